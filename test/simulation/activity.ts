@@ -1,11 +1,11 @@
 import { MINUTE, SECOND } from '../../lib/platform/clock.ts';
 import type { IssueFields, JiraEvent } from '../../lib/local/jira/jira.ts';
 import { FILTERS } from './plan.ts';
-import type { Stage } from './stage.ts';
-import { POISON } from './tempers.ts';
+import type { Context } from './context.ts';
+import { POISON } from './receiver-faults.ts';
 
-/** One webhook of Jira's, and what became of each try at posting it. */
-export interface Sent {
+/** One event that Jira sent, with the outcome of each attempt to post it. */
+export interface SentEvent {
   /** Such as `issue 10001` or `comment 10002`. */
   entity: string;
   issueId: string;
@@ -15,17 +15,17 @@ export interface Sent {
   body: any;
   /** Cloud's own id for the webhook. */
   identifier?: string;
-  /** The issue's key just then. */
+  /** The issue's key when the event happened. */
   issueKey: string;
-  /** The account id or user name of whoever made it. */
+  /** The account id or user name of whoever caused the event. */
   actor?: string;
-  /** The filters that the issue matched just then. */
+  /** The filters that the issue matched when the event happened. */
   matches: string[];
   posts: { at: number; endedAt: number; outcome: string }[];
 }
 
-/** From `at` on, the issue truly matches these filters. */
-export interface Truth {
+/** An issue's real state in Jira from `at` on. `matches` lists the filters that it matches. */
+export interface IssueState {
   issueId: string;
   at: number;
   matches: string[];
@@ -34,27 +34,27 @@ export interface Truth {
 }
 
 /** One version of a comment. No two have the same text. */
-export interface Remark {
+export interface CommentVersion {
   commentId: string;
   issueId: string;
   at: number;
   /** Absent once the comment is deleted. */
   text?: string;
-  /** Whether it is internal, for one role, or deleted. */
+  /** Whether the comment is internal, restricted to a role, or deleted. */
   isSecret: boolean;
 }
 
 const ACTORS = ['Developer', 'Developer', 'Tester'];
 
-/** People at work in Jira, and Jira's own way of posting what they do. */
-export function createActivity(stage: Stage) {
-  const { plan, world, site, random, later, note } = stage;
+/** Simulates users who edit issues, and Jira posting the webhooks: some late, twice or never. */
+export function createActivity(context: Context) {
+  const { plan, world, site, random, later, note } = context;
   const { clock } = world;
   const { jira } = site;
-  const sent: Sent[] = [];
-  const truths: Truth[] = [];
-  const remarks: Remark[] = [];
-  // No text is the same on two sites.
+  const sent: SentEvent[] = [];
+  const issueStates: IssueState[] = [];
+  const commentVersions: CommentVersion[] = [];
+  // Each site numbers its edits from a different start, so that a leak between sites can be seen.
   let edits = jira === world.jira ? 0 : 1000;
 
   const matchesOf = (id: string) =>
@@ -62,7 +62,7 @@ export function createActivity(stage: Stage) {
 
   const isSecured = (id: string) => Boolean(jira.issue(id)?.fields?.security);
 
-  const truthOf = (issueId: string, at: number): Truth => ({
+  const stateOf = (issueId: string, at: number): IssueState => ({
     issueId,
     at,
     matches: matchesOf(issueId),
@@ -76,7 +76,7 @@ export function createActivity(stage: Stage) {
   });
 
   /** Jira tries again after a failure, for a little over an hour. */
-  async function post(event: JiraEvent, { entity, at: stamp, posts }: Sent) {
+  async function post(event: JiraEvent, { entity, at: stamp, posts }: SentEvent) {
     const at = clock.now();
     const { status, body } = await site.post(event);
     const outcome = status === 200 ? body.outcome : `failed with ${status}`;
@@ -85,7 +85,7 @@ export function createActivity(stage: Stage) {
     return status === 200;
   }
 
-  async function keepPosting(event: JiraEvent, record: Sent) {
+  async function keepPosting(event: JiraEvent, record: SentEvent) {
     for (let tries = 0; tries < 6 && !(await post(event, record)); tries++)
       await clock.sleep(random.spread(SECOND, 5 * MINUTE));
   }
@@ -98,7 +98,7 @@ export function createActivity(stage: Stage) {
     const user = body.user ?? (verb === 'deleted' ? undefined : body.comment.updateAuthor);
     const actor = user?.accountId ?? user?.name;
     const at = body.timestamp;
-    const record: Sent = {
+    const record: SentEvent = {
       entity,
       issueId,
       issueKey,
@@ -122,13 +122,13 @@ export function createActivity(stage: Stage) {
   }
 
   function record(event: JiraEvent) {
-    truths.push(truthOf(event.issueId, clock.now()));
-    send(event, truths.at(-1)!.matches);
+    issueStates.push(stateOf(event.issueId, clock.now()));
+    send(event, issueStates.at(-1)!.matches);
     return event.issueId;
   }
 
   const live = jira.populate(plan.issues, anyFields);
-  truths.push(...live.map((issueId) => truthOf(issueId, 0)));
+  issueStates.push(...live.map((issueId) => stateOf(issueId, 0)));
 
   function edit(id: string, isPoison = random.chance(plan.poisonShare)) {
     if (!live.includes(id)) return;
@@ -142,13 +142,13 @@ export function createActivity(stage: Stage) {
 
   /** Writes a comment, or edits or deletes an earlier one. */
   function comment(id: string) {
-    const text = `Remark ${++edits}.`;
+    const text = `Comment ${++edits}.`;
     const audience = {
       internal: plan.serviceDesk && random.chance(0.35),
       role: plan.restricts && random.chance(0.2) ? 'Managers' : undefined,
       markedIn: random.pick(['both', 'comment', 'issue', 'neither'] as const),
     };
-    const last = remarks.findLast(({ issueId }) => issueId === id);
+    const last = commentVersions.findLast(({ issueId }) => issueId === id);
     const earlier = plan.restricts && last?.text && random.chance(0.55) && last.commentId;
     const deletes = earlier && random.chance(0.5);
     const event = deletes
@@ -159,7 +159,13 @@ export function createActivity(stage: Stage) {
     const isSecret = Boolean(deletes || audience.internal || audience.role);
     const { commentId, body } = event;
     const at = body.timestamp as number;
-    remarks.push({ commentId, issueId: id, at, text: deletes ? undefined : text, isSecret });
+    commentVersions.push({
+      commentId,
+      issueId: id,
+      at,
+      text: deletes ? undefined : text,
+      isSecret,
+    });
     note(`Jira: ${deletes ? 'deleted' : `${text} ${JSON.stringify(audience)}`}`);
     record(event);
   }
@@ -167,11 +173,14 @@ export function createActivity(stage: Stage) {
   function remove(id: string, { isLost = false } = {}) {
     const matches = matchesOf(id);
     live.splice(live.indexOf(id), 1);
-    truths.push({ issueId: id, at: clock.now(), matches: [], deleted: true });
+    issueStates.push({ issueId: id, at: clock.now(), matches: [], deleted: true });
     send(jira.delete(id), matches, isLost);
   }
 
-  /** Edits come in runs on one issue, with gaps around the window's length. */
+  /**
+   * Makes the plan's edits. Several in a row touch one issue, often about one debounce window
+   * apart.
+   */
   async function work() {
     const windowMs = Math.min(plan.settings.debounceSeconds, 40) * SECOND;
     let id = live[0];
@@ -191,7 +200,7 @@ export function createActivity(stage: Stage) {
     }
   }
 
-  return { sent, truths, remarks, live, work, edit, toggleSecurity, remove };
+  return { sent, issueStates, commentVersions, live, work, edit, toggleSecurity, remove };
 }
 
 export type Activity = ReturnType<typeof createActivity>;

@@ -1,9 +1,9 @@
 import { MINUTE, SECOND } from '../../lib/platform/clock.ts';
-import type { Sent } from './activity.ts';
+import type { SentEvent } from './activity.ts';
 import { type Definition, FILTERS } from './plan.ts';
-import type { SavedHook, Stage } from './stage.ts';
+import type { SavedHook, Context } from './context.ts';
 
-/** Keeps the parts of Jira's body that the checks read, and says which template made it. */
+/** A template that keeps the parts of Jira's body that the checks read, and adds its own name. */
 const templateNamed = (name: string) =>
   `{"template": "${name}", ${[
     'timestamp',
@@ -16,11 +16,15 @@ const templateNamed = (name: string) =>
     .map((key) => `"${key}": {{${key}}}`)
     .join(', ')}}`;
 
-/** A save that crashed before it told the other functions reaches them within this time. */
+/** If a save crashes before it notifies the other functions, they still see it within this time. */
 const UNPUBLISHED_MS = MINUTE + SECOND;
 
-/** Gives a function that edits one field of the webhook, and adds to its `versions`. */
-export function createEditing({ world, random, note }: Stage, hook: SavedHook, sent: Sent[]) {
+/** Returns a function that edits one field of the webhook, and adds to its `versions`. */
+export function createEditing(
+  { world, random, note }: Context,
+  hook: SavedHook,
+  sent: SentEvent[],
+) {
   const { clock } = world;
   const { pick } = random;
   const tokenServer = world.receiver(() => ({ body: '{"access_token":"token","expires_in":60}' }));
@@ -28,7 +32,7 @@ export function createEditing({ world, random, note }: Stage, hook: SavedHook, s
   const word = () => random.bytes(4).toString('hex');
   const withoutFilter = { jql: null, notifyOnLeave: false, reconcileSeconds: null };
 
-  /** These decide what may leave, so they are edited more often. */
+  /** These fields decide what may be sent, so they are edited more often. */
   const narrowing = [
     () => ({ url: `${hook.url}/${word()}` }),
     () => ({ includeRestricted: pick([true, false, false]) }),

@@ -1,30 +1,35 @@
 import { MINUTE, SECOND } from '../../lib/platform/clock.ts';
 import type { Activity } from './activity.ts';
-import type { Stage } from './stage.ts';
+import type { Context } from './context.ts';
 
-/** The longest that a delivery waits while it is unknown who is at fault. */
-export const WAIT_IN_DOUBT_MS = 5 * MINUTE;
+/**
+ * The longest wait between attempts while it is unknown whether the receiver or the delivery is at
+ * fault.
+ */
+export const UNKNOWN_FAULT_WAIT_MS = 5 * MINUTE;
 
-/** Plays the plan's outage from start to end, with work in Jira at both ends of it. */
-export async function playOutage(stage: Stage, activity: Activity) {
-  const { plan, world, random, hooks, note } = stage;
+/** Runs the plan's receiver outage, with edits in Jira near its start and near its end. */
+export async function runOutage(context: Context, activity: Activity) {
+  const { plan, world, random, hooks, note } = context;
   const { clock, faults } = world;
   const { answer, lastsMs } = plan.outage!;
   const from = clock.now() + random.pick([0, 10 * SECOND]);
   const to = from + lastsMs;
-  stage.outage = { answer, from, to };
+  context.outage = { answer, from, to };
   const editSome = (count: number) => {
     for (let n = 0; n < count; n++) activity.edit(random.pick(activity.live));
   };
 
-  // Days of sweeps and of monitoring would be most of the run's cost, and healing may need neither.
+  // Drop the sweeps and the monitor's timers. Over days they would be most of the run's CPU time,
+  // and recovery must not depend on them.
   const carry = faults.carry!.bind(faults);
   faults.carry = (cargo, body) =>
-    stage.troubled && (cargo === 'sweep' || body?.includes('"watch ')) ? [] : carry(cargo);
+    context.faultsActive && (cargo === 'sweep' || body?.includes('"watch ')) ? [] : carry(cargo);
 
   await clock.until(activity.work());
   await world.advance(to - 2 * MINUTE - clock.now());
-  // A poisoned delivery that comes late has failed least, so it is the likeliest probe.
+  // A poisoned delivery that is queued late has the fewest failures, so it is likely to be the
+  // probe.
   if (plan.poisonShare > 0) activity.edit(random.pick(activity.live), true);
   editSome(random.between(0, 1));
   await world.advance(to - clock.now());
@@ -33,7 +38,7 @@ export async function playOutage(stage: Stage, activity: Activity) {
   note(`The outage ends, with the circuit ${wasOpen ? 'open' : 'closed'}`);
 
   const probeMs = plan.settings.probeSeconds * SECOND;
-  await world.advance(WAIT_IN_DOUBT_MS + 2 * (plan.issues + 1) * probeMs);
+  await world.advance(UNKNOWN_FAULT_WAIT_MS + 2 * (plan.issues + 1) * probeMs);
   editSome(2);
   await world.advance(2 * probeMs + 4 * MINUTE);
   return { from, to, wasOpen };

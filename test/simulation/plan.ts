@@ -3,7 +3,10 @@ import { DAY, HOUR, MINUTE, SECOND } from '../../lib/platform/clock.ts';
 import type { Answer } from '../support/world/network.ts';
 import { createRandom, type Random } from '../support/world/random.ts';
 
-/** Jira's bodies decide the first. Only Jira can judge the second, and the others need both. */
+/**
+ * A webhook's body is enough to evaluate `local`. Only Jira can evaluate `asked`. The others mix
+ * both.
+ */
 export const FILTERS = {
   local: 'project = ABC AND priority != Low',
   asked: 'description ~ "urgent"',
@@ -11,8 +14,15 @@ export const FILTERS = {
   both: 'project = ABC AND description ~ "urgent"',
 };
 
-export const FAULTS = ['crash', 'lostReply', 'throttle', 'delay', 'timers', 'records'] as const;
-export const TEMPERS = ['flaps', 'hangs', 'refuses', 'defers', 'slow', 'erratic'] as const;
+export const AWS_FAULTS = ['crash', 'lostReply', 'throttle', 'delay', 'timers', 'records'] as const;
+export const RECEIVER_FAULTS = [
+  'flaps',
+  'hangs',
+  'refuses',
+  'asksToWait',
+  'slow',
+  'erratic',
+] as const;
 
 export interface Definition {
   events: string[];
@@ -40,17 +50,17 @@ export interface Definition {
 
 export interface HookPlan {
   name: string;
-  temper: 'steady' | (typeof TEMPERS)[number];
+  receiverKind: 'healthy' | (typeof RECEIVER_FAULTS)[number];
   /** An admin disables and enables it. */
   toggled?: boolean;
-  /** An admin keeps editing it. `definition` is then only how it began. */
+  /** An admin keeps editing it. `definition` is then only its first version. */
   edited?: boolean;
-  /** What its receiver answers to a poisoned delivery, however well it is. */
+  /** The status with which its receiver refuses a poisoned delivery, even while healthy. */
   poisonStatus?: number;
   definition: Definition;
 }
 
-/** What a second site has of its own. The rest of its plan is the first site's. */
+/** The parts of the plan that differ on a second site. */
 interface SecondSite {
   deployment: 'cloud' | 'datacenter';
   hooks: HookPlan[];
@@ -64,7 +74,7 @@ const JIRA_OUTAGES: Partial<Behaviour>[] = [
   { latencyMs: MINUTE },
 ];
 
-/** A delivery that runs out of retries waits for an admin. With these, none runs out. */
+/** A delivery that runs out of retries waits for an admin. With this many, none runs out. */
 const ENOUGH_RETRIES = [5, ...Array<number>(40).fill(60)];
 
 const some = <T>(random: Random, choices: readonly T[], share: number) =>
@@ -72,23 +82,23 @@ const some = <T>(random: Random, choices: readonly T[], share: number) =>
 
 const POISON_STATUSES = [400, 422, 500, 502];
 
-/** A timeout of a minute is longer than a due row's lease. */
+/** Makes random webhooks. The 60 s timeout is there because it outlasts a due row's lease. */
 const hookMaker =
-  (random: Random, steadyShare: number) =>
+  (random: Random, healthyShare: number) =>
   (name: string, definition: object, rest?: Partial<HookPlan>): HookPlan => {
-    const temper = random.chance(steadyShare) ? 'steady' : random.pick(TEMPERS);
-    const isPicky = temper !== 'steady' && random.chance(0.3);
+    const receiverKind = random.chance(healthyShare) ? 'healthy' : random.pick(RECEIVER_FAULTS);
+    const refusesPoison = receiverKind !== 'healthy' && random.chance(0.3);
     return {
       name,
-      temper,
-      poisonStatus: isPicky ? random.pick(POISON_STATUSES) : undefined,
+      receiverKind,
+      poisonStatus: refusesPoison ? random.pick(POISON_STATUSES) : undefined,
       definition: { events: ['issue'], timeoutSeconds: random.pick([3, 15, 60]), ...definition },
       ...rest,
     };
   };
 
-function hooksOf(random: Random, steadyShare: number): HookPlan[] {
-  const hook = hookMaker(random, steadyShare);
+function hooksOf(random: Random, healthyShare: number): HookPlan[] {
+  const hook = hookMaker(random, healthyShare);
   const filtered = (jql: string) => ({
     jql,
     notifyOnLeave: random.chance(0.6),
@@ -108,20 +118,33 @@ function hooksOf(random: Random, steadyShare: number): HookPlan[] {
   return [hook('plain', { events: ['issue', 'comment'] }), ...some(random, others, 0.45)];
 }
 
-/** Each takes only some of the faults, so that none drowns out the rest. */
+/**
+ * The base plan. Each seed gets only some kinds of fault, so that one kind does not hide the
+ * others.
+ */
 function deliveryPlan(seed: number, random: Random) {
-  const weather = random.pick(['calm', 'calm', 'rare', 'storm', 'storm', 'storm'] as const);
+  const faultRate = random.pick([
+    'none',
+    'none',
+    'rare',
+    'frequent',
+    'frequent',
+    'frequent',
+  ] as const);
   const debounceSeconds = random.pick([0, 2, 10, 25, 25, 330]);
   return {
     seed,
-    /** In `rare` weather faults come one at a time, which shows how long each takes to heal. */
-    weather,
+    /**
+     * How often AWS fails. `rare` faults come one at a time, which shows how long each recovery
+     * takes.
+     */
+    faultRate,
     faults: {
-      calm: [],
+      none: [],
       rare: [random.pick(['crash', 'timers', 'records'] as const)],
-      storm: [random.pick(FAULTS), ...some(random, FAULTS, 0.5)],
-    }[weather],
-    ambush: weather === 'storm' && random.chance(0.4),
+      frequent: [random.pick(AWS_FAULTS), ...some(random, AWS_FAULTS, 0.5)],
+    }[faultRate],
+    forcesRaces: faultRate === 'frequent' && random.chance(0.4),
     faultShare: random.pick([0.005, 0.015, 0.04]),
     schedulerOnly: random.chance(0.1),
     deployment: random.pick(['cloud', 'cloud', 'datacenter'] as const),
@@ -131,8 +154,8 @@ function deliveryPlan(seed: number, random: Random) {
       retrySeconds: random.pick([[2], [5, 30, 60]]),
       probeSeconds: random.pick([10, 30]),
     },
-    hooks: hooksOf(random, weather === 'rare' ? 0.8 : 0.35),
-    // With few issues edits collide. With many, no later edit covers for one that went astray.
+    hooks: hooksOf(random, faultRate === 'rare' ? 0.8 : 0.35),
+    // With few issues, edits collide. With many, a lost edit is not hidden by a later one.
     issues: random.pick([1, 2, 4, 12]),
     edits: random.between(10, 28),
     /** The share of Jira's webhooks that come late, twice, or never. */
@@ -142,10 +165,12 @@ function deliveryPlan(seed: number, random: Random) {
     /** Whether issues get security levels, and comments are restricted, edited and deleted. */
     restricts: false,
     serviceDesk: false,
-    /** The share of edits that a picky receiver refuses. */
+    /**
+     * The share of edits that are poisoned: a receiver with a `poisonStatus` always refuses them.
+     */
     poisonShare: random.pick([0, 0.15]),
     outage: undefined as { answer: Answer; lastsMs: number } | undefined,
-    moodyJira: random.chance(0.6),
+    flakyJira: random.chance(0.6),
     /** How Jira's API behaves from the first edit until the faults stop. */
     jiraOutage: undefined as Partial<Behaviour> | undefined,
     secondSite: undefined as SecondSite | undefined,
@@ -155,7 +180,7 @@ function deliveryPlan(seed: number, random: Random) {
 
 export type Plan = ReturnType<typeof deliveryPlan>;
 
-/** Jira loses webhooks, and starts with issues of which the receiver has never heard. */
+/** Jira loses webhooks, and starts with issues that the receiver does not have. */
 function mirrorPlan(plan: Plan, random: Random): Plan {
   const restricts = random.chance(0.35);
   const definition = {
@@ -169,7 +194,7 @@ function mirrorPlan(plan: Plan, random: Random): Plan {
   return {
     ...plan,
     settings: { ...plan.settings, retrySeconds: ENOUGH_RETRIES },
-    hooks: [{ name: 'mirror', temper: random.pick(TEMPERS), definition }],
+    hooks: [{ name: 'mirror', receiverKind: random.pick(RECEIVER_FAULTS), definition }],
     restricts,
     issues: random.between(3, 10),
     reclassifyShare: 0.6,
@@ -178,7 +203,10 @@ function mirrorPlan(plan: Plan, random: Random): Plan {
   };
 }
 
-/** Content is restricted and opened again, while one webhook may not see it and another is edited. */
+/**
+ * Restrictions are added and removed. One webhook may not see restricted content, and another is
+ * edited.
+ */
 function restrictionsPlan(plan: Plan, random: Random): Plan {
   const hook = hookMaker(random, 0.35);
   const fields = random.chance(0.4) ? ['summary', 'priority', 'updated', 'comment'] : undefined;
@@ -213,10 +241,11 @@ function restrictionsPlan(plan: Plan, random: Random): Plan {
 
 const OUTAGE_STATUSES = [301, 400, 401, 403, 404, 408, 413, 429, 500, 502, 503, 504];
 
-/** The receiver gives one answer to everything for up to two days, and no admin comes to help. */
+/** The receiver gives one answer to everything for up to two days, and no admin acts. */
 function outagePlan(plan: Plan, random: Random): Plan {
   const issues = random.pick([1, 1, 2, 6, 6]);
-  // Too few issues leave the circuit closed, and a retry every five minutes for days is slow to play.
+  // Too few issues leave the circuit closed, and a retry every five minutes for days is slow to
+  // simulate.
   const longestMs = issues < 3 ? 3 * HOUR : 2 * DAY;
   const lastsMs = random.chance(0.25) ? longestMs : random.spread(5 * MINUTE, longestMs);
   const status = random.pick(OUTAGE_STATUSES);
@@ -226,9 +255,9 @@ function outagePlan(plan: Plan, random: Random): Plan {
   const poisonStatus = random.pick([...POISON_STATUSES, status === 429 ? 400 : status]);
   return {
     ...plan,
-    weather: 'calm',
+    faultRate: 'none',
     faults: [],
-    ambush: false,
+    forcesRaces: false,
     schedulerOnly: false,
     settings: {
       ...plan.settings,
@@ -236,12 +265,14 @@ function outagePlan(plan: Plan, random: Random): Plan {
       retrySeconds: [5, 30, 600],
       probeSeconds: Math.max(30, Math.ceil(lastsMs / SECOND / 50)),
     },
-    hooks: [{ name: 'down', temper: 'steady', poisonStatus, definition: { events: ['issue'] } }],
+    hooks: [
+      { name: 'down', receiverKind: 'healthy', poisonStatus, definition: { events: ['issue'] } },
+    ],
     issues,
     edits: 3 * issues,
     poisonShare: random.pick([0, 0.05]),
     outage: { answer, lastsMs },
-    moodyJira: false,
+    flakyJira: false,
     admin: [],
   };
 }
@@ -297,7 +328,7 @@ function onTwoSites(plan: Plan, random: Random): Plan {
     [jiraOutage, undefined],
     [undefined, jiraOutage],
   ]);
-  // This webhook needs Jira, and its receiver is well, so only Jira can make it late.
+  // This webhook needs Jira, and its receiver is healthy, so only Jira can make it late.
   const asking = hookMaker(random, 1)('asking', { jql: FILTERS.asked });
   const hooks = [plan.hooks[0], asking];
   const deployment = random.pick(['cloud', 'datacenter'] as const);
@@ -305,7 +336,7 @@ function onTwoSites(plan: Plan, random: Random): Plan {
     ...plan,
     hooks,
     edits: Math.ceil(plan.edits * 0.6),
-    moodyJira: false,
+    flakyJira: false,
     jiraOutage: first,
     secondSite: {
       deployment,
@@ -315,8 +346,8 @@ function onTwoSites(plan: Plan, random: Random): Plan {
   };
 }
 
-/** Seeds take these in turn, so that a short run has every kind. */
-const ROTA: [Scenario, variation?: (plan: Plan, random: Random) => Plan][] = [
+/** Seeds cycle through these, so that a short run has every kind. */
+const SCENARIO_CYCLE: [Scenario, variation?: (plan: Plan, random: Random) => Plan][] = [
   ['mirror', onTwoSites],
   ['delivery'],
   ['restrictions'],
@@ -339,12 +370,12 @@ const ROTA: [Scenario, variation?: (plan: Plan, random: Random) => Plan][] = [
   ['alerts'],
 ];
 
-export const scenarioOf = (seed: number) => ROTA[seed % ROTA.length][0];
+export const scenarioOf = (seed: number) => SCENARIO_CYCLE[seed % SCENARIO_CYCLE.length][0];
 
-/** What a seed stands for. */
+/** The plan that a seed generates. */
 export function planOf(seed: number): Plan {
   const random = createRandom(`plan ${seed}`);
-  const [scenario, variation] = ROTA[seed % ROTA.length];
+  const [scenario, variation] = SCENARIO_CYCLE[seed % SCENARIO_CYCLE.length];
   const plan = SCENARIOS[scenario](deliveryPlan(seed, random), random);
   return variation?.(plan, random) ?? plan;
 }

@@ -1,5 +1,5 @@
 import type { Arrival } from '../support/world/network.ts';
-import type { SavedHook } from './stage.ts';
+import type { SavedHook } from './context.ts';
 
 /** The text of each object in a batch's list, exactly as it was sent. */
 function itemTextsOf(text: string) {
@@ -23,8 +23,8 @@ function itemsOf(request: Arrival): Arrival[] {
 }
 
 /**
- * What a webhook's receiver got. `posted` has the HTTP requests, and the other lists have a batch's
- * items in its place. A chat message has none of Jira's structure, so `requests` leaves those out.
+ * What a webhook's receiver got. `posted` has the HTTP requests. In the other lists, each batch is
+ * replaced by its items. `attempts` is split into chat `messages`, and `requests` with Jira's structure.
  */
 export function asReceived(hook: SavedHook) {
   const items = new Map(hook.requests.map((request) => [request, itemsOf(request)]));

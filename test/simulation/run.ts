@@ -6,22 +6,24 @@ import { addSite } from '../support/world/sites.ts';
 import { createWorld, type World } from '../support/world/world.ts';
 import { createActivity } from './activity.ts';
 import { startAdmin } from './admin.ts';
-import { layAmbushes } from './ambush.ts';
+import { forceRaces } from './races.ts';
 import { leftovers } from './leftovers.ts';
-import { startMoods } from './moods.ts';
-import { playOutage } from './long-outage.ts';
+import { injectJiraFaults } from './jira-faults.ts';
+import { runOutage } from './long-outage.ts';
 import type { Plan } from './plan.ts';
-import { askExplain, readAll } from './reading.ts';
+import { askExplain, readAll } from './api-results.ts';
 import { asReceived } from './received.ts';
-import type { Stage } from './stage.ts';
-import { scriptFor } from './tempers.ts';
-import { mirrorOf, secureAnIssue, verifyMirror } from './verifying.ts';
-import { startWeather } from './weather.ts';
+import type { Context } from './context.ts';
+import { scriptFor } from './receiver-faults.ts';
+import { mirrorOf, secureAnIssue, verifyMirror } from './verification.ts';
+import { injectAwsFaults } from './aws-faults.ts';
 
-/** Time enough for a last window, a last retry, and a sweep for whatever they lost. */
+/**
+ * Long enough for a last debounce window, a last retry, and a sweep to recover their lost timers.
+ */
 const DRAIN_MS = 15 * MINUTE;
 
-/** Reconciliation looks this often for what a late event has undone. */
+/** How often reconciliation looks for changes that a late event has undone. */
 const DEEP_PASS_MS = 15 * MINUTE;
 
 const SERVICE_DESKS = ['ABC', 'OPS'];
@@ -45,20 +47,20 @@ function addSecondSite(world: World, { secondSite, serviceDesk }: Plan) {
   return addSite(world, 'second', { deployment: secondSite!.deployment, serviceDesks });
 }
 
-async function saveHooks(stage: Stage) {
-  const { plan, world, site, hooks } = stage;
+async function saveHooks(context: Context) {
+  const { plan, world, site, hooks } = context;
   for (const hook of plan.hooks) {
     const saved = await world.webhook(
       { ...hook.definition, site: site.name },
-      scriptFor(stage, hook),
+      scriptFor(context, hook),
     );
     const definition = { ...hook.definition, url: saved.url, secret: saved.secret };
     hooks.push(Object.assign(saved, hook, { versions: [{ definition, from: 0, to: 0 }] }));
   }
 }
 
-/** Plays a plan out, and returns all that could be seen of it from outside. */
-export async function play(plan: Plan) {
+/** Runs a plan, and returns everything that Jira, the receivers and the admin could observe. */
+export async function runSimulation(plan: Plan) {
   const { seed, settings, schedulerOnly, deployment } = plan;
   const jira = { deployment, serviceDesks: plan.serviceDesk ? SERVICE_DESKS : [] };
   const world = await createWorld({ seed, settings, schedulerOnly, jira });
@@ -70,85 +72,85 @@ export async function play(plan: Plan) {
     while (tasks.length > 0) await clock.until(Promise.all(tasks.splice(0)));
   }
 
-  async function setUp(sitePlan: Plan, site: Stage['site']) {
+  async function setUp(sitePlan: Plan, site: Context['site']) {
     const label = plan.secondSite ? `(${site.name}) ` : '';
-    const stage: Stage = {
+    const context: Context = {
       plan: sitePlan,
       world,
       site,
       random,
       hooks: [],
-      troubled: true,
-      later: (ms, act) => void tasks.push(clock.sleep(ms).then(act)),
+      faultsActive: true,
+      later: (ms, task) => void tasks.push(clock.sleep(ms).then(task)),
       note: (text) => void notes.push({ at: clock.now(), text: label + text }),
     };
-    const activity = createActivity(stage);
+    const activity = createActivity(context);
     if (site.jira === world.jira) await world.connectJira();
-    await saveHooks(stage);
-    return { stage, activity };
+    await saveHooks(context);
+    return { context, activity };
   }
   const prepared = [await setUp(plan, { name: DEFAULT_SITE, jira: world.jira, post: world.post })];
   if (plan.secondSite)
     prepared.push(await setUp({ ...plan, ...plan.secondSite }, await addSecondSite(world, plan)));
 
-  const weather = startWeather(prepared[0].stage);
-  const sites = prepared.map(({ stage, activity }) => ({
-    stage,
+  const awsFaults = injectAwsFaults(prepared[0].context);
+  const sites = prepared.map(({ context, activity }) => ({
+    context,
     activity,
-    moods: startMoods(stage, activity.live),
-    admin: startAdmin(stage, activity.sent),
+    jiraFaults: injectJiraFaults(context, activity.live),
+    admin: startAdmin(context, activity.sent),
   }));
   const [first] = sites;
-  layAmbushes(first.stage, weather, { ...first.activity, ...first.admin });
+  forceRaces(first.context, awsFaults, { ...first.activity, ...first.admin });
 
-  const outage = plan.outage && (await playOutage(first.stage, first.activity));
+  const outage = plan.outage && (await runOutage(first.context, first.activity));
   if (!outage) await clock.until(Promise.all(sites.map(({ activity }) => activity.work())));
   await world.advance(random.spread(SECOND, 2 * MINUTE));
-  for (const { stage } of sites) stage.troubled = false;
-  const troubleEndedAt = clock.now();
-  first.stage.note('The faults stop');
-  for (const { stage, activity } of sites) secureAnIssue(stage, activity);
+  for (const { context } of sites) context.faultsActive = false;
+  const faultsEndedAt = clock.now();
+  first.context.note('The faults stop');
+  for (const { context, activity } of sites) secureAnIssue(context, activity);
   await finishTasks();
-  const period = mirrorOf(first.stage)?.definition.reconcileSeconds;
+  const period = mirrorOf(first.context)?.definition.reconcileSeconds;
   if (period) await world.advance(DEEP_PASS_MS + 2 * period * SECOND);
   let left = await drain(world);
   const verifications = await clock.until(
-    Promise.all(sites.map(({ stage, activity }) => verifyMirror(stage, activity))),
+    Promise.all(sites.map(({ context, activity }) => verifyMirror(context, activity))),
   );
   if (period && left.length === 0) left = await drain(world);
   // Late requests land, and indexes catch up.
   await world.advance(80 * SECOND);
 
   const log = await readAll<LogRow>(world, '/api/logs?limit=200');
-  const shared = { world, outage, troubleEndedAt, weather, log };
+  const shared = { world, outage, faultsEndedAt, awsFaults, log };
   const runs = [];
-  for (const [index, { stage, activity, moods, admin }] of sites.entries()) {
-    const { sent, truths, remarks } = activity;
-    const others = sites.filter((other) => other.stage !== stage);
-    // A flush is of the whole delivery queue.
+  for (const [index, { context, activity, jiraFaults, admin }] of sites.entries()) {
+    const { sent, issueStates, commentVersions } = activity;
+    const others = sites.filter((other) => other.context !== context);
+    // A flush on one site flushes the queue of every site.
     const flushes = others.flatMap((other) =>
-      other.admin.acts.filter(({ what }) => what === 'flush'),
+      other.admin.actions.filter(({ what }) => what === 'flush'),
     );
     runs.push({
       ...shared,
-      plan: stage.plan,
-      site: stage.site,
-      isOtherJiraDown: others.some((other) => other.stage.plan.jiraOutage),
-      hooks: stage.hooks.map(asReceived),
+      plan: context.plan,
+      site: context.site,
+      isOtherJiraDown: others.some((other) => other.context.plan.jiraOutage),
+      hooks: context.hooks.map(asReceived),
       sent,
-      truths,
-      remarks,
-      moods,
-      acts: [...admin.acts, ...flushes],
+      issueStates,
+      commentVersions,
+      jiraFaults,
+      adminActions: [...admin.actions, ...flushes],
       verification: verifications[index],
-      explained: await askExplain(stage, sent),
+      explained: await askExplain(context, sent),
     });
   }
   return { ...shared, plan, runs, left, notes };
 }
 
 /** A whole run of the service. */
-export type Played = Awaited<ReturnType<typeof play>>;
-/** The part of it that concerns one site. */
-export type Run = Played['runs'][number];
+export type Simulation = Awaited<ReturnType<typeof runSimulation>>;
+/** The part of a run that concerns one site. */
+export type Run = Simulation['runs'][number];
 export type Hook = Run['hooks'][number];

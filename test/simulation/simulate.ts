@@ -3,12 +3,12 @@ import { availableParallelism } from 'node:os';
 import { isMainThread, parentPort, Worker } from 'node:worker_threads';
 import { Command, InvalidArgumentError } from 'commander';
 import '../support/offline.ts';
-import { assess, type Assessment, timesApplied } from './checks/index.ts';
+import { runChecks, type CheckReport, timesApplied } from './checks/index.ts';
 import { planOf } from './plan.ts';
-import { play } from './run.ts';
+import { runSimulation } from './run.ts';
 import { traceOf } from './trace.ts';
 
-interface Result extends Assessment {
+interface Result extends CheckReport {
   seed: number;
   calls: number;
   faults: number;
@@ -16,28 +16,28 @@ interface Result extends Assessment {
 }
 
 async function resultOf(seed: number): Promise<Result> {
-  const run = await play(planOf(seed));
+  const run = await runSimulation(planOf(seed));
   const requests = run.runs.flatMap(({ hooks }) => hooks.flatMap(({ posted }) => posted)).length;
   const calls = run.world.calls.length;
-  return { seed, ...assess(run), calls, faults: run.weather.length, requests };
+  return { seed, ...runChecks(run), calls, faults: run.awsFaults.length, requests };
 }
 
 async function replay(seed: number, everyCall: boolean) {
-  const run = await play(planOf(seed));
+  const run = await runSimulation(planOf(seed));
   const { lines, readable } = traceOf(run, { everyCall });
-  const breaches = assess(run).breaches.map(readable);
-  console.log([JSON.stringify(run.plan), ...lines, '', ...breaches].join('\n'));
-  console.log(`Seed ${seed} ${breaches.length > 0 ? 'failed' : 'passed'}.`);
-  return breaches.length === 0;
+  const violations = runChecks(run).violations.map(readable);
+  console.log([JSON.stringify(run.plan), ...lines, '', ...violations].join('\n'));
+  console.log(`Seed ${seed} ${violations.length > 0 ? 'failed' : 'passed'}.`);
+  return violations.length === 0;
 }
 
 async function runMany(from: number, count: number, workers: number, showCounts: boolean) {
   const results: Result[] = [];
-  const failed = () => results.filter(({ breaches }) => breaches.length > 0).length;
+  const failed = () => results.filter(({ violations }) => violations.length > 0).length;
   let next = from;
   function report(result: Result) {
     results.push(result);
-    for (const [, [first]] of Map.groupBy(result.breaches, (text) => text.split(':')[0]))
+    for (const [, [first]] of Map.groupBy(result.violations, (text) => text.split(':')[0]))
       console.log(`Seed ${result.seed}: ${first}`);
     if (results.length % 50 === 0) console.log(`${results.length} of ${count}, ${failed()} failed`);
   }
@@ -90,7 +90,7 @@ if (isMainThread) {
     void resultOf(seed)
       .catch((error) => ({
         seed,
-        breaches: [error.stack],
+        violations: [error.stack],
         applied: {},
         calls: 0,
         faults: 0,

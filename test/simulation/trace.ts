@@ -1,8 +1,8 @@
 import { unmarshall } from '@aws-sdk/util-dynamodb';
 import type { Call } from '../support/world/faults.ts';
 import type { Arrival } from '../support/world/network.ts';
-import { entityOf, idOf, isLeave } from './checks/views.ts';
-import type { Played } from './run.ts';
+import { entityOf, idOf, isLeave } from './checks/queries.ts';
+import type { Simulation } from './run.ts';
 
 function requestLine(name: string, request: Arrival) {
   const { body, answer, timedOut, at, endedAt } = request;
@@ -35,8 +35,10 @@ function callLine(call: Call) {
   return `  ${call.function}#${call.instance}${fate} ${call.operation} ${subjectOf(call)} ${refused}`;
 }
 
-/** The run as lines in order of time. Times, even those inside items, are seconds from its start. */
-export function traceOf({ world, runs, notes, log }: Played, { everyCall = false } = {}) {
+/**
+ * The run as lines in order of time. Times, even those inside items, are seconds from its start.
+ */
+export function traceOf({ world, runs, notes, log }: Simulation, { everyCall = false } = {}) {
   const hooks = runs.flatMap((run) => run.hooks);
   const start = world.calls[0].at;
   const nameOf = (id: string) => hooks.find((hook) => hook.id === id)?.name ?? id;

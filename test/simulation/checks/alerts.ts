@@ -1,15 +1,27 @@
 import { SECOND } from '../../../lib/platform/clock.ts';
-import type { Sent } from '../activity.ts';
+import type { SentEvent } from '../activity.ts';
 import type { Hook, Run } from '../run.ts';
-import { overlaps } from '../stage.ts';
+import { overlaps } from '../context.ts';
 import { type Check, rule } from './rule.ts';
-import { acceptanceOf, carries, entityOf, firstPostOf, idOf, nameOf, needsJira } from './views.ts';
+import {
+  acceptanceOf,
+  carries,
+  entityOf,
+  firstPostOf,
+  idOf,
+  nameOf,
+  needsJira,
+} from './queries.ts';
 
 const oneId = rule(
   'announcesEachEntry/an entry that outlasts its window has exactly one delivery id',
 );
-const oneIdOutOfOrder = rule('announcesEachEntry/so has one whose events came out of order');
-const oneIdAfterFaults = rule('announcesEachEntry/so has one in a run with crashes');
+const oneIdOutOfOrder = rule(
+  'announcesEachEntry/an entry whose events came out of order has one delivery id',
+);
+const oneIdAfterFaults = rule(
+  'announcesEachEntry/an entry in a run with crashes has one delivery id',
+);
 const noRepeat = rule('announcesEachEntry/no entry has two delivery ids');
 const briefEntry = rule('announcesEachEntry/an entry that is undone within its window has none');
 const onlyEntries = rule('announcesEachEntry/there are no more delivery ids than entries');
@@ -20,15 +32,15 @@ const ARRIVAL_MS = 200;
 
 /** One of an issue's events, and whether the issue truly matched before it and after it. */
 interface Step {
-  event: Sent;
+  event: SentEvent;
   before: boolean;
   after: boolean;
 }
 
 const isEntry = ({ before, after }: Step) => !before && after;
 
-function stepsOf({ truths }: Run, jql: string, events: Sent[]): Step[] {
-  const atStart = truths.find(({ issueId, at }) => issueId === events[0].issueId && at === 0);
+function stepsOf({ issueStates }: Run, jql: string, events: SentEvent[]): Step[] {
+  const atStart = issueStates.find(({ issueId, at }) => issueId === events[0].issueId && at === 0);
   let before = atStart?.matches.includes(jql) ?? false;
   return events.map((event) => {
     const step = { event, before, after: event.verb !== 'deleted' && event.matches.includes(jql) };
@@ -47,7 +59,10 @@ function splitIntoBursts(steps: Step[], windowMs: number) {
   return bursts;
 }
 
-/** Groups bursts up to each one that ends outside the filter. To leave and return within one ends no stay. */
+/**
+ * A stay is a period inside the filter. An issue that leaves and returns within one burst keeps its
+ * stay.
+ */
 function groupIntoStays(bursts: Step[][]) {
   const stays: Step[][][] = [];
   for (const [index, burst] of bursts.entries()) {
@@ -57,8 +72,15 @@ function groupIntoStays(bursts: Step[][]) {
   return stays;
 }
 
-/** Part of a burst is judged alone if an event is late, or if a flush or the max wait cuts it short. */
-function wasSeenWhole({ plan: { settings }, acts, weather }: Run, steps: Step[], burst: Step[]) {
+/**
+ * Whether Hookwell evaluated the burst in one piece. A late event, a flush or the max wait can
+ * split it.
+ */
+function wasSeenWhole(
+  { plan: { settings }, adminActions, awsFaults }: Run,
+  steps: Step[],
+  burst: Step[],
+) {
   const times = burst.map(({ event }) => event.at);
   const [from, to] = [times[0], times.at(-1)!];
   const windowMs = settings.debounceSeconds * SECOND;
@@ -69,8 +91,10 @@ function wasSeenWhole({ plan: { settings }, acts, weather }: Run, steps: Step[],
     steps.every(cameInTime) &&
     times.slice(1).every((at, index) => at - times[index] < windowMs - ARRIVAL_MS) &&
     to - from < settings.maxWaitSeconds * SECOND - SECOND &&
-    !acts.some((act) => act.what === 'flush' && overlaps(act, { from, to: to + SECOND })) &&
-    !weather.some(({ at }) => at < to + windowMs)
+    !adminActions.some(
+      (action) => action.what === 'flush' && overlaps(action, { from, to: to + SECOND }),
+    ) &&
+    !awsFaults.some(({ at }) => at < to + windowMs)
   );
 }
 
@@ -118,7 +142,7 @@ export const announcesEachEntry: Check = function* (run, hook) {
     const requests = hook.requests.filter((request) => entityOf(request) === entity);
     const [ids, entries] = [new Set(requests.map(idOf)).size, steps.filter(isEntry).length];
     yield onlyEntries(ids <= entries, `${entity} entered ${entries} times, and has ${ids} ids`);
-    // Jira answers for the time of asking, so it cannot say what held just after each edit.
+    // Jira evaluates the issue's current state, so it cannot say whether each earlier edit matched.
     if (needsJira(hook.definition)) continue;
     yield* checkBursts(run, hook, steps);
     for (const { event } of steps.filter(({ before, after }) => before && !after)) {

@@ -25,7 +25,10 @@ function isAllowed(call: Call) {
   );
 }
 
-/** The emulators check no role, and only a fault leads to some calls. */
+/**
+ * The emulators do not enforce IAM, and some calls are made only after a fault, so they are checked
+ * here.
+ */
 export const awsWouldAllowIt: ServiceCheck = function* ({ world }) {
   for (const call of world.calls.filter(({ service }) => service !== 'http')) {
     const what = `${call.function}'s ${call.operation} ${call.input.TableName ?? ''}`.trim();

@@ -1,5 +1,5 @@
 import { type Check, rule } from './rule.ts';
-import { entityNamedBy, idOf } from './views.ts';
+import { entityNamedBy, idOf } from './queries.ts';
 
 const withinSize = rule('batchesAreSound/a request is a batch of at most the size');
 const oneItemEach = rule('batchesAreSound/an element is in a batch at most once');

@@ -2,12 +2,12 @@ import { createHmac } from 'node:crypto';
 import type { Arrival } from '../../support/world/network.ts';
 import type { Definition } from '../plan.ts';
 import { type Check, rule } from './rule.ts';
-import { definitionsFor, idOf } from './views.ts';
+import { definitionsFor, idOf } from './queries.ts';
 
-const destination = rule('obeysEdits/a request goes to the present URL, with an id of its own');
-const credentials = rule('obeysEdits/a request has the present credentials');
-const fields = rule('obeysEdits/a request has only the present fields');
-const format = rule('obeysEdits/a new request has the present format');
+const destination = rule('obeysEdits/a request goes to the current URL, with an id of its own');
+const credentials = rule('obeysEdits/a request has the current credentials');
+const fields = rule('obeysEdits/a request has only the current fields');
+const format = rule('obeysEdits/a new request has the current format');
 
 function hasCredentials({ headers, text }: Arrival, definition: Definition) {
   const key = Buffer.from(definition.secret!.slice('whsec_'.length), 'base64');
@@ -37,30 +37,31 @@ export const obeysEdits: Check = function* (run, hook) {
   for (const request of hook.attempts) {
     const id = idOf(request);
     const first = hook.attempts.find((each) => idOf(each) === id)!;
-    const present = definitionsFor(run, hook, request);
+    const current = definitionsFor(run, hook, request);
     const wasEdited = (...keys: (keyof Definition)[]) =>
-      present.every((each) => keys.some((key) => each[key] !== original.definition[key]));
+      current.every((each) => keys.some((key) => each[key] !== original.definition[key]));
 
     if (wasEdited('url'))
       yield destination(
-        present.some(({ url }) => url === request.url) && request.url === first.url,
+        current.some(({ url }) => url === request.url) && request.url === first.url,
         `${id} went to ${request.url}`,
       );
     if (wasEdited('secret', 'headers', 'oauth'))
       yield credentials(
-        present.some((each) => hasCredentials(request.batch ?? request, each)),
+        current.some((each) => hasCredentials(request.batch ?? request, each)),
         `${id} has old credentials`,
       );
-    if (present.every((each) => each.fields))
+    if (current.every((each) => each.fields))
       yield fields(
-        present.some((each) => fieldsIn(request).every((field) => each.fields!.includes(field))),
+        current.some((each) => fieldsIn(request).every((field) => each.fields!.includes(field))),
         `${id} has the fields ${fieldsIn(request).slice(0, 8).join()}`,
       );
-    // After a fault, a request may have been prepared and never made. It is then made as prepared.
-    const isNew = request === first && !run.weather.some(({ at }) => at < request.at);
+    // After a fault, a request may have been prepared but not sent. It is later sent in its old
+    // format.
+    const isNew = request === first && !run.awsFaults.some(({ at }) => at < request.at);
     if (isNew && wasEdited('method', 'contentType', 'template', 'preset'))
       yield format(
-        present.some((each) => hasFormat(request, each)),
+        current.some((each) => hasFormat(request, each)),
         `${id} has an old format`,
       );
   }

@@ -1,9 +1,9 @@
 import type { TimelineItem } from '../../../lib/admin/explain/timeline.ts';
-import type { Sent } from '../activity.ts';
+import type { SentEvent } from '../activity.ts';
 import type { Hook, Run } from '../run.ts';
 import { type Check, rule } from './rule.ts';
 import {
-  actsOn,
+  adminActionsOn,
   carries,
   definitionsOf,
   elementOf,
@@ -19,24 +19,25 @@ import {
   nameOf,
   subscribes,
   wasEver,
-} from './views.ts';
+} from './queries.ts';
 
 const hasItem = rule('explainIsTrue/an accepted event has one item for each subscribed webhook');
-const saysDelivered = rule('explainIsTrue/what the receiver accepted is delivered');
+const saysDelivered = rule('explainIsTrue/an event that the receiver accepted shows as delivered');
 const trulyDelivered = rule(
-  'explainIsTrue/what is delivered was accepted, or its leave notice was',
+  'explainIsTrue/an event shows as delivered only if it or its leave notice was accepted',
 );
-const atRest = rule('explainIsTrue/at rest nothing is waiting, held or retrying');
-const trulyDeleted = rule('explainIsTrue/only what an admin deleted is deleted');
+const atRest = rule('explainIsTrue/after the run no event is waiting, held or retrying');
+const trulyDeleted = rule('explainIsTrue/an event shows as deleted only if an admin deleted it');
 const trulyFiltered = rule('explainIsTrue/only an issue that did not match is filtered');
 const trulyIgnored = rule('explainIsTrue/only an ignored actor is ignored');
-const hasRow = rule('explainIsTrue/what is skipped or abandoned leads to such a log row');
+const hasRow = rule('explainIsTrue/a skipped or abandoned event links to a matching log row');
 
 /** Whether the receiver accepted the event, and Hookwell can know that it did. */
-function wasConfirmed(run: Run, hook: Hook, event: Sent) {
-  // A worker can die between the reply and the log. The request is then made again, if it still may be.
+function wasConfirmed(run: Run, hook: Hook, event: SentEvent) {
+  // A worker can die between the reply and the log. The request is then repeated, if it is still
+  // allowed.
   const isRecorded = (id: string) =>
-    run.weather.length === 0 ||
+    run.awsFaults.length === 0 ||
     logOf(run, hook).some(({ deliveryId, status }) => deliveryId === id && status === 'success');
   return hook.accepted.some(
     (request) =>
@@ -47,9 +48,12 @@ function wasConfirmed(run: Run, hook: Hook, event: Sent) {
   );
 }
 
-/** Data Center's two webhooks for a comment look alike to a receiver, so either may be the one it got. */
-function isTwinDelivered({ explained }: Run, hook: Hook, event: Sent) {
-  const isTwin = (other: Sent) =>
+/**
+ * Data Center's two webhooks for a comment look alike to a receiver, so either may be the one it
+ * got.
+ */
+function isTwinDelivered({ explained }: Run, hook: Hook, event: SentEvent) {
+  const isTwin = (other: SentEvent) =>
     other !== event && other.at === event.at && other.issueId === event.issueId;
   const items = [...explained].flatMap(([other, each]) => (isTwin(other) ? each : []));
   return (
@@ -66,7 +70,7 @@ function isTwinDelivered({ explained }: Run, hook: Hook, event: Sent) {
 function* checkOutcome(
   run: Run,
   hook: Hook,
-  event: Sent,
+  event: SentEvent,
   { outcome, reason, logId }: TimelineItem,
 ) {
   const problem = `${nameOf(event)} is ${outcome}: ${reason}`;
@@ -86,7 +90,7 @@ function* checkOutcome(
     );
     yield trulyDelivered(isTrue, problem);
   } else if (outcome === 'deleted') {
-    const deletions = actsOn(run, 'delete', hook, elementOf(event));
+    const deletions = adminActionsOn(run, 'delete', hook, elementOf(event));
     yield trulyDeleted(
       deletions.some(({ to }) => to >= firstPostOf(event)),
       problem,
@@ -120,8 +124,8 @@ export const explainIsTrue: Check = function* (run, hook) {
     const items = all.filter(
       (item) => item.webhookId === hook.id && entityNamedBy(item) === event.entity,
     );
-    const taken = event.posts.find(({ outcome }) => !outcome.startsWith('failed'));
-    const posting = taken && { from: firstPostOf(event) - 1000, to: taken.endedAt };
+    const acceptedPost = event.posts.find(({ outcome }) => !outcome.startsWith('failed'));
+    const posting = acceptedPost && { from: firstPostOf(event) - 1000, to: acceptedPost.endedAt };
     if (
       posting &&
       definitionsOf(hook, posting).every(

@@ -1,8 +1,8 @@
 import type { Arrival } from '../../support/world/network.ts';
-import type { Sent } from '../activity.ts';
+import type { SentEvent } from '../activity.ts';
 import type { Definition } from '../plan.ts';
 import type { Hook, Run } from '../run.ts';
-import type { Span } from '../stage.ts';
+import type { Span } from '../context.ts';
 import { type Check, rule } from './rule.ts';
 import {
   byEntity,
@@ -24,22 +24,22 @@ import {
   needsJira,
   subscribes,
   wasEver,
-  wasOutOfSight,
-} from './views.ts';
+  wasHidden,
+} from './queries.ts';
 
-const bareLeave = rule('onlyWhatIsAdmitted/a leave notice or an excluded delete has no content');
-const neededLeave = rule('onlyWhatIsAdmitted/a leave notice follows a delivery');
-const admittedState = rule('onlyWhatIsAdmitted/the state has matched the filter');
-const admittedEvent = rule('onlyWhatIsAdmitted/each event passes the present filter');
-const trueLeave = rule('silenceIsNotNoMatch/a leave notice gives a true reason');
-const trueNoMatch = rule('silenceIsNotNoMatch/only an issue that did not match is logged so');
-const trueHidden = rule('silenceIsNotNoMatch/only an issue that was out of sight is logged so');
+const bareLeave = rule('obeysFilters/a leave notice or an excluded delete has no content');
+const neededLeave = rule('obeysFilters/a leave notice follows a delivery');
+const admittedState = rule('obeysFilters/the state has matched the filter');
+const admittedEvent = rule('obeysFilters/each event passes the current filter');
+const trueLeave = rule('noFalseNoMatch/a leave notice gives a true reason');
+const trueNoMatch = rule('noFalseNoMatch/only an issue that did not match is logged as filtered');
+const trueHidden = rule('noFalseNoMatch/only an issue that was hidden is logged as hidden');
 
 function matchesFilter(
   run: Run,
   hook: Hook,
   definition: Definition,
-  event: Sent,
+  event: SentEvent,
   request: Arrival,
 ) {
   const { jql } = definition;
@@ -48,13 +48,14 @@ function matchesFilter(
   if (isDecidedByBody) return false;
   // A delete goes to a receiver that has the entity, whichever filter let it in.
   if (event.verb === 'deleted' && hook.edited) return true;
-  // A comment does not say how new an answer from the index must be.
+  // A comment's event has no `updated` time for the issue, so a stale answer from the index may be
+  // used.
   const askedFrom = isComment(event) ? event.at - INDEX_LAG_MS : event.at;
   const span = { from: event.verb === 'deleted' ? 0 : askedFrom, to: request.at };
   return wasEver(run, event.issueId, span, ({ matches }) => matches.includes(jql));
 }
 
-export const onlyWhatIsAdmitted: Check = function* (run, hook) {
+export const obeysFilters: Check = function* (run, hook) {
   for (const requests of byEntity(hook)) {
     for (const [index, request] of requests.entries()) {
       const { body } = request;
@@ -62,18 +63,18 @@ export const onlyWhatIsAdmitted: Check = function* (run, hook) {
       if (isLeave(request) || isIdsOnly(request)) {
         yield bareLeave(!body.issue?.fields && !body.comment?.body, `${id} has content`);
         // A worker that died before its request cannot know that the request was never made.
-        if (run.plan.weather === 'calm' && hook.messages.length === 0)
+        if (run.plan.faultRate === 'none' && hook.messages.length === 0)
           yield neededLeave(index > 0, `${id} is about something that was never delivered`);
         continue;
       }
-      const present = definitionsFor(run, hook, request);
+      const current = definitionsFor(run, hook, request);
       const updatedAt = Date.parse(body.issue?.fields?.updated);
-      if (updatedAt && !isDelete(request) && !body.comment && present.every(({ jql }) => jql)) {
+      if (updatedAt && !isDelete(request) && !body.comment && current.every(({ jql }) => jql)) {
         const matched = wasEver(
           run,
           body.issue.id,
           { from: updatedAt, to: request.at },
-          ({ matches }) => present.some(({ jql }) => matches.includes(jql!)),
+          ({ matches }) => current.some(({ jql }) => matches.includes(jql!)),
         );
         yield admittedState(matched, `${id} shows a state that has never matched`);
       }
@@ -86,14 +87,14 @@ export const onlyWhatIsAdmitted: Check = function* (run, hook) {
           subscribes(definition, event) &&
           !(events.includes(event) && ignores(definition, event)) &&
           matchesFilter(run, hook, definition, event, request);
-        yield admittedEvent(present.some(admits), `${id} shows ${nameOf(event)}`);
+        yield admittedEvent(current.some(admits), `${id} shows ${nameOf(event)}`);
       }
     }
   }
 };
 
-/** A notice or a log row may say "no match" only of an issue that Jira showed and that did not. */
-export const silenceIsNotNoMatch: Check = function* (run, hook) {
+/** A notice or a log row may say "no match" only if Jira showed the issue and it did not match. */
+export const noFalseNoMatch: Check = function* (run, hook) {
   const filters = definitionsOf(hook).flatMap(({ jql }) => jql ?? []);
   const failedToMatch = (issueId: string, span: Span) =>
     wasEver(
@@ -124,13 +125,13 @@ export const silenceIsNotNoMatch: Check = function* (run, hook) {
     if (row.code === 'filtered')
       yield trueNoMatch(failedToMatch(issueId, span), `Issue ${issueId} had always matched`);
     // Jira does not show a deleted comment either.
-    const isGone = run.remarks.some(
+    const isCommentDeleted = run.commentVersions.some(
       ({ issueId: id, text, at }) => id === issueId && !text && at <= span.to,
     );
     if (row.code === 'hidden')
       yield trueHidden(
-        isGone || wasOutOfSight(run, issueId, span),
-        `Issue ${issueId} was always in sight`,
+        isCommentDeleted || wasHidden(run, issueId, span),
+        `Issue ${issueId} was never hidden`,
       );
   }
 };

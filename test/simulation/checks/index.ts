@@ -1,31 +1,31 @@
-import type { Played } from '../run.ts';
+import type { Simulation } from '../run.ts';
 import { announcesEachEntry } from './alerts.ts';
 import { awsWouldAllowIt } from './aws.ts';
 import { batchesAreSound } from './batches.ts';
 import { obeysEdits } from './edits.ts';
 import { explainIsTrue } from './explain.ts';
-import { onlyWhatIsAdmitted, silenceIsNotNoMatch } from './filters.ts';
+import { obeysFilters, noFalseNoMatch } from './filters.ts';
 import { logIsTrue, nothingIsLost } from './loss.ts';
-import { keepsTheRate, waitsWhenAsked } from './manners.ts';
+import { keepsTheRate, waitsWhenAsked } from './pacing.ts';
 import { endsEqualToJira } from './mirror.ts';
 import { burstsFold, neverBackInTime, repeatsAreRecognisable } from './order.ts';
 import { givesUpOnlyOnEvidence, outagesHeal } from './outages.ts';
 import { type Check, RULES, type ServiceCheck } from './rule.ts';
 import { keepsSecrets } from './secrets.ts';
-import { drains, failsOnlyWhenMadeTo, jiraNeverWaits, keepsItsLeases } from './service.ts';
+import { drains, onlyInjectedErrors, jiraNeverWaits, keepsItsLeases } from './service.ts';
 import { sitesStayApart } from './sites.ts';
 import { neverEarly, neverStarved } from './timing.ts';
 
-const OF_EACH_WEBHOOK: Check[] = [
+const WEBHOOK_CHECKS: Check[] = [
   nothingIsLost,
   logIsTrue,
   burstsFold,
   neverEarly,
   neverStarved,
   neverBackInTime,
-  onlyWhatIsAdmitted,
+  obeysFilters,
   repeatsAreRecognisable,
-  silenceIsNotNoMatch,
+  noFalseNoMatch,
   keepsSecrets,
   obeysEdits,
   outagesHeal,
@@ -39,25 +39,25 @@ const OF_EACH_WEBHOOK: Check[] = [
   explainIsTrue,
 ];
 
-const OF_THE_SERVICE: ServiceCheck[] = [
+const SERVICE_CHECKS: ServiceCheck[] = [
   jiraNeverWaits,
   drains,
   keepsItsLeases,
-  failsOnlyWhenMadeTo,
+  onlyInjectedErrors,
   awsWouldAllowIt,
 ];
 
-export interface Assessment {
-  /** Each as the rule's name, a colon and a sentence. */
-  breaches: string[];
+export interface CheckReport {
+  /** Each broken rule, as `rule name: problem`. */
+  violations: string[];
   /** How often each rule applied. */
   applied: Record<string, number>;
 }
 
-export function assess(played: Played): Assessment {
-  const webhooks = played.runs.flatMap((run) => run.hooks.map((hook) => ({ run, hook })));
-  const findings = [
-    ...OF_EACH_WEBHOOK.flatMap((check) =>
+export function runChecks(simulation: Simulation): CheckReport {
+  const webhooks = simulation.runs.flatMap((run) => run.hooks.map((hook) => ({ run, hook })));
+  const results = [
+    ...WEBHOOK_CHECKS.flatMap((check) =>
       webhooks.flatMap(({ run, hook }) =>
         [...check(run, hook)].map(({ rule, problem }) => ({
           rule,
@@ -65,14 +65,14 @@ export function assess(played: Played): Assessment {
         })),
       ),
     ),
-    ...OF_THE_SERVICE.flatMap((check) => [...check(played)]),
+    ...SERVICE_CHECKS.flatMap((check) => [...check(simulation)]),
   ];
-  const applied: Assessment['applied'] = {};
-  for (const { rule } of findings) applied[rule] = (applied[rule] ?? 0) + 1;
-  const breaches = findings.flatMap(({ rule, problem }) => (problem ? `${rule}: ${problem}` : []));
-  return { breaches, applied };
+  const applied: CheckReport['applied'] = {};
+  for (const { rule } of results) applied[rule] = (applied[rule] ?? 0) + 1;
+  const violations = results.flatMap(({ rule, problem }) => (problem ? `${rule}: ${problem}` : []));
+  return { violations, applied };
 }
 
 /** How often each rule applied in all of these runs, even if that was never. */
-export const timesApplied = (all: Assessment[]): [rule: string, times: number][] =>
+export const timesApplied = (all: CheckReport[]): [rule: string, times: number][] =>
   RULES.map((rule) => [rule, all.reduce((sum, { applied }) => sum + (applied[rule] ?? 0), 0)]);

@@ -1,11 +1,11 @@
 import type { LogRow } from '../../../lib/admin/logs/view.ts';
-import type { Sent } from '../activity.ts';
+import type { SentEvent } from '../activity.ts';
 import type { Definition } from '../plan.ts';
 import type { Hook, Run } from '../run.ts';
 import { type Check, rule } from './rule.ts';
 import {
   acceptanceOf,
-  actsOn,
+  adminActionsOn,
   carries,
   definitionsOf,
   elementOf,
@@ -20,9 +20,9 @@ import {
   nameOf,
   subscribes,
   wasEver,
-  wasOutOfSight,
-  withholds,
-} from './views.ts';
+  wasHidden,
+  excludesRestricted,
+} from './queries.ts';
 
 const arrives = rule('nothingIsLost/an event arrives, or a log row truly says why not');
 const counted = rule('nothingIsLost/every skipped event is counted in the log');
@@ -30,15 +30,15 @@ const trueSuccess = rule('logIsTrue/a logged success reached the receiver');
 const logged = rule('logIsTrue/each delivery is in the log');
 const oneRowEach = rule('logIsTrue/each attempt makes one row');
 
-/** Whether the reason in a `skipped` row is true of the event. */
-function excuses(run: Run, hook: Hook, event: Sent, row: LogRow) {
+/** Whether a `skipped` row gives a true reason for skipping the event. */
+function hasTrueReason(run: Run, hook: Hook, event: SentEvent, row: LogRow) {
   const { issueId, entity, body } = event;
   const span = { from: event.at, to: Date.parse(row.at) };
   const asked = { ...span, from: isComment(event) ? event.at - INDEX_LAG_MS : event.at };
   const definitions = definitionsOf(hook, span);
   const later = run.sent.filter((each) => each.entity === entity && firstPostOf(each) <= span.to);
-  const isCommentNow = (wanted: (remark: Run['remarks'][number]) => boolean) =>
-    run.remarks.some(
+  const isCommentNow = (wanted: (version: Run['commentVersions'][number]) => boolean) =>
+    run.commentVersions.some(
       (each) =>
         each.commentId === body.comment?.id &&
         each.at >= event.at &&
@@ -53,21 +53,22 @@ function excuses(run: Run, hook: Hook, event: Sent, row: LogRow) {
   const isRestricted =
     wasSecured(asked.from) ||
     isCommentNow(({ isSecret }) => isSecret) ||
-    // Where Jira cannot be asked, or the receiver never knew of it, an old restriction still counts.
+    // Where Jira cannot be asked, or the receiver never knew of it, an old restriction still
+    // counts.
     (hadSecrets(run, issueId, span.to) &&
-      (event.verb === 'deleted' || wasOutOfSight(run, issueId, span)));
+      (event.verb === 'deleted' || wasHidden(run, issueId, span)));
 
   const reasons: Partial<Record<LogRow['code'], unknown>> = {
     'deleted-since': later.some(({ verb }) => verb === 'deleted'),
-    'left-since': hasLeft || (definitionsOf(hook).some(withholds) && wasSecured(event.at)),
+    'left-since': hasLeft || (definitionsOf(hook).some(excludesRestricted) && wasSecured(event.at)),
     filtered: hasLeft,
     'left-in-window': hasLeft,
     'never-delivered':
-      definitions.some((each) => each.jql ?? withholds(each)) &&
+      definitions.some((each) => each.jql ?? excludesRestricted(each)) &&
       wasEver(run, issueId, span, ({ deleted }) => deleted),
-    hidden: wasOutOfSight(run, issueId, span) || isCommentNow(({ text }) => !text),
-    restricted: definitions.some(withholds) && isRestricted,
-    // The newer state that it would have to carry may no longer leave.
+    hidden: wasHidden(run, issueId, span) || isCommentNow(({ text }) => !text),
+    restricted: definitions.some(excludesRestricted) && isRestricted,
+    // The event would have to carry a newer state, which may no longer be sent.
     superseded: (hook.edited ?? hadSecrets(run, issueId, span.to)) && hook.attempts.length > 0,
     'not-subscribed': definitions.some((each) => !subscribes(each, event) || each.preset),
     ignored: definitions.some((each) => ignores(each, event)),
@@ -79,8 +80,8 @@ function excuses(run: Run, hook: Hook, event: Sent, row: LogRow) {
   return reasons[row.code];
 }
 
-/** Whether a webhook so defined must get the event, or be told in the log why not. */
-function wants(definition: Definition, event: Sent) {
+/** Whether a webhook with this definition must get the event, or a log row that says why not. */
+function wants(definition: Definition, event: SentEvent) {
   const { jql } = definition;
   return (
     subscribes(definition, event) &&
@@ -90,23 +91,23 @@ function wants(definition: Definition, event: Sent) {
   );
 }
 
-const isOfType = ({ eventType }: LogRow, event: Sent) =>
+const isOfType = ({ eventType }: LogRow, event: SentEvent) =>
   eventType.includes(isComment(event) && event.verb !== 'deleted' ? 'commented' : event.verb);
 
 export const nothingIsLost: Check = function* (run, hook) {
-  const skipped: Sent[] = [];
-  // A chat message about a new issue takes along the edits that waited with it.
-  const mayTakeEdits = ({ eventType }: LogRow) =>
+  const skipped: SentEvent[] = [];
+  // A chat message about a new issue includes the edits that were queued with it.
+  const mayIncludeEdits = ({ eventType }: LogRow) =>
     eventType.includes('created') && definitionsOf(hook).some(({ preset }) => preset);
   const messageIds = new Set(hook.messages.map(idOf));
   for (const event of run.sent.filter(acceptanceOf)) {
     const posting = { from: firstPostOf(event) - 1000, to: acceptanceOf(event)!.endedAt };
     if (!definitionsOf(hook, posting).every((definition) => wants(definition, event))) continue;
-    const deletions = actsOn(run, 'delete', hook, elementOf(event));
+    const deletions = adminActionsOn(run, 'delete', hook, elementOf(event));
     if (deletions.some(({ to }) => to >= event.at)) continue;
 
     const rows = logOf(run, hook, event.entity).filter(
-      (row) => isOfType(row, event) || mayTakeEdits(row),
+      (row) => isOfType(row, event) || mayIncludeEdits(row),
     );
     const tries = hook.requests.filter((request) => carries(request, event));
     const hasEnded =
@@ -115,7 +116,8 @@ export const nothingIsLost: Check = function* (run, hook) {
       rows.some(({ deliveryId, at }) => messageIds.has(deliveryId) && Date.parse(at) > event.at);
     if (!hasEnded) skipped.push(event);
     yield arrives(
-      hasEnded || rows.some((row) => row.status === 'skipped' && excuses(run, hook, event, row)),
+      hasEnded ||
+        rows.some((row) => row.status === 'skipped' && hasTrueReason(run, hook, event, row)),
       `${nameOf(event)} never arrived, and the log has [${rows.map(({ code }) => code).join()}]`,
     );
   }
@@ -133,16 +135,17 @@ export const logIsTrue: Check = function* (run, hook) {
   const rows = logOf(run, hook).filter(({ attempt }) => attempt > 0);
   const accepted = new Set(hook.accepted.map(idOf));
   for (const { deliveryId } of rows.filter(({ status }) => status === 'success'))
-    yield trueSuccess(accepted.has(deliveryId), `The receiver never took ${deliveryId}`);
-  // A worker that dies takes its last attempt's row with it. The request is then made again,
-  // unless it may no longer leave.
-  const mayBeDropped = run.weather.length > 0 && (hook.edited ?? withholds(hook.definition));
+    yield trueSuccess(accepted.has(deliveryId), `The receiver never accepted ${deliveryId}`);
+  // A worker that dies does not log its last attempt. The request is then repeated and logged,
+  // unless an edit or a restriction now forbids it.
+  const mayBeDropped =
+    run.awsFaults.length > 0 && (hook.edited ?? excludesRestricted(hook.definition));
   const ids = new Set(rows.map(({ deliveryId }) => deliveryId));
   for (const request of mayBeDropped ? [] : hook.accepted) {
-    if (actsOn(run, 'delete', hook, request.body.hookwell?.elementId).length === 0)
+    if (adminActionsOn(run, 'delete', hook, request.body.hookwell?.elementId).length === 0)
       yield logged(ids.has(idOf(request)), `${idOf(request)} is not in the log`);
   }
-  if (run.plan.weather === 'calm')
+  if (run.plan.faultRate === 'none')
     yield oneRowEach(
       rows.length === hook.attempts.length,
       `${hook.attempts.length} attempts made ${rows.length} log rows`,

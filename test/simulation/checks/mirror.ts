@@ -1,8 +1,15 @@
 import type { Receiver } from '../../support/world/network.ts';
-import type { Sent } from '../activity.ts';
-import { HIDDEN_PROJECT } from '../verifying.ts';
+import type { SentEvent } from '../activity.ts';
+import { HIDDEN_PROJECT } from '../verification.ts';
 import { type Check, rule } from './rule.ts';
-import { acceptanceOf, actsOn, isDelete, isLeave, logOf, withholds } from './views.ts';
+import {
+  acceptanceOf,
+  adminActionsOn,
+  isDelete,
+  isLeave,
+  logOf,
+  excludesRestricted,
+} from './queries.ts';
 
 const equal = rule("endsEqualToJira/a receiver that stores what it gets has Jira's issues");
 const verified = rule('endsEqualToJira/the last verification ends as done');
@@ -10,7 +17,10 @@ const lostDelete = rule('endsEqualToJira/an issue whose delete was lost is remov
 const hiddenProject = rule('endsEqualToJira/a project that the token cannot browse keeps its rows');
 const hiddenIssue = rule('endsEqualToJira/a secured issue that the token cannot see keeps its row');
 
-/** What a receiver holds if it stores each issue, and ignores a `sequence` that it has passed. */
+/**
+ * The issues that a receiver has if it stores each one, and ignores a request with an older
+ * `sequence`.
+ */
 export function copyOf({ accepted }: Pick<Receiver, 'accepted'>) {
   const issues = new Map<string, any>();
   const sequences = new Map<string, number>();
@@ -32,7 +42,7 @@ const versionOf = (issue: any, withTime: boolean) =>
 
 export const endsEqualToJira: Check = function* (run, hook) {
   const { jql, notifyOnLeave, reconcileSeconds } = hook.definition;
-  const isGuarded = withholds(hook.definition);
+  const isGuarded = excludesRestricted(hook.definition);
   if (hook.edited || ((jql || isGuarded) && !notifyOnLeave)) return;
   const { jira } = run.site;
   const copy = copyOf(hook);
@@ -41,35 +51,36 @@ export const endsEqualToJira: Check = function* (run, hook) {
   const earlierCopy = copyOf({
     accepted: hook.accepted.filter(({ at }) => at < (verification?.at ?? 0)),
   });
-  for (const id of new Set(run.truths.map(({ issueId }) => issueId))) {
+  for (const id of new Set(run.issueStates.map(({ issueId }) => issueId))) {
     const events = run.sent.filter(({ entity }) => entity === `issue ${id}`);
     const last = events.at(-1);
-    const isOutOfReach =
+    const cannotBeSent =
       logOf(run, hook, `issue ${id}`).some(({ final }) => final) ||
-      actsOn(run, 'delete', hook, id).length > 0 ||
-      (jql && run.moods.some(({ hidden }) => hidden?.has(id)));
-    const isUnheard = !last || !acceptanceOf(last);
-    if (!verification && (isOutOfReach || isUnheard)) continue;
+      adminActionsOn(run, 'delete', hook, id).length > 0 ||
+      (jql && run.jiraFaults.some(({ hidden }) => hidden?.has(id)));
+    const wasNeverReceived = !last || !acceptanceOf(last);
+    if (!verification && (cannotBeSent || wasNeverReceived)) continue;
 
     const row = earlierCopy.get(id);
-    // An event that was never sent, because its issue was deleted first, may have moved or secured it.
-    const isNewer = (event: Sent) =>
+    // An event that was never sent, because its issue was deleted first, may have moved or secured
+    // it.
+    const isNewer = (event: SentEvent) =>
       acceptanceOf(event) && event.at > Date.parse(row.fields.updated);
     const known = row && (events.findLast(isNewer)?.body.issue ?? row);
     const isInHiddenProject = known?.key.startsWith(`${HIDDEN_PROJECT}-`);
     if (isInHiddenProject || known?.fields?.security) {
       const keeps = isInHiddenProject ? hiddenProject : hiddenIssue;
       yield keeps(copy.has(id), `Issue ${id} was removed`);
-      // Nobody can tell that an issue was deleted if it would be out of sight anyway.
+      // Nobody can tell that an issue was deleted if it would be hidden anyway.
       if (!jira.issue(id)) continue;
     }
     const matches = jql ? jira.matching(jql).includes(id) : jira.issue(id) !== undefined;
     const belongs = matches && !(isGuarded && jira.issue(id)?.fields?.security);
     // On Cloud a comment moves `updated` with no issue event.
     const isCommented = run.sent.findLast(({ issueId }) => issueId === id) !== last;
-    const told = isCommented && !reconcileSeconds ? last?.body.issue : jira.issue(id);
+    const lastReported = isCommented && !reconcileSeconds ? last?.body.issue : jira.issue(id);
     // A restricted comment moves `updated` too, and nothing is sent for it.
-    const [held, wanted] = [copy.get(id), belongs && told].map((each) =>
+    const [held, wanted] = [copy.get(id), belongs && lastReported].map((each) =>
       versionOf(each, !isGuarded),
     );
     const agrees = row && !jira.issue(id) ? lostDelete : equal;

@@ -3,7 +3,7 @@ import type { Arrival } from '../../support/world/network.ts';
 import { type Check, rule } from './rule.ts';
 import {
   acceptanceOf,
-  actsOn,
+  adminActionsOn,
   byEntity,
   carries,
   decidedBy,
@@ -16,12 +16,12 @@ import {
   hadSecrets,
   idOf,
   isIdsOnly,
-  withholds,
+  excludesRestricted,
   isDelete,
   isLeave,
   isMirror,
   nameOf,
-} from './views.ts';
+} from './queries.ts';
 
 const jirasOrder = rule("burstsFold/the history is in Jira's order");
 const newestState = rule('burstsFold/a body has the newest state');
@@ -52,7 +52,7 @@ function runsOf(steps: string[][]) {
 
 export const burstsFold: Check = function* (run, hook) {
   if (isMirror(hook)) return;
-  const isWhole = definitionsOf(hook).every((each) => !each.fields && !withholds(each));
+  const isWhole = definitionsOf(hook).every((each) => !each.fields && !excludesRestricted(each));
   const shownOf = (issue: any) => (isWhole ? issue : issue?.fields?.summary);
   for (const request of hook.requests.filter((each) => !isLeave(each) && !isIdsOnly(each))) {
     const { body } = request;
@@ -72,7 +72,7 @@ export const burstsFold: Check = function* (run, hook) {
         isDeepStrictEqual(shownOf(body.issue), shownOf(source?.body.issue)),
       `${idOf(request)} does not have the state of its newest event`,
     );
-    // A create has no changelog, even if it takes edits along.
+    // A create has no changelog, even if later edits are merged into it.
     if (events[0]?.verb === 'created') continue;
     const net = runsOf(events.flatMap((event) => summaryItems(event.body)));
     yield netChanges(
@@ -82,7 +82,7 @@ export const burstsFold: Check = function* (run, hook) {
   }
 };
 
-/** A leave notice has no state, only the time from which the issue is gone. */
+/** A leave notice has no state, only the time at which the issue left. */
 const stateOf = (request: Arrival): number =>
   (entityOf(request).startsWith('issue') && Date.parse(request.body.issue?.fields?.updated)) ||
   request.body.timestamp;
@@ -103,13 +103,14 @@ export const neverBackInTime: Check = function* (run, hook) {
       );
       if (isDelete(request)) continue;
 
-      const taken = (earlier: Arrival) => hook.accepted.includes(earlier);
+      const wasAccepted = (earlier: Arrival) => hook.accepted.includes(earlier);
       const before = requests.slice(0, index);
       const newer = before.find(
-        (earlier) => (taken(earlier) || !isLeave(earlier)) && stateOf(earlier) > stateOf(request),
+        (earlier) =>
+          (wasAccepted(earlier) || !isLeave(earlier)) && stateOf(earlier) > stateOf(request),
       );
       yield noOlderState(!newer, `${id} has older state than ${newer && idOf(newer)}`);
-      const deletion = before.find((earlier) => isDelete(earlier) && taken(earlier));
+      const deletion = before.find((earlier) => isDelete(earlier) && wasAccepted(earlier));
       if (!isLeave(request))
         yield staysDeleted(!deletion, `${id} undoes the delete in ${deletion && idOf(deletion)}`);
     }
@@ -117,9 +118,10 @@ export const neverBackInTime: Check = function* (run, hook) {
     const create = run.sent.find(
       ({ entity, verb }) => entity === first?.entity && verb === 'created',
     );
-    const isPlain = !hook.edited && !hook.definition.jql && !withholds(hook.definition);
+    const isPlain = !hook.edited && !hook.definition.jql && !excludesRestricted(hook.definition);
     const cameFirst = create && (acceptanceOf(create)?.endedAt ?? Infinity) < firstPostOf(first);
-    const isUntouched = !run.acts.some(({ what }) => what === 'delete') && run.weather.length === 0;
+    const isUntouched =
+      !run.adminActions.some(({ what }) => what === 'delete') && run.awsFaults.length === 0;
     if (isPlain && isUntouched && (create === first || cameFirst) && create && !isComment(create))
       yield createFirst(create === first, `${nameOf(first)} came before its create`);
   }
@@ -138,7 +140,7 @@ export const repeatsAreRecognisable: Check = function* (run, hook) {
     run.plan.deployment === 'cloud' || entity.startsWith('issue');
   for (const event of run.sent.filter(isSingle)) {
     const requests = hook.requests.filter((request) => carries(request, event));
-    const replays = actsOn(run, 'replay', hook, elementOf(event));
+    const replays = adminActionsOn(run, 'replay', hook, elementOf(event));
     const landed = requests.findIndex((each) => each.timedOut || hook.accepted.includes(each));
     const again = requests
       .slice(landed + 1)
@@ -146,15 +148,16 @@ export const repeatsAreRecognisable: Check = function* (run, hook) {
     const isExcused = (at: number) =>
       replays.some(({ from }) => from > event.at && from < at) ||
       definitionsOf(hook, { from: decidedBy(run, requests[landed]), to: at }).length > 1 ||
-      (definitionsOf(hook).some(withholds) && hadSecrets(run, event.issueId, at));
+      (definitionsOf(hook).some(excludesRestricted) && hadSecrets(run, event.issueId, at));
     if (landed >= 0)
       yield oneId(
         !again || isExcused(again.at),
         `${nameOf(event)} came in ${idOf(requests[landed])} and again in ${again && idOf(again)}`,
       );
     const safeAt = acceptanceOf(event)?.endedAt ?? Infinity;
-    const wasDeleted = actsOn(run, 'delete', hook, elementOf(event)).length > 0;
-    // A busy lane forgets its older events. One is then queued again, and left out when it fires.
+    const wasDeleted = adminActionsOn(run, 'delete', hook, elementOf(event)).length > 0;
+    // A busy lane forgets its older events. A retry of one is then queued again, and dropped when
+    // its row fires.
     const isBusy = run.sent.filter(({ entity }) => entity === event.entity).length > 8;
     for (const { outcome } of wasDeleted || isBusy
       ? []

@@ -1,5 +1,5 @@
 import { type Check, rule } from './rule.ts';
-import { idOf, logOf } from './views.ts';
+import { idOf, logOf } from './queries.ts';
 
 const ownRequests = rule('sitesStayApart/a request names its site, and has nothing from the other');
 const ownRows = rule('sitesStayApart/a log row names its site');

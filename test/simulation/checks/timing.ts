@@ -1,14 +1,14 @@
 import { MINUTE, SECOND } from '../../../lib/platform/clock.ts';
-import type { Sent } from '../activity.ts';
+import type { SentEvent } from '../activity.ts';
 import type { Hook, Run } from '../run.ts';
-import { overlaps } from '../stage.ts';
+import { overlaps } from '../context.ts';
 import { type Check, rule } from './rule.ts';
 import {
   acceptanceOf,
-  actsOn,
+  adminActionsOn,
   carries,
   firstPostOf,
-  withholds,
+  excludesRestricted,
   elementOf,
   eventsIn,
   idOf,
@@ -16,17 +16,17 @@ import {
   nameOf,
   needsJira,
   subscribes,
-} from './views.ts';
+} from './queries.ts';
 
 const notEarly = rule('neverEarly/no request comes before its window or max wait ends');
 const oneDelivery = rule('neverEarly/a burst is one delivery');
-const onTime = rule('neverStarved/a receiver that is well gets each event on time');
+const onTime = rule('neverStarved/a healthy receiver gets each event on time');
 
 const unaffected = rule(
   "sitesStayApart/a webhook that asks Jira is on time while another site's Jira is down",
 );
 
-const HEALING_MS = 3 * MINUTE;
+const RECOVERY_MS = 3 * MINUTE;
 
 function windowOf({ plan: { settings } }: Run, { definition }: Hook) {
   const windowMs = definition.immediate ? 0 : settings.debounceSeconds * SECOND;
@@ -34,27 +34,31 @@ function windowOf({ plan: { settings } }: Run, { definition }: Hook) {
   return { windowMs, maxWaitMs: Math.max(windowMs, maxWaitMs) };
 }
 
-const rowMates = ({ sent }: Run, { entity, verb }: Sent) =>
+const eventsInSameRow = ({ sent }: Run, { entity, verb }: SentEvent) =>
   sent.filter((other) => other.entity === entity && other.verb === verb);
 
 export const neverEarly: Check = function* (run, hook) {
   if (hook.edited) return;
   const { windowMs, maxWaitMs } = windowOf(run, hook);
-  const takesAll = !hook.definition.jql && !withholds(hook.definition);
+  const takesAll = !hook.definition.jql && !excludesRestricted(hook.definition);
   for (const request of hook.requests) {
     const isUndisturbed =
       takesAll &&
-      !run.weather.some(({ at }) => at < request.at) &&
-      !run.acts.some(({ from }) => from < request.at);
+      !run.awsFaults.some(({ at }) => at < request.at) &&
+      !run.adminActions.some(({ from }) => from < request.at);
     const events = eventsIn(run, request);
     if (events.length === 0 || events[0].entity.startsWith('comment')) continue;
     const posted = events.map(firstPostOf);
     // A row that is fired twice, or shared with a wider filter, holds events besides these.
-    const first = Math.min(...(isUndisturbed ? events : rowMates(run, events[0])).map(firstPostOf));
+    const first = Math.min(
+      ...(isUndisturbed ? events : eventsInSameRow(run, events[0])).map(firstPostOf),
+    );
     const dueAt = Math.min(Math.max(...posted) + windowMs, first + maxWaitMs);
     const sinceRow = { from: isUndisturbed ? first : first - MINUTE, to: request.at };
-    const wasFlushed = actsOn(run, 'flush', hook).some((act) => overlaps(act, sinceRow));
-    // A delete takes along the edits that must go before it.
+    const wasFlushed = adminActionsOn(run, 'flush', hook).some((action) =>
+      overlaps(action, sinceRow),
+    );
+    // A delete fires the earlier edits early, because they must be sent before it.
     const wasOvertaken = run.sent.some(
       (other) =>
         other.entity === events[0].entity &&
@@ -65,7 +69,7 @@ export const neverEarly: Check = function* (run, hook) {
     if (wasFlushed || wasOvertaken) continue;
     yield notEarly(request.at >= dueAt, `${idOf(request)} came ${dueAt - request.at} ms early`);
     if (!isUndisturbed) continue;
-    for (const other of rowMates(run, events[0])) {
+    for (const other of eventsInSameRow(run, events[0])) {
       if (firstPostOf(other) > first && (acceptanceOf(other)?.endedAt ?? Infinity) < dueAt)
         yield oneDelivery(
           events.includes(other),
@@ -85,13 +89,15 @@ function usualLatenessMs({ plan, sent }: Run, { definition }: Hook) {
   return 3 * SECOND + pacedMs + schedulerMs + batchMs;
 }
 
-/** When the event's entity has been quiet for long enough, or the event has waited its longest. */
-function latestFor(run: Run, hook: Hook, event: Sent, slackMs: number) {
+/**
+ * The latest time for the event's first attempt: the end of its debounce window or of its max wait.
+ */
+function latestFor(run: Run, hook: Hook, event: SentEvent, slackMs: number) {
   const { windowMs, maxWaitMs } = windowOf(run, hook);
   const safeAt = acceptanceOf(event)!.endedAt;
-  const mates = run.sent.filter(({ entity }) => entity === event.entity);
+  const sameEntity = run.sent.filter(({ entity }) => entity === event.entity);
   // A retry that is answered `duplicate` moves no deadline.
-  const arrivals = mates
+  const arrivals = sameEntity
     .flatMap(({ posts }) => posts.filter(({ outcome }) => outcome !== 'duplicate'))
     .map(({ endedAt }) => endedAt)
     .sort((a, b) => a - b);
@@ -101,8 +107,9 @@ function latestFor(run: Run, hook: Hook, event: Sent, slackMs: number) {
     (end, at) => (at <= end ? Math.max(end, at + waitMs) : end),
     safeAt + waitMs,
   );
-  // It goes after its entity's create, and a delete after the updates, so those may hold it back.
-  const waitsItsTurn = mates.some(
+  // An update is sent after its entity's create, and a delete after the updates, so those can delay
+  // it.
+  const waitsForEarlierEvent = sameEntity.some(
     (other) =>
       other.verb !== event.verb &&
       other.verb !== 'deleted' &&
@@ -111,33 +118,34 @@ function latestFor(run: Run, hook: Hook, event: Sent, slackMs: number) {
         (event.verb === 'deleted' ? maxWaitMs : windowMs) >
         safeAt,
   );
-  return waitsItsTurn ? quietAt : Math.min(quietAt, safeAt + maxWaitMs + waitMs - windowMs);
+  return waitsForEarlierEvent ? quietAt : Math.min(quietAt, safeAt + maxWaitMs + waitMs - windowMs);
 }
 
-/** A receiver that is well gets each event on time, or three minutes later for each fault. */
+/** A healthy receiver gets each event on time, or three minutes later for each fault. */
 export const neverStarved: Check = function* (run, hook) {
-  const { definition, temper, edited } = hook;
-  const asksJira = needsJira(definition) || withholds(definition);
-  const isJiraUnwell = run.plan.moodyJira || run.plan.jiraOutage;
-  if (temper !== 'steady' || edited || run.outage || (asksJira && isJiraUnwell)) return;
+  const { definition, receiverKind, edited } = hook;
+  const asksJira = needsJira(definition) || excludesRestricted(definition);
+  const isJiraFaulty = run.plan.flakyJira || run.plan.jiraOutage;
+  if (receiverKind !== 'healthy' || edited || run.outage || (asksJira && isJiraFaulty)) return;
   const isOnTime = asksJira && run.isOtherJiraDown ? unaffected : onTime;
   for (const event of run.sent.filter(
     (each) => acceptanceOf(each) && subscribes(definition, each),
   )) {
     const at = hook.requests.find((request) => carries(request, event))?.at;
     const wasSkipped = logOf(run, hook, event.entity).some(({ status }) => status === 'skipped');
-    if (!at || wasSkipped || actsOn(run, 'delete', hook, elementOf(event)).length > 0) continue;
+    if (!at || wasSkipped || adminActionsOn(run, 'delete', hook, elementOf(event)).length > 0)
+      continue;
     const latestWith = (slackMs: number) =>
-      actsOn(run, 'disabled', hook).reduce(
+      adminActionsOn(run, 'disabled', hook).reduce(
         (end, { from, to }) => (from <= end ? Math.max(end, to + slackMs) : end),
         latestFor(run, hook, event, slackMs),
       );
-    // A fault from before the event can have struck the row or the backlog that it joins.
-    const since = firstPostOf(event) - windowOf(run, hook).maxWaitMs - HEALING_MS;
+    // A fault from before the event can have affected the row or the backlog that it joins.
+    const since = firstPostOf(event) - windowOf(run, hook).maxWaitMs - RECOVERY_MS;
     let [slackMs, faults] = [usualLatenessMs(run, hook), 0];
-    for (const fault of run.weather.filter((each) => each.at > since)) {
+    for (const fault of run.awsFaults.filter((each) => each.at > since)) {
       if (fault.at > latestWith(slackMs) || at <= latestWith(slackMs)) break;
-      slackMs += fault.isDelay ? 5 * SECOND : HEALING_MS;
+      slackMs += fault.isDelay ? 5 * SECOND : RECOVERY_MS;
       faults += 1;
     }
     const latest = latestWith(slackMs);

@@ -8,7 +8,9 @@ export interface Bug {
   /** Must occur exactly once. White space does not count, so reformatting does no harm. */
   find: string;
   replace: string;
-  /** A check that must fail under a plan that suits the bug, or a test file if seeds seldom show it. */
+  /**
+   * A check that must fail under a plan that suits the bug, or a test file if seeds seldom show it.
+   */
   caughtBy: { check: string; suits(this: void, plan: Plan): boolean } | { test: string };
 }
 
@@ -22,17 +24,19 @@ const inSeedsOf =
       scenarioOf(plan.seed) === scenario && conditions.every((holds) => holds(plan)),
   });
 
-const isCalm: Condition = ({ weather }) => weather === 'calm';
+const hasNoAwsFaults: Condition = ({ faultRate }) => faultRate === 'none';
 const hasHook =
   (wanted: (hook: HookPlan) => unknown): Condition =>
   ({ hooks }) =>
     hooks.some(wanted);
 const hangsForAMinute = hasHook(
-  ({ temper, definition }) => temper === 'hangs' && definition.timeoutSeconds === 60,
+  ({ receiverKind, definition }) => receiverKind === 'hangs' && definition.timeoutSeconds === 60,
 );
-const hasMoodyJira: Condition = ({ moodyJira }) => moodyJira;
+const hasFlakyJira: Condition = ({ flakyJira }) => flakyJira;
 const asksJira = hasHook(({ name }) => name === 'asked');
-const editsAnUnwellWebhook = hasHook(({ edited, temper }) => edited && temper === 'hangs');
+const editsAHangingWebhook = hasHook(
+  ({ edited, receiverKind }) => edited && receiverKind === 'hangs',
+);
 const isBusy: Condition = ({ issues, settings }) => issues <= 2 && settings.debounceSeconds <= 10;
 
 const [delivery, mirror, restrictions, outage, alerts] = (
@@ -62,7 +66,7 @@ const RACES_AND_TIMING = [
       'A lease is never renewed',
       'rows.map((row) => renew(host, row))',
       '[]',
-      delivery('keepsItsLeases', isCalm, hangsForAMinute),
+      delivery('keepsItsLeases', hasNoAwsFaults, hangsForAMinute),
     ],
   ),
   bugsIn('due/row.ts', [
@@ -77,8 +81,8 @@ const RACES_AND_TIMING = [
     'LOST_AFTER_MS = 300 * SECOND',
     delivery(
       'neverStarved',
-      ({ weather, faults, faultShare, schedulerOnly }) =>
-        weather === 'rare' && faults[0] === 'timers' && faultShare > 0.02 && !schedulerOnly,
+      ({ faultRate, faults, faultShare, schedulerOnly }) =>
+        faultRate === 'rare' && faults[0] === 'timers' && faultShare > 0.02 && !schedulerOnly,
     ),
   ]),
   bugsIn(
@@ -108,10 +112,10 @@ const RACES_AND_TIMING = [
     'false ?',
     delivery(
       'neverStarved',
-      isCalm,
+      hasNoAwsFaults,
       isBusy,
       hangsForAMinute,
-      hasHook(({ temper }) => temper === 'steady'),
+      hasHook(({ receiverKind }) => receiverKind === 'healthy'),
     ),
   ]),
   bugsIn('features/ingest/ingest.ts', [
@@ -139,19 +143,19 @@ const FILTERS = [
     'An issue out of sight counts as no match',
     "if (has('hidden'))",
     'if (false)',
-    delivery('silenceIsNotNoMatch', asksJira, ({ settings }) => settings.debounceSeconds >= 25),
+    delivery('noFalseNoMatch', asksJira, ({ settings }) => settings.debounceSeconds >= 25),
   ]),
   bugsIn('webhooks/filter.ts', [
     'What only Jira can evaluate counts as a match',
     "case 'unknown': return matched;",
     "case 'unknown': return 'yes';",
-    delivery('onlyWhatIsAdmitted', asksJira),
+    delivery('obeysFilters', asksJira),
   ]),
   bugsIn('jira/http.ts', [
     'A refused token goes unnoticed',
     'function refusesToken({ status, headers, body }: Reply): boolean {',
     '$& return false;',
-    restrictions('silenceIsNotNoMatch', hasMoodyJira, isCalm),
+    restrictions('noFalseNoMatch', hasFlakyJira, hasNoAwsFaults),
   ]),
   bugsIn('features/mirror/reconcile.ts', [
     'Reconciliation looks for no issues that left',
@@ -176,7 +180,7 @@ const ORDER = [
       "arrived === 'yes'",
       delivery(
         'repeatsAreRecognisable',
-        hasHook(({ temper }) => temper === 'hangs'),
+        hasHook(({ receiverKind }) => receiverKind === 'hangs'),
       ),
     ],
     [
@@ -196,8 +200,8 @@ const ORDER = [
       '!isBack && (lane.receiverHasIt ?? first.replayId)',
       '!isBack',
       delivery(
-        'onlyWhatIsAdmitted',
-        isCalm,
+        'obeysFilters',
+        hasNoAwsFaults,
         hasHook(({ definition }) => definition.notifyOnLeave),
       ),
     ],
@@ -259,13 +263,13 @@ const WHAT_MAY_LEAVE = [
       'A security level is not learnt from events',
       '(isSecured || liftsSecurityLevel(body))',
       'false',
-      restrictions('keepsSecrets', isCalm),
+      restrictions('keepsSecrets', hasNoAwsFaults),
     ],
     [
       'A deleted comment is not remembered',
       'event.eventType === COMMENT_DELETED',
       'false',
-      restrictions('keepsSecrets', isCalm),
+      restrictions('keepsSecrets', hasNoAwsFaults),
     ],
   ),
   bugsIn(
@@ -276,8 +280,8 @@ const WHAT_MAY_LEAVE = [
       'true',
       restrictions(
         'keepsSecrets',
-        ({ deployment, post, issues, moodyJira }) =>
-          deployment === 'cloud' && post.late > 0.1 && issues === 1 && !moodyJira,
+        ({ deployment, post, issues, flakyJira }) =>
+          deployment === 'cloud' && post.late > 0.1 && issues === 1 && !flakyJira,
       ),
     ],
     [
@@ -296,19 +300,19 @@ const WHAT_MAY_LEAVE = [
       'An edited filter is not evaluated again',
       'delivery.filterVersion >= filterVersionOf(webhook)',
       'true',
-      restrictions('onlyWhatIsAdmitted', isCalm),
+      restrictions('obeysFilters', hasNoAwsFaults),
     ],
     [
       'A request is repeated to a new URL',
       'earlier.destinationVersion === webhook.destinationVersion',
       'true',
-      restrictions('obeysEdits', editsAnUnwellWebhook, isCalm, ({ edits }) => edits > 20),
+      restrictions('obeysEdits', editsAHangingWebhook, hasNoAwsFaults, ({ edits }) => edits > 20),
     ],
     [
       'A request is repeated whatever is now forbidden',
       'const before = inputsOf(source.request);',
       'return true; $&',
-      restrictions('obeysEdits|keepsSecrets', editsAnUnwellWebhook),
+      restrictions('obeysEdits|keepsSecrets', editsAHangingWebhook),
     ],
   ),
   bugsIn('delivery/endpoint.ts', [
@@ -341,8 +345,8 @@ const OUTAGES = [
     'Math.max(Math.min(probeAt, retryAfter / 2),',
     delivery(
       'waitsWhenAsked',
-      isCalm,
-      hasHook(({ temper }) => temper === 'defers'),
+      hasNoAwsFaults,
+      hasHook(({ receiverKind }) => receiverKind === 'asksToWait'),
     ),
   ]),
 ];
@@ -360,7 +364,7 @@ const FEATURES = [
     "rows.findLast(({ item }) => statusOf(item) !== 'skipped');",
     delivery(
       'explainIsTrue',
-      hasHook(({ temper }) => temper === 'refuses'),
+      hasHook(({ receiverKind }) => receiverKind === 'refuses'),
     ),
   ]),
   bugsIn('features/mirror/differences.ts', [
@@ -386,7 +390,10 @@ export const BUGS: Bug[] = [
   FEATURES,
 ].flat(2);
 
-/** The file's text with the bug in it. Throws if the code has changed so that the patch does not fit. */
+/**
+ * The file's text with the bug in it. Throws if the code has changed so that the patch does not
+ * fit.
+ */
 export function withBug(source: string, { name, file, find, replace }: Bug): string {
   const pattern = find
     .split(/\s+/)

@@ -6,32 +6,37 @@ import { leftovers } from './leftovers.ts';
 
 const isWrite = ({ operation }: Call) => /^(Put|Update|Delete)Item|SendMessage/.test(operation);
 
-/** Plays `story` once for each write that a function makes in it, with a crash before that write. */
+/**
+ * Runs `scenario` once for each write that the function makes, with a crash just before that write.
+ */
 async function withEachCrash(
   name: Call['function'],
-  story: (world: World, arm: () => void) => Promise<void>,
+  scenario: (world: World, enableCrash: () => void) => Promise<void>,
 ) {
-  for (let spared = 0; ; spared++) {
+  for (let writesBeforeCrash = 0; ; writesBeforeCrash++) {
     const world = await createWorld({ settings: { debounceSeconds: 1 } });
     let writes = 0;
-    await story(world, () => {
+    await scenario(world, () => {
       world.faults.call = (call) =>
-        call.function === name && isWrite(call) && writes++ === spared
+        call.function === name && isWrite(call) && writes++ === writesBeforeCrash
           ? { crash: 'before' }
           : undefined;
     });
-    expect({ spared, left: await leftovers(world) }).toEqual({ spared, left: [] });
-    if (writes <= spared) return;
+    expect({ writesBeforeCrash, left: await leftovers(world) }).toEqual({
+      writesBeforeCrash,
+      left: [],
+    });
+    if (writes <= writesBeforeCrash) return;
   }
 }
 
 test('leaves nothing behind, wherever a replay crashes', async () => {
-  await withEachCrash('admin', async (world, arm) => {
+  await withEachCrash('admin', async (world, enableCrash) => {
     const hook = await world.webhook();
     await world.post(world.jira.create());
     await world.advance(5 * SECOND);
     const [row] = (await world.ok('GET', '/api/logs')).items;
-    arm();
+    enableCrash();
     const { status } = await world.api('POST', `/api/logs/${row.id}/replay`);
     await world.advance(3 * MINUTE);
     expect(hook.accepted.length).toBeGreaterThanOrEqual(status === 200 ? 2 : 1);
@@ -39,13 +44,13 @@ test('leaves nothing behind, wherever a replay crashes', async () => {
 });
 
 test('sends what reconciliation found, wherever it crashes', async () => {
-  await withEachCrash('batch', async (world, arm) => {
+  await withEachCrash('batch', async (world, enableCrash) => {
     await world.connectJira();
     const hook = await world.webhook({ reconcileSeconds: 60 });
     await world.advance(10 * SECOND);
     world.jira.create();
     await world.advance(100 * SECOND);
-    arm();
+    enableCrash();
     await world.advance(30 * SECOND);
     world.faults.call = undefined;
     await world.advance(4 * MINUTE);
@@ -56,10 +61,10 @@ test('sends what reconciliation found, wherever it crashes', async () => {
 test.each(['Delete', 'Delete all', 'Delete after Release'])(
   'leaves nothing behind when %s follows a crash at any point',
   async (action) => {
-    await withEachCrash('deliver', async (world, arm) => {
+    await withEachCrash('deliver', async (world, enableCrash) => {
       await world.webhook({ ratePerSecond: 5 });
       await world.webhook();
-      arm();
+      enableCrash();
       await world.post(world.jira.create());
       await world.advance(5 * SECOND);
       const [row] = (await world.ok('GET', '/api/delivery-queue')).items;
@@ -89,7 +94,7 @@ test('sends what a slow worker held back while the webhook was being enabled', a
   expect(hook.accepted).toHaveLength(1);
 });
 
-test('clears a marker that a failed worker left on a lane which has since emptied', async () => {
+test('clears a backlog entry that a failed worker left on a lane which has since emptied', async () => {
   const world = await createWorld({ settings: { debounceSeconds: 0 } });
   const hook = await world.webhook({}, () => ({ afterMs: 1500 }));
   world.faults.call = ({ operation, input }) =>
@@ -104,7 +109,7 @@ test('clears a marker that a failed worker left on a lane which has since emptie
   expect((await world.ok('GET', `/api/webhooks/${hook.id}`)).backlog).toBe(0);
 });
 
-test('sends a leave notice if a crash hid that the receiver took the issue', async () => {
+test('sends a leave notice if a crash hid that the receiver accepted the issue', async () => {
   const world = await createWorld({ settings: { debounceSeconds: 0, retrySeconds: [] } });
   const hook = await world.webhook({ jql: 'project = ABC', notifyOnLeave: true });
   world.faults.call = ({ service }) => (service === 'http' ? { crash: 'after' } : undefined);

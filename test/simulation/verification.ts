@@ -1,29 +1,30 @@
-// The end of a run with a mirror: the token loses sight of some issues, and an admin verifies it.
+// The end of a run with a mirror: some issues are hidden from Hookwell's token, and an admin
+// verifies the mirror.
 import { MINUTE, SECOND } from '../../lib/platform/clock.ts';
 import type { Activity } from './activity.ts';
-import type { Stage } from './stage.ts';
+import type { Context } from './context.ts';
 
 export const HIDDEN_PROJECT = 'OPS';
 
-export const mirrorOf = ({ hooks }: Stage) =>
+export const mirrorOf = ({ hooks }: Context) =>
   hooks.find(({ definition }) => definition.reconcileSeconds);
 
-/** Gives a mirror that takes restricted issues one such issue. */
-export function secureAnIssue(stage: Stage, activity: Activity) {
-  const { jql, includeRestricted } = mirrorOf(stage)?.definition ?? {};
-  const [id] = includeRestricted ? stage.site.jira.matching(jql!) : [];
+/** If the mirror includes restricted issues, sets a security level on one of its issues. */
+export function secureAnIssue(context: Context, activity: Activity) {
+  const { jql, includeRestricted } = mirrorOf(context)?.definition ?? {};
+  const [id] = includeRestricted ? context.site.jira.matching(jql!) : [];
   if (id) activity.toggleSecurity(id);
 }
 
 /** Loses more deletes, hides every secured issue and a project, and waits for a verification. */
-export async function verifyMirror(stage: Stage, activity: Activity) {
+export async function verifyMirror(context: Context, activity: Activity) {
   const {
     world,
     site: { jira },
     random,
     note,
-  } = stage;
-  const mirror = mirrorOf(stage);
+  } = context;
+  const mirror = mirrorOf(context);
   if (!mirror) return undefined;
   for (const id of activity.live.filter(() => random.chance(0.3)))
     activity.remove(id, { isLost: true });

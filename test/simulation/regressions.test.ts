@@ -1,4 +1,5 @@
-// Faults that a seed once showed. A seed plays out differently as the code changes, and these do not.
+// Bugs that the simulation found. Each has its own test, because a seed runs differently as the
+// code changes.
 import { expect, test } from '@jest/globals';
 import { MINUTE, SECOND } from '../../lib/platform/clock.ts';
 import { createWorld } from '../support/world/world.ts';

@@ -1,10 +1,10 @@
-// What the REST API says once a run is at rest.
+// Reads the REST API once a run has ended.
 import type { TimelineItem } from '../../lib/admin/explain/timeline.ts';
 import { siteKey } from '../../lib/jira/site.ts';
 import { derivedId } from '../../lib/platform/ids.ts';
 import type { World } from '../support/world/world.ts';
-import type { Sent } from './activity.ts';
-import type { Stage } from './stage.ts';
+import type { SentEvent } from './activity.ts';
+import type { Context } from './context.ts';
 
 /** The items on every page of a list. The path must have a query. */
 export async function readAll<T>(world: World, path: string) {
@@ -18,12 +18,17 @@ export async function readAll<T>(world: World, path: string) {
   return items;
 }
 
-/** For each event, what explain says of it when asked for each key that its issue has had. */
-export async function askExplain({ world, site }: Stage, sent: Sent[]) {
-  // An event's id is all that tells apart two events that arrived together, so it is worked out here.
+/**
+ * Maps each event to its items from `/api/explain`, asked under every key that its issue has had.
+ */
+export async function askExplain({ world, site }: Context, sent: SentEvent[]) {
+  // Only the id tells apart two events that arrived together, so derive it as ingest does.
   const config = await world.items('config');
   const siteId = config.find(({ pk, sk }) => pk === 'site' && sk === site.name).siteId;
-  const isAbout = ({ identifier, body }: Sent, { eventId, eventType, elementId }: TimelineItem) => {
+  const isAbout = (
+    { identifier, body }: SentEvent,
+    { eventId, eventType, elementId }: TimelineItem,
+  ) => {
     const identity = identifier ?? derivedId(JSON.stringify(body));
     return eventId === derivedId(siteKey({ siteId }, `${identity} ${eventType} ${elementId}`));
   };

@@ -3,15 +3,15 @@ import type { Random } from '../support/world/random.ts';
 import type { World } from '../support/world/world.ts';
 import type { Definition, HookPlan, Plan } from './plan.ts';
 
-/** A webhook's definition. The save that made it took effect at some moment of the span. */
+/** A webhook's definition. It took effect at some moment between `from` and `to`. */
 export interface Version extends Span {
   definition: Definition;
 }
 
 export type SavedHook = HookPlan & Awaited<ReturnType<World['webhook']>> & { versions: Version[] };
 
-/** What the actors on one site share. */
-export interface Stage {
+/** The state that the simulated users, admin and receivers of one site share. */
+export interface Context {
   plan: Plan;
   world: World;
   site: Pick<World, 'jira' | 'post'> & { name: string };
@@ -19,10 +19,10 @@ export interface Stage {
   hooks: SavedHook[];
   /** For this span, every receiver gives this answer to everything. */
   outage?: Span & { answer: Answer };
-  /** Once it is false, everything behaves. */
-  troubled: boolean;
-  /** Runs `act` beside the rest, after a wait. The run does not end before it does. */
-  later(this: void, ms: number, act: () => unknown): void;
+  /** Faults are injected only while this is true. */
+  faultsActive: boolean;
+  /** Runs `task` in the background after a delay. The run waits for it to finish. */
+  later(this: void, ms: number, task: () => unknown): void;
   /** Adds a line to the trace. */
   note(this: void, text: string): void;
 }

@@ -1,13 +1,16 @@
 import { MINUTE, SECOND } from '../../../lib/platform/clock.ts';
 import { type Check, rule } from './rule.ts';
-import { actsOn, decidedBy, definitionsOf, idOf } from './views.ts';
+import { adminActionsOn, decidedBy, definitionsOf, idOf } from './queries.ts';
 
 const rate = rule('keepsTheRate/requests are as far apart as the limit says');
 const retryAfter = rule('waitsWhenAsked/Retry-After is obeyed');
 const disabled = rule('waitsWhenAsked/no request starts a second after a webhook is disabled');
 
-/** A worker that has already read the webhook's status may still make its first attempts. */
-const NEWS_MS = 5 * SECOND;
+/**
+ * For this long after a `Retry-After`, a worker that read the webhook's status earlier may still
+ * send.
+ */
+const STALE_STATUS_MS = 5 * SECOND;
 
 export const keepsTheRate: Check = function* (_run, hook) {
   for (const [index, request] of hook.posted.entries()) {
@@ -24,17 +27,17 @@ export const keepsTheRate: Check = function* (_run, hook) {
 };
 
 export const waitsWhenAsked: Check = function* (run, hook) {
-  for (const { from, to } of actsOn(run, 'disabled', hook)) {
+  for (const { from, to } of adminActionsOn(run, 'disabled', hook)) {
     const sent = hook.attempts.find((each) => decidedBy(run, each) > from && each.at < to);
     yield disabled(!sent, `A request came ${(sent?.at ?? 0) - from} ms after the reply at ${from}`);
   }
-  // A fault can keep a worker from recording what it was told.
-  if (run.plan.weather !== 'calm') return;
+  // A fault can keep a worker from storing the `Retry-After`.
+  if (run.plan.faultRate !== 'none') return;
   for (const { answer, endedAt, url } of hook.attempts) {
     const text = answer.headers?.['retry-after'];
     if (!text || definitionsOf(hook).some((each) => each.url !== url)) continue;
     const until = /^\d+$/.test(text) ? endedAt + Number(text) * SECOND : Date.parse(text);
-    const early = hook.attempts.find(({ at }) => at > endedAt + NEWS_MS && at < until);
+    const early = hook.attempts.find(({ at }) => at > endedAt + STALE_STATUS_MS && at < until);
     yield retryAfter(!early, `A request came at ${early?.at}, before ${until}`);
   }
 };

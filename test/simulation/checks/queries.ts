@@ -1,11 +1,11 @@
-// Questions about a finished run that several checks ask.
+// Queries on a finished run that several checks share.
 import { MINUTE, SECOND } from '../../../lib/platform/clock.ts';
 import type { Arrival } from '../../support/world/network.ts';
-import type { Sent, Truth } from '../activity.ts';
-import type { Act } from '../admin.ts';
+import type { SentEvent, IssueState } from '../activity.ts';
+import type { AdminAction } from '../admin.ts';
 import { type Definition, FILTERS } from '../plan.ts';
 import type { Hook, Run } from '../run.ts';
-import { overlaps, type Span } from '../stage.ts';
+import { overlaps, type Span } from '../context.ts';
 
 /** The longest that the stand-in Jira's index lags. */
 export const INDEX_LAG_MS = 30 * SECOND;
@@ -13,13 +13,13 @@ export const INDEX_LAG_MS = 30 * SECOND;
 // ---- Requests and events
 
 export const idOf = ({ headers }: Arrival) => headers['webhook-id'];
-export const elementOf = ({ entity }: Sent) => entity.split(' ')[1];
-export const isComment = ({ entity }: Sent) => entity.startsWith('comment');
+export const elementOf = ({ entity }: SentEvent) => entity.split(' ')[1];
+export const isComment = ({ entity }: SentEvent) => entity.startsWith('comment');
 export const isLeave = ({ body }: Arrival): boolean => body.hookwell?.left === true;
 export const isDelete = ({ body }: Arrival): boolean => body.webhookEvent?.endsWith('_deleted');
 export const isIdsOnly = (request: Arrival) =>
   isDelete(request) && request.body.hookwell.history.length === 0;
-export const nameOf = ({ entity, verb, at }: Sent) => `${entity} ${verb} @${at}`;
+export const nameOf = ({ entity, verb, at }: SentEvent) => `${entity} ${verb} @${at}`;
 
 export const entityNamedBy = ({ eventType, elementId }: { eventType: string; elementId: string }) =>
   `${eventType.includes('comment') ? 'comment' : 'issue'} ${elementId}`;
@@ -29,8 +29,11 @@ export const entityOf = ({ body }: Arrival) => entityNamedBy(body.hookwell);
 export const issueIdOf = ({ sent }: Run, entity: string) =>
   sent.find((event) => event.entity === entity)?.issueId ?? entity.split(' ')[1];
 
-/** An issue from a search has an entry in the history too, but with no user. */
-export function carries(request: Arrival, event: Sent): boolean {
+/**
+ * Whether the request includes the event. A history entry with no user comes from a search, not an
+ * event.
+ */
+export function carries(request: Arrival, event: SentEvent): boolean {
   if (entityOf(request) !== event.entity) return false;
   if (isDelete(request)) return event.verb === 'deleted';
   const { history } = request.body.hookwell;
@@ -42,27 +45,27 @@ export const eventsIn = ({ sent }: Run, request: Arrival) =>
 
 export const byEntity = ({ requests }: Hook) => Map.groupBy(requests, entityOf).values();
 
-/** The first of Jira's posts that was told that the event is safe. */
-export const acceptanceOf = ({ posts }: Sent) =>
+/** The first post of the event that Hookwell acknowledged as stored. */
+export const acceptanceOf = ({ posts }: SentEvent) =>
   posts.find(({ outcome }) => outcome === 'queued' || outcome === 'duplicate');
 
-export const firstPostOf = ({ posts }: Sent) => Math.min(...posts.map(({ at }) => at));
+export const firstPostOf = ({ posts }: SentEvent) => Math.min(...posts.map(({ at }) => at));
 
 // ---- Definitions
 
 export const needsJira = ({ jql }: Definition) => jql !== undefined && jql !== FILTERS.local;
 
-export const subscribes = ({ events, on }: Definition, { entity, verb }: Sent) =>
+export const subscribes = ({ events, on }: Definition, { entity, verb }: SentEvent) =>
   events.includes(entity.split(' ')[0]) && !(on === 'enter' && verb === 'deleted');
 
 /** A chat channel gets a comment once, and not as an update of its issue as well. */
-export const isSecondCopy = ({ preset }: Definition, event: Sent) =>
+export const isSecondCopy = ({ preset }: Definition, event: SentEvent) =>
   preset && !isComment(event) && event.body.comment;
 
-export const withholds = ({ includeRestricted, template, preset }: Definition) =>
+export const excludesRestricted = ({ includeRestricted, template, preset }: Definition) =>
   !(includeRestricted ?? !(template ?? preset));
 
-export const ignores = ({ ignoreActors }: Definition, { actor = '' }: Sent) =>
+export const ignores = ({ ignoreActors }: Definition, { actor = '' }: SentEvent) =>
   ignoreActors?.includes(actor) ?? false;
 
 /** The definitions that may have been in force at some moment of the span. By default, all. */
@@ -71,13 +74,18 @@ export const definitionsOf = ({ versions }: Hook, span: Span = { from: 0, to: In
     .filter(({ from }, index) => overlaps({ from, to: versions[index + 1]?.to ?? Infinity }, span))
     .map(({ definition }) => definition);
 
-/** An edit to `jql` starts a verification, which sends issues from a search as reconciliation does. */
+/**
+ * An edit to `jql` starts a verification, which sends issues from a search as reconciliation does.
+ */
 export const isMirror = (hook: Hook) =>
   definitionsOf(hook).some((each) => each.reconcileSeconds ?? (hook.edited && each.notifyOnLeave));
 
-/** What was saved or learnt before this time binds the request. A fault can hold a worker up. */
-export function decidedBy({ weather }: Run, { at }: Arrival) {
-  const faults = weather.filter((fault) => fault.at <= at && fault.at > at - MINUTE);
+/**
+ * The request must obey every edit and restriction from before this time. Each fault can delay a
+ * worker.
+ */
+export function decidedBy({ awsFaults }: Run, { at }: Arrival) {
+  const faults = awsFaults.filter((fault) => fault.at <= at && fault.at > at - MINUTE);
   return at - SECOND - faults.length * 10 * SECOND;
 }
 
@@ -87,37 +95,42 @@ export const definitionsFor = (run: Run, hook: Hook, request: Arrival) =>
 
 // ---- Jira, the admin and the log
 
-/** Whether the issue's truth was `wanted` at any moment of the span. */
+/** Whether the issue's real state satisfied `wanted` at any moment of the span. */
 export function wasEver(
-  { truths }: Run,
+  { issueStates }: Run,
   issueId: string,
   span: Span,
-  wanted: (truth: Truth) => boolean | undefined,
+  wanted: (state: IssueState) => boolean | undefined,
 ) {
-  const own = truths.filter((truth) => truth.issueId === issueId);
+  const own = issueStates.filter((state) => state.issueId === issueId);
   // Jira stamps an edit a millisecond later if the one before it has the same time.
   const endOf = (index: number) => (own[index + 1]?.at ?? Infinity) + 5;
   return own.some(
-    (truth, index) => wanted(truth) && overlaps({ from: truth.at, to: endOf(index) }, span),
+    (state, index) => wanted(state) && overlaps({ from: state.at, to: endOf(index) }, span),
   );
 }
 
 /** Whether the issue was deleted, or hidden from the token, at any moment of the span. */
-export const wasOutOfSight = (run: Run, issueId: string, span: Span) =>
+export const wasHidden = (run: Run, issueId: string, span: Span) =>
   wasEver(run, issueId, span, ({ deleted }) => deleted) ||
-  run.moods.some((mood) => mood.hidden?.has(issueId) && overlaps(mood, span));
+  run.jiraFaults.some((jiraFault) => jiraFault.hidden?.has(issueId) && overlaps(jiraFault, span));
 
 /** Whether the issue, or any comment on it, had been restricted by then. */
 export const hadSecrets = (run: Run, issueId: string, to: number) =>
   wasEver(run, issueId, { from: 0, to }, ({ secured }) => secured) ||
-  run.remarks.some((each) => each.issueId === issueId && each.isSecret && each.at <= to);
+  run.commentVersions.some((each) => each.issueId === issueId && each.isSecret && each.at <= to);
 
-export const actsOn = ({ acts }: Run, what: Act['what'], hook: Hook, elementId?: string) =>
-  acts.filter(
-    (act) =>
-      act.what === what &&
-      (act.webhookId ?? hook.id) === hook.id &&
-      (act.elementId ?? elementId) === elementId,
+export const adminActionsOn = (
+  { adminActions }: Run,
+  what: AdminAction['what'],
+  hook: Hook,
+  elementId?: string,
+) =>
+  adminActions.filter(
+    (action) =>
+      action.what === what &&
+      (action.webhookId ?? hook.id) === hook.id &&
+      (action.elementId ?? elementId) === elementId,
   );
 
 export const logOf = ({ log }: Run, hook: Hook, entity?: string) =>
