@@ -2,6 +2,7 @@
 import { writeLog } from '../../../lib/delivery/log/row.ts';
 import { burstKey, joinBurst } from '../../../lib/due/bursts.ts';
 import { ISSUE_UPDATED } from '../../../lib/jira/events/catalogue.ts';
+import { sentence } from '../../../lib/local/jira/prose.ts';
 import { eachOf } from '../../../lib/platform/batches.ts';
 import { DAY, SECOND } from '../../../lib/platform/clock.ts';
 import type { Host } from '../../../lib/platform/host.ts';
@@ -17,6 +18,12 @@ export const SMALL = {
   jqlKeys: 2,
   templateKb: 1,
   messages: 10,
+  held: 10,
+  issues: 10,
+  sites: 2,
+  textKb: 1,
+  requests: 2,
+  storeKeys: 10,
 };
 
 export type Sizes = typeof SMALL;
@@ -30,6 +37,12 @@ export const LARGE: Sizes = {
   jqlKeys: 1000,
   templateKb: 60,
   messages: 500,
+  held: 1500,
+  issues: 3000,
+  sites: 60,
+  textKb: 32,
+  requests: 200,
+  storeKeys: 2000,
 };
 
 export const times = <T>(count: number, work: (index: number) => Promise<T>) =>
@@ -76,4 +89,14 @@ export function templateOf(kb: number) {
   return `[${Array(Math.floor((kb * 1000) / (part.length + 1)))
     .fill(part)
     .join()}]`;
+}
+
+/** Jira's wiki markup, with the parts that a chat message must convert. */
+export function markupOf(kb: number) {
+  const part = (n: number) =>
+    `h2. Step ${n}\n* *${sentence(`a${n}`, 8)}* [a link|https://example.com/${n}]\n` +
+    `||Name||Value||\n|_${n}_|{{code}}|\n{code}retry(${n});{code}\n`;
+  let text = '';
+  for (let n = 0; text.length < kb * 1000; n++) text += part(n);
+  return text;
 }

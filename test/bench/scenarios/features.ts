@@ -11,6 +11,12 @@ const UNITS: Record<keyof Sizes, string> = {
   jqlKeys: 'keys',
   templateKb: 'KB',
   messages: 'messages',
+  held: 'deliveries',
+  issues: 'issues',
+  sites: 'sites',
+  textKb: 'KB',
+  requests: 'requests',
+  storeKeys: 'keys',
 };
 
 function summaryOf(samples: number[]) {
@@ -22,12 +28,14 @@ export async function run() {
   const sizes = sized(LARGE, SMALL);
   const small = await tour(SMALL);
   const large = QUICK ? small : await tour(sizes);
-  for (const [name, { size, samples }] of small) {
+  for (const [name, { size, samples, calls }] of small) {
+    const atSize = size && large.get(name)!;
     addRow('Other features, measured in ms', {
       Feature: name.replace(/^(hookwell|[A-Z]+ \/)[^,]*|\/#\/.*/, '`$&`'),
       Inputs: size ? `${shown(SMALL[size])} and ${shown(sizes[size])} ${UNITS[size]}` : '',
       Small: summaryOf(samples),
-      Large: size ? summaryOf(large.get(name)!.samples) : '',
+      Large: atSize ? summaryOf(atSize.samples) : '',
+      'Calls to DynamoDB': shown(calls) + (atSize ? ` and ${shown(atSize.calls)}` : ''),
     });
   }
 }
