@@ -20,7 +20,9 @@ import { goesByNetResult, includesRestricted, type Webhook } from './webhook.ts'
  * - `unknown`: only Jira can say whether it matches.
  * - `may-be-restricted`: it matches, but only Jira can say whether its issue has a security level.
  * - `left`: the issue does not match, so the receiver may need a leave notice.
- * - `exit`: it may have taken the issue out of the filter. It is never sent, but it can cancel others.
+ * - `exit`: the filter excludes it, but it may have taken the issue out of the filter or secured it.
+ *   It can cancel other events or cause a leave notice. The filter is evaluated again before it
+ *   could leave, so it is skipped.
  * - `seen`: it is sent nowhere, but reconciliation must know that it arrived.
  */
 export type FilterResult = 'yes' | 'unknown' | 'may-be-restricted' | 'left' | 'exit' | 'seen';
@@ -116,8 +118,8 @@ export function evaluatorFor(event: Event): Evaluator {
         if (clearsThread) return 'exit';
         return mayLeave ? 'left' : undefined;
       case 'ignored':
-        // Whoever secured the issue, a mirror must drop it. Being withheld gives the leave notice.
-        if (clearsThread || (mayLeave && withholds && isSecured)) return 'yes';
+        // Whoever secured the issue, a mirror must drop it and a thread must be cleared.
+        if (clearsThread || (mayLeave && withholds && isSecured)) return 'exit';
         // Whoever made the edit, it may have taken the issue out, which only Jira can say.
         if (
           webhook.on === 'enter' &&

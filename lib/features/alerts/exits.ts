@@ -8,7 +8,7 @@ import {
   willHaveIt,
 } from '../../delivery/index.ts';
 import { type EventCache, loadEvents } from '../../events/store.ts';
-import { ISSUE_UPDATED } from '../../jira/events/catalogue.ts';
+import { ISSUE_UPDATED, typeNamed } from '../../jira/events/catalogue.ts';
 import { isOnSecuredIssue, loadKnowledge } from '../../payloads/visibility.ts';
 import { matchOf } from '../../payloads/what-may-leave.ts';
 import { eachOf } from '../../platform/batches.ts';
@@ -64,8 +64,9 @@ export async function skippingIgnored(
 }
 
 /**
- * An edit can be skipped for another reason before its restriction is looked at, as when it is no
- * entry. If the issue is now secured, the receiver must still drop it, and a thread be cleared.
+ * An edit can be skipped before its restriction is checked: its actor is ignored, it is not an
+ * entry, or Jira hides the issue from the token. If the issue is now secured, the receiver must
+ * still be told to drop it, and its Slack thread must be cleared.
  */
 export async function leavingIfSecured(
   host: Host,
@@ -73,10 +74,12 @@ export async function leavingIfSecured(
   { lane, delivery, cache }: Subject,
   decision: Decision,
 ): Promise<Decision> {
-  const wantsNotice = keepsThreads(webhook) || (webhook.notifyOnLeave && webhook.on === 'enter');
+  const wantsNotice = keepsThreads(webhook) || webhook.notifyOnLeave;
+  const { noun, phase } = typeNamed(delivery.eventType);
   const isEdit =
-    delivery.eventType === ISSUE_UPDATED && delivery.kind !== LEAVE && !delivery.replayId;
+    noun === 'issue' && phase === 'change' && delivery.kind !== LEAVE && !delivery.replayId;
   if (decision.type !== 'skip' || !wantsNotice || !isEdit) return decision;
+  if (decision.leftReason === 'restricted') return decision;
   if (includesRestricted(webhook) || !willHaveIt(lane, delivery)) return decision;
   const newest = (await loadEvents(host, delivery.eventIds, cache)).at(-1);
   if (!newest || !(decision.eventIds ?? delivery.eventIds).includes(newest.id)) return decision;
