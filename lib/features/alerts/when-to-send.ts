@@ -28,15 +28,17 @@ interface Situation {
   candidate: Candidate;
   windowMs: number;
   bursts: LanePoint[][];
+  /** The ids of the events in the delivery under review. */
+  eventIds: Set<string>;
 }
 
 const eventsOf = (points: LanePoint[]): StoredEvent[] => points.flatMap(({ event }) => event ?? []);
 
 /** Those of the points whose events are in the delivery under review. */
-const inDelivery = ({ candidate }: Situation, points: LanePoint[]): LanePoint[] =>
-  points.filter(({ id }) => candidate.delivery.eventIds.includes(id));
+const inDelivery = ({ eventIds }: Situation, points: LanePoint[]): LanePoint[] =>
+  points.filter(({ id }) => eventIds.has(id));
 
-/** Skips events of one burst. If it takes the issue out and none follows, a leave notice may be wanted. */
+/** Skips events. If the last one took the issue out and none follows, a leave notice may be wanted. */
 function skipping(situation: Situation, points: LanePoint[], code: SkipCode): Decision {
   const { webhook, candidate, bursts } = situation;
   const last = points.at(-1);
@@ -132,12 +134,26 @@ async function announce(
 
 async function decideEntry(situation: Situation): Promise<Decision> {
   const { webhook, bursts } = situation;
-  const burst = bursts.find((each) => inDelivery(situation, each).length > 0) as LanePoint[];
-  const own = inDelivery(situation, burst);
-  const stay = staysOf(bursts)
-    .filter(isUnannounced)
-    .find(({ points }) => points.includes(own[0] as LanePoint));
-  if (!stay) return skipping(situation, own, endsInside(burst) ? 'not-entered' : whyOutside(own));
+  const stays = staysOf(bursts).filter(isUnannounced);
+  const stayOf = new Map(stays.flatMap((stay) => stay.points.map((point) => [point, stay])));
+  const waiting = bursts.flatMap((burst) => {
+    const own = inDelivery(situation, burst);
+    if (own.length === 0) return [];
+    const code = endsInside(burst) ? 'not-entered' : whyOutside(own);
+    return { own, code, stay: stayOf.get(own[0] as LanePoint) };
+  });
+  const { stay, code } = waiting[0] as (typeof waiting)[number];
+  if (!stay) {
+    // Each decision reads every waiting event, so bursts that are skipped alike go in one decision.
+    const end = waiting.findIndex((each) => each.stay !== undefined || each.code !== code);
+    const alike = end < 0 ? waiting : waiting.slice(0, end);
+    return skipping(
+      situation,
+      alike.flatMap(({ own }) => own),
+      code,
+    );
+  }
+
   const entry = lastingEntry(stay, (webhook.afterSeconds ?? 0) * SECOND);
   return entry
     ? announce(situation, stay, entry)
@@ -154,6 +170,7 @@ export async function decideWhenToSend(
   if (!applies || !isUndecided(webhook, candidate.delivery)) return undefined;
   const { windowMs } = windowNamed(windowNameOf(webhook), (await loadConfig(host)).settings);
   const bursts = burstsOf(await loadTimeline(host, webhook, candidate), windowMs);
-  const situation = { host, webhook, candidate, windowMs, bursts };
+  const eventIds = new Set(candidate.delivery.eventIds);
+  const situation = { host, webhook, candidate, windowMs, bursts, eventIds };
   return webhook.on === 'enter' ? decideEntry(situation) : decideChange(situation);
 }
