@@ -8,7 +8,7 @@ import { askJira, IDS_PER_CALL } from '../jira/jql/ask.ts';
 import { evaluate } from '../jira/jql/evaluate.ts';
 import { factsOf } from '../jira/jql/facts.ts';
 import type { Answer, Filter } from '../jira/jql/predicate.ts';
-import { embeddedNotesOf, notesOf, noteTime } from '../jira/restriction.ts';
+import { embeddedNotesOf, isRestrictedNote, notesOf, noteTime } from '../jira/restriction.ts';
 import type { Site } from '../jira/site.ts';
 import { chunked } from '../platform/batches.ts';
 import { SECOND } from '../platform/clock.ts';
@@ -60,11 +60,10 @@ async function scanBody(
         contents.answers[evaluate(newFilter.predicate, factsOf(issue))].push(String(issue.id));
     }
     if (format.includeRestricted) continue;
-    for (const { entity, note } of [
-      ...notesOf(part),
-      ...[part.issue, ...listed].flatMap(embeddedNotesOf),
-    ])
-      contents.copies.set(entity, noteTime(note));
+    const notes = [...notesOf(part), ...[part.issue, ...listed].flatMap(embeddedNotesOf)];
+    // Redaction removes a note that the body marks as restricted, so it need not be looked up.
+    for (const { entity, note } of notes)
+      if (!isRestrictedNote(note)) contents.copies.set(entity, noteTime(note));
     // No preset shows a relative.
     if (!format.preset)
       redact(part, { ...format, isOpen: (id) => Boolean(contents.relatives.add(id)) });
@@ -172,13 +171,13 @@ export async function decideOmissions(
   )
     return excluded.length > 0 ? 'filtered' : 'restricted';
 
-  const mayBeOpen = [...relatives].filter(
-    (id) => !isKnownRestricted(records.get(issueEntity(id)), 0),
+  const mayBeOpen = new Set(
+    relatives.values().filter((id) => !isKnownRestricted(records.get(issueEntity(id)), 0)),
   );
   const open =
-    openBefore?.filter((id) => mayBeOpen.includes(id)) ??
-    ((await showsRelatives(host, source, format, mayBeOpen))
-      ? await askWhichAreOpen(host, site, mayBeOpen, receivedAt)
+    openBefore?.filter((id) => mayBeOpen.has(id)) ??
+    ((await showsRelatives(host, source, format, [...mayBeOpen]))
+      ? await askWhichAreOpen(host, site, [...mayBeOpen], receivedAt)
       : []);
   return {
     hidden: hidden.length > 0 ? hidden : undefined,

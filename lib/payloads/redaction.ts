@@ -21,6 +21,8 @@ export interface Limits {
 }
 
 interface Rules {
+  /** The `data` of custom events. It is the sender's own, and stays even if it looks like Jira's. */
+  customData: Set<unknown>;
   /** Set inside the fields of a service desk's issue, where an unmarked comment may be internal. */
   inServiceDesk?: boolean;
   keepsField(id: string): boolean;
@@ -45,10 +47,12 @@ const isRelative = (owner: Json, key: string): boolean =>
   key === 'outwardIssue' ||
   (key === 'parent' && own(owner, 'issuetype', 'subtask') !== true);
 
-function rulesOf({ fields, includeRestricted, hidden, isOpen }: Limits): Rules {
+function rulesOf(body: Body, { fields, includeRestricted, hidden, isOpen }: Limits): Rules {
+  const history = own(body, 'hookwell', 'history');
   const wanted = fields && new Set(fields.map(canonicalField));
   const isWanted = new Map<string, boolean>();
   return {
+    customData: new Set([body, history].flat().map((event) => own(event, 'data'))),
     keepsField(id) {
       if (wanted && !isWanted.has(id)) isWanted.set(id, wanted.has(canonicalField(id)));
       return isWanted.get(id) ?? true;
@@ -75,6 +79,7 @@ function limit(value: unknown, rules: Rules, byField = false): unknown {
 
   let limited = value;
   for (const [key, held] of Object.entries(value)) {
+    if (key === 'data' && rules.customData.has(held)) continue;
     const stays = (!byField || rules.keepsField(key)) && rules.keeps(held);
     const kept = stays ? limitPart(value, key, rules) : undefined;
     if (kept === held) continue;
@@ -126,16 +131,14 @@ function recounted(limited: Json, whole: Json): Json {
 /** The body with only the content that a webhook's `fields` and `includeRestricted` allow. */
 export function redact(body: Body, limits: Limits): Body {
   if (!limits.fields && limits.includeRestricted && !limits.hidden?.size) return body;
-  const rules = rulesOf(limits);
+  const rules = rulesOf(body, limits);
   // A restricted issue's changes are restricted too.
   if (!rules.keeps(body.issue)) {
     const { issue: _issue, comment: _comment, worklog: _worklog, ...rest } = body;
     return redact(rest, { ...limits, fields: [] });
   }
 
-  // A custom event's `data` is never redacted, even if it looks like Jira's.
-  const { data, ...jiras } = body;
-  const limited: Body = { ...(limit(jiras, rules) as Body), ...(data !== undefined && { data }) };
+  const limited = { ...(limit(body, rules) as Body) };
   // Data Center puts a comment beside the issue in an update. It counts as the `comment` field.
   if (isWholeIssue(body) && !rules.keepsField('comment')) delete limited.comment;
   // An event about a comment is checked with Jira, but a comment that came with an edit is not.

@@ -20,7 +20,7 @@ import { typeNamed } from '../jira/events/catalogue.ts';
 import { filterEvaluator } from '../jira/jql/event-filter.ts';
 import { siteOf } from '../jira/site.ts';
 import { explainRejection } from '../jira/jql/rejection.ts';
-import { unseal } from '../platform/aws/seal.ts';
+import { tryUnseal } from '../platform/aws/seal.ts';
 import { eachOf } from '../platform/batches.ts';
 import type { Host } from '../platform/host.ts';
 import { evaluatorFor, type Match } from '../webhooks/filter.ts';
@@ -226,13 +226,17 @@ async function isStillAllowed(
   return true;
 }
 
-/** Undefined if the credentials cannot be read, in which case nothing can be sent either. */
+/**
+ * Undefined if the data key has changed, in which case nothing can be sent either. A failure to
+ * fetch the key is thrown: the fetch for the send may succeed, and the text would go unescaped.
+ */
 async function loadTargetHost(
   host: Host,
   { template, credentials }: Webhook,
 ): Promise<string | undefined> {
-  const unsealed =
-    template === undefined ? undefined : await unseal(host, credentials).catch(() => undefined);
+  // The preview of an unsaved webhook may have no credentials.
+  if (template === undefined || !credentials) return undefined;
+  const unsealed = await tryUnseal(host, credentials);
   return unsealed?.url && new URL(unsealed.url).hostname;
 }
 
