@@ -111,7 +111,9 @@ export const definitionSchema = z
     preset: z.enum(PRESETS).optional(),
     groupBy: text(255)
       .optional()
-      .describe('With schedule and preset, the field by which the message groups its issues'),
+      .describe(
+        'With schedule and preset, the name or id of the field by which the message groups its issues',
+      ),
     method: z.enum(['POST', 'PUT', 'PATCH', 'DELETE']).default('POST'),
     contentType: headerValue
       .max(200)

@@ -12,7 +12,7 @@ export const slackSchema = z.strictObject({
     .array(text(255))
     .max(10)
     .optional()
-    .describe('The ids of user fields, such as assignee, whose people are mentioned'),
+    .describe('The names or ids of user fields, such as assignee, whose people are mentioned'),
   users: z
     .record(
       text(255),

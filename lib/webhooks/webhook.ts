@@ -7,7 +7,7 @@ import type { Sealed } from '../platform/aws/seal.ts';
 import type { Definition } from './definition.ts';
 import type { DestinationKind } from './destination.ts';
 import { presetOf, presetRatePerSecond } from './presets.ts';
-import { listsIn, type TypedNames, typedNamesOf } from './resolved-names.ts';
+import { listsIn, type TypedNames, typedNamesOf, withNames } from './resolved-names.ts';
 
 type SecretKey = 'url' | 'headers' | 'oauth' | 'secret';
 
@@ -29,7 +29,7 @@ export interface Webhook extends OpenDefinition, Site {
   /** When its schedule was last changed or enabled. Earlier times do not count as missed. */
   firesSince?: number;
   credentials: Sealed<Credentials>;
-  /** Its lists of fields and users as they were typed. The lists themselves are stored resolved. */
+  /** The names of fields and users as they were typed. The options themselves are stored resolved. */
   typedNames?: TypedNames;
   filter?: Filter;
   /** With `on: enter`, names the record of the issues that matched when its filter was saved. */
@@ -59,7 +59,7 @@ export function openDefinitionOf(webhook: Webhook): Omit<Definition, SecretKey> 
     ...open
   } = webhook;
   const { typedNames, on = 'change', ...definition } = open;
-  return { ...definition, on, ...listsIn(typedNamesOf(webhook)) };
+  return withNames({ ...definition, on }, typedNamesOf(webhook));
 }
 
 /**
@@ -73,8 +73,7 @@ export function onPresentJira(stored: Webhook, present: SiteRecord | undefined):
   const { filter } = webhook;
   const typedNames = listsIn(typedNamesOf(webhook));
   return {
-    ...webhook,
-    ...typedNames,
+    ...withNames(webhook, typedNames),
     typedNames,
     siteId: present.siteId,
     // A search that began before this time is not resumed, since its cursor is the old Jira's.

@@ -157,6 +157,21 @@ test('only the listed fields are mentioned, by the map or else by e-mail address
   expect((await found.world.ok('GET', `/api/logs/${id}`)).request.body).toMatch('U0FOUND');
 });
 
+test("mention takes a custom field's name, and refuses one that Jira does not know", async () => {
+  const { world, jira, hook, tell, shown } = await withBot({ users: { approver: 'U0APP' } });
+  jira.customFields.customfield_10031 = 'Approvers';
+  const misspelt = await world.api('PATCH', hook.path, { slack: { mention: ['Aprovers'] } });
+  expect(misspelt.body).toMatchObject({ status: 400, field: 'slack.mention' });
+  const saved = await hook.patch({ slack: { mention: ['Approvers'] } });
+  expect(saved.slack.mention).toEqual(['Approvers']);
+  const event = jira.create();
+  event.body.issue!.fields!.customfield_10031 = [
+    { accountId: 'approver', displayName: 'Approver' },
+  ];
+  await tell(event);
+  expect(shown(0)).toMatch('{"type":"user","user_id":"U0APP"}');
+});
+
 test('an error that waits for a person holds deliveries, which go out once it is put right', async () => {
   const { world, jira, api, hook, tell } = await withBot();
   api.errors['chat.postMessage'] = 'not_in_channel';

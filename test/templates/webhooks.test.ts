@@ -18,9 +18,6 @@ test('a groupBy that cannot work is refused, and a misspelt path gets a warning'
   const save = (more) =>
     world.api('POST', '/api/webhooks', { name: 'a', url: 'https://chat.example.com/', ...more });
   for (const [definition, cause] of [
-    [{ ...digest, groupBy: 'asignee' }, /did you mean .{1,2}assignee/],
-    [{ ...digest, groupBy: 'Story Points' }, /such as customfield_10020/],
-    [{ ...digest, groupBy: 'status', fields: ['summary'] }, /fields: must include status/],
     [{ ...digest, groupBy: 'status', preset: undefined }, /preset: is required with groupBy/],
     [{ events: ['issue'], preset: 'slack', groupBy: 'status' }, /schedule: is required/],
   ] as const) {

@@ -4,7 +4,7 @@ import { loadConnection } from '../../jira/connection.ts';
 import { compileFilter, refreshFilter } from '../../jira/jql/compile.ts';
 import type { Filter } from '../../jira/jql/predicate.ts';
 import { connectionPathOf, type Site, siteOf } from '../../jira/site.ts';
-import { checkGroupBy } from '../../payloads/chat/groups.ts';
+import { checkGroupByIsSent } from '../../payloads/chat/groups.ts';
 import { checkTemplate } from '../../payloads/templates/check.ts';
 import { pathWarnings } from '../../payloads/templates/path-warnings.ts';
 import { DAY, SECOND } from '../../platform/clock.ts';
@@ -13,6 +13,7 @@ import { invalid } from '../../platform/problem.ts';
 import { loadConfig } from '../../webhooks/config.ts';
 import type { Definition } from '../../webhooks/definition.ts';
 import { presetOf } from '../../webhooks/presets.ts';
+import { namesIn } from '../../webhooks/resolved-names.ts';
 import { takesIssueUpdates, type Webhook } from '../../webhooks/webhook.ts';
 import { checkDestination, checkDestinationExists } from './check-destination.ts';
 import { eventWarnings, issueWarnings } from './warnings.ts';
@@ -86,7 +87,7 @@ export function checkWithoutService(definition: Definition): string[] {
   const warnings = [...aboutDestination, ...events.flatMap(eventWarnings)];
   if (template !== undefined) checkTemplate(template, contentType);
   if (template !== undefined) warnings.push(...pathWarnings(template));
-  if (definition.groupBy) checkGroupBy(definition.groupBy, definition.fields);
+  checkGroupByIsSent(namesIn(definition));
   return warnings;
 }
 

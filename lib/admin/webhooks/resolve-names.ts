@@ -16,15 +16,16 @@ import {
 } from '../../jira/field-names.ts';
 import type { Site } from '../../jira/site.ts';
 import { findUsers, isAccountId } from '../../jira/users.ts';
+import { checkGroupByIsSent, whyNotGroupable } from '../../payloads/chat/groups.ts';
 import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { invalid } from '../../platform/problem.ts';
 import {
   isResolved,
-  listsIn,
   NAME_LISTS,
   type NameList,
-  type NameLists,
+  namesIn,
+  type NamingOptions,
   resolutionOf,
   type TypedNames,
 } from '../../webhooks/resolved-names.ts';
@@ -44,7 +45,23 @@ interface Outcome {
 
 const suggestion = (name: string | undefined): string => (name ? ` Did you mean "${name}"?` : '');
 
-function uncheckedField(typed: string, cause: string): Outcome {
+/** With the wrong field every issue would be under "None", so a doubtful `groupBy` is refused. */
+function checkGroupBy(typed: string, ids: string[]): Outcome {
+  if (ids.length > 1)
+    return { typed, error: `Several fields are named "${typed}". Give one of ${ids.join(', ')}.` };
+  const error = whyNotGroupable(ids[0] as string, typed);
+  return error ? { typed, error } : { typed, values: ids };
+}
+
+function uncheckedField(list: NameList, typed: string, cause: string): Outcome {
+  if (list === 'groupBy') {
+    if (isBuiltInField(typed) || isCustomFieldId(typed))
+      return { typed, error: whyNotGroupable(typed) };
+    return {
+      typed,
+      error: `"${typed}" could not be looked up. ${cause}. Try again, or give its id.`,
+    };
+  }
   if (isBuiltInField(typed) || (isCustomFieldId(typed) && cause === NOT_CONNECTED))
     return { typed };
   const warning = `"${typed}" is not a built-in field.${suggestion(nearestField(typed))}`;
@@ -60,6 +77,9 @@ function checkFields(jira: Jira, list: NameList, names: string[], known: JiraFie
         typed,
         error: `Jira knows no field "${typed}".${suggestion(nearestField(typed, known))}`,
       };
+    const ids = fields.map(({ id }) => id);
+    if (list === 'groupBy') return checkGroupBy(typed, ids);
+    if (list === 'slack.mention') return { typed, values: ids };
     // To keep changes by a name that two fields share would send those of a field that is not listed.
     const other = fields
       .flatMap((field) => namesakesOf(field, known))
@@ -68,11 +88,7 @@ function checkFields(jira: Jira, list: NameList, names: string[], known: JiraFie
     const warning =
       `the changes of "${typed}" are left out, because Data Center's changelog does not tell it from ` +
       `${other.id}, which is also named "${other.name}". List both to keep them.`;
-    return {
-      typed,
-      values: fields.map(({ id }) => id),
-      ...(jira.deployment === 'datacenter' && { warning }),
-    };
+    return { typed, values: ids, ...(jira.deployment === 'datacenter' && { warning }) };
   });
 }
 
@@ -120,10 +136,11 @@ function checkUsers(
 export async function resolveNames(
   host: Host,
   site: Site,
-  definition: NameLists,
+  definition: NamingOptions,
   before?: TypedNames,
 ): Promise<{ typedNames?: TypedNames; warnings: string[] }> {
-  const lists = NAME_LISTS.filter((list) => definition[list]);
+  const given = namesIn(definition);
+  const lists = NAME_LISTS.filter((list) => given[list]);
   if (lists.length === 0) return { warnings: [] };
   const jira = await findJira(host, site, { timeoutMs: LIMITS.timeoutMs });
   let loading: Promise<JiraField[] | JiraUnavailable> | undefined;
@@ -133,7 +150,7 @@ export async function resolveNames(
     const asBefore = (cause: string): Outcome[] =>
       names.map((typed) => {
         const values = resolutionOf(before, list, typed);
-        return values ? { typed, values } : uncheckedField(typed, cause);
+        return values ? { typed, values } : uncheckedField(list, typed, cause);
       });
     const isSettled = before && isDeepStrictEqual(before[list], names) && isResolved(before, list);
     if (!jira || isSettled) return asBefore(NOT_CONNECTED);
@@ -146,7 +163,7 @@ export async function resolveNames(
   const resolved: TypedNames['resolved'] = {};
   const warnings: string[] = [];
   for (const list of lists) {
-    const outcomes = await check(list, definition[list] ?? []);
+    const outcomes = await check(list, given[list] ?? []);
     for (const { typed, error, warning = error } of outcomes) {
       if (error && !before?.[list]?.includes(typed)) throw invalid(list, error);
       if (warning) warnings.push(`${list}: ${warning}`);
@@ -155,5 +172,7 @@ export async function resolveNames(
       outcomes.flatMap(({ typed, values }) => (values ? [[typed, values]] : [])),
     );
   }
-  return { typedNames: { ...listsIn(definition), resolved }, warnings };
+  const typedNames = { ...given, resolved };
+  checkGroupByIsSent(typedNames);
+  return { typedNames, warnings };
 }

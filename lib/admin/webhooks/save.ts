@@ -17,7 +17,7 @@ import type { Definition } from '../../webhooks/definition.ts';
 import { DESTINATION_KINDS, receiverOf, secretDestinationOf } from '../../webhooks/destination.ts';
 import { formatOf, storeFormat } from '../../webhooks/format.ts';
 import { HIDDEN } from '../../webhooks/redaction.ts';
-import { resolvedLists, typedNamesOf } from '../../webhooks/resolved-names.ts';
+import { resolvedLists, typedNamesOf, withNames } from '../../webhooks/resolved-names.ts';
 import { retireWebhookId } from '../../webhooks/retired.ts';
 import { requireSite } from '../../webhooks/sites.ts';
 import { backlogRowOf, standingRowsOf } from '../../webhooks/standing-rows.ts';
@@ -142,11 +142,8 @@ async function store(
   before?: Webhook,
 ): Promise<Saved> {
   const { url, headers, oauth, secret = newSigningSecret(host), ...typed } = definition;
-  const open = {
-    ...typed,
-    ...secretDestinationOf(definition, HIDDEN),
-    ...(typedNames && { ...resolvedLists(typedNames), typedNames }),
-  };
+  const masked = { ...typed, ...secretDestinationOf(definition, HIDDEN) };
+  const open = { ...withNames(masked, resolvedLists(typedNames ?? {})), typedNames };
   const recorded = await recordMatches(host, { ...open, siteId, filter }, before);
   const now = host.clock.now();
   const webhook: Webhook = {

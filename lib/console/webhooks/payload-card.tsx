@@ -56,7 +56,7 @@ export function PayloadCard({ form }: { form: DraftForm }): VNode {
           {...form.bind('groupBy')}
           label="Group the issues by"
           placeholder="assignee"
-          hint="A field such as assignee, status or customfield_10020. Leave it empty for one list."
+          hint="A field's name or id, such as Assignee or Sprint. Leave it empty for one list."
         />
       )}
       {error && !inTemplate && (

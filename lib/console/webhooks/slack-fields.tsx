@@ -30,7 +30,7 @@ export const SlackFields = ({ form }: { form: DraftForm }): VNode => (
         {...form.bind('slack.mention')}
         label="Mention the people in"
         placeholder="assignee, reporter"
-        hint="The ids of user fields."
+        hint="User fields, by name or id."
       />
       <TextField
         {...form.bind('slack.users')}

@@ -1,9 +1,10 @@
 // Groups a scheduled list by a field, keeping only the issues that a message could show.
 
+import { isCustomFieldId } from '../../jira/field-names.ts';
 import { fieldIdOf } from '../../jira/fields.ts';
 import { idAt, own } from '../../platform/json.ts';
-import { nearestName } from '../../platform/nearest-name.ts';
 import { invalid } from '../../platform/problem.ts';
+import { isResolved, resolvedLists, type TypedNames } from '../../webhooks/resolved-names.ts';
 import { nameOf } from './directory.ts';
 import { MAX_ROWS } from './message.ts';
 import { line } from './words.ts';
@@ -37,19 +38,24 @@ export function fieldBehind(groupBy: string): string {
   return field === 'statusCategory' ? 'status' : field;
 }
 
-/** Refuses a `groupBy` that would put every issue under "None". */
-export function checkGroupBy(groupBy: string, fields: string[] | undefined): void {
-  const field = fieldIdOf(groupBy);
-  if (!SYSTEM_FIELDS.includes(field) && !/^customfield_\d+$/.test(field)) {
-    const nearest = nearestName(field, SYSTEM_FIELDS);
-    const hint = nearest
-      ? `did you mean "${nearest}"?`
-      : `use a custom field's id, such as customfield_10020, or one of ${SYSTEM_FIELDS.join(', ')}`;
-    throw invalid('groupBy', `"${groupBy}" is not a field to group by; ${hint}`);
-  }
-  if (fields && !fields.map(fieldIdOf).includes(fieldBehind(groupBy))) {
-    throw invalid('fields', `must include ${fieldBehind(groupBy)}, which groupBy needs`);
-  }
+/** Undefined if a list can be grouped by the field with this id. */
+export const whyNotGroupable = (id: string, name = id): string | undefined =>
+  SYSTEM_FIELDS.includes(fieldIdOf(id)) || isCustomFieldId(id)
+    ? undefined
+    : `A list cannot be grouped by "${name}". Use a custom field, or one of ${SYSTEM_FIELDS.join(', ')}.`;
+
+/**
+ * Refuses `fields` that leave out the field to group by, which would put every issue under "None".
+ * A custom field can be given by its name or its id, so it is checked only once Jira has resolved
+ * the names.
+ */
+export function checkGroupByIsSent(names: TypedNames): void {
+  const { groupBy: [groupBy] = [], fields } = resolvedLists(names);
+  if (!groupBy || !fields || whyNotGroupable(groupBy)) return;
+  const [needed, isCustom] = [fieldBehind(groupBy), isCustomFieldId(groupBy)];
+  if (fields.map(fieldIdOf).includes(needed) || (isCustom && !isResolved(names, 'fields'))) return;
+  const name = isCustom ? names.groupBy?.[0] : needed;
+  throw invalid('fields', `must include "${name}", which groupBy needs`);
 }
 
 function valueName(value: unknown): string {
