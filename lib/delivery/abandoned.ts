@@ -2,7 +2,14 @@
 import { signal } from '../due/watch.ts';
 import { typeNamed } from '../jira/events/catalogue.ts';
 import { ttlAt } from '../platform/aws/items.ts';
-import { type Key, type Search, type Table, table, withPrefix } from '../platform/aws/table.ts';
+import {
+  type Key,
+  type Search,
+  type Table,
+  table,
+  withPrefix,
+  WRITES_AT_ONCE,
+} from '../platform/aws/table.ts';
 import { eachOf } from '../platform/batches.ts';
 import type { Host } from '../platform/host.ts';
 import { derivedId, randomId } from '../platform/ids.ts';
@@ -85,7 +92,7 @@ export async function dismissAbandoned(
   let deleted = 0;
   for await (const page of records(host).pages({ ...liveRecordsOf(host, webhookId), limit: 500 })) {
     if (host.clock.now() > stopAt) return { deleted, more: true };
-    await eachOf(page, 32, (record) => records(host).delete(record));
+    await eachOf(page, WRITES_AT_ONCE, (record) => records(host).delete(record));
     deleted += page.length;
   }
   return { deleted, more: false };

@@ -1,6 +1,7 @@
 // The backlog job works off all that a webhook's lanes still hold. Each webhook has one worker at a
 // time, which gives the rate limit, and a single probe while the circuit is open.
 import type { Job } from '../due/job.ts';
+import { WRITES_AT_ONCE } from '../platform/aws/table.ts';
 import { allOf, chunked, eachOf } from '../platform/batches.ts';
 import { MINUTE, SECOND, sleepUntil } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
@@ -20,7 +21,6 @@ import {
   loadBacklog,
   loadLanes,
   saveBacklogEntry,
-  WRITES_AT_ONCE,
 } from './store.ts';
 import { bringRetriesForward, dropExpired } from './upkeep.ts';
 

@@ -7,6 +7,7 @@ import {
   loadEvents,
   type StoredEvent,
 } from '../events/store.ts';
+import { WRITES_AT_ONCE } from '../platform/aws/table.ts';
 import { eachOf } from '../platform/batches.ts';
 import { alongside, SECOND } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
@@ -45,7 +46,7 @@ import {
   Unsendable,
 } from './plugins.ts';
 import { updateStatus } from './status.ts';
-import { commit, unpackLane, WRITES_AT_ONCE } from './store.ts';
+import { commit, unpackLane } from './store.ts';
 
 /** A lane as it was read, and what must be applied to it in the same write as the claim. */
 export interface Work {

@@ -1,6 +1,7 @@
 // Puts events into a webhook's lanes and, where the receiver is well, makes the first attempts.
 import type { EventMeta } from '../events/event.ts';
 import type { EventCache } from '../events/store.ts';
+import { WRITES_AT_ONCE } from '../platform/aws/table.ts';
 import { allOf, chunked, eachOf } from '../platform/batches.ts';
 import { MINUTE } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
@@ -17,7 +18,6 @@ import {
   saveBacklogEntry,
   unpackLane,
   wakeBacklogFor,
-  WRITES_AT_ONCE,
 } from './store.ts';
 
 export interface EnqueueOptions {

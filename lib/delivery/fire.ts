@@ -8,6 +8,7 @@ import { elementIdOf } from '../events/event.ts';
 import { recordDeletion } from '../events/receipts.ts';
 import { type EventCache, loadEvents, type StoredEvent } from '../events/store.ts';
 import { splitSiteKey } from '../jira/site.ts';
+import { WRITES_AT_ONCE } from '../platform/aws/table.ts';
 import { allOf, eachOf } from '../platform/batches.ts';
 import { SECOND } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
@@ -21,7 +22,6 @@ import type { Arrival } from './lane.ts';
 import { describeSkip } from './log/codes.ts';
 import { NOT_EVALUATED } from './log/content.ts';
 import type { Plugins } from './plugins.ts';
-import { WRITES_AT_ONCE } from './store.ts';
 
 /** A burst's row is shared between webhooks, so it waits only this long for any one receiver. */
 const LEAST_PATIENCE_MS = SECOND / 2;

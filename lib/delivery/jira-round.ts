@@ -1,4 +1,5 @@
 // The part of a backlog's round that serves deliveries which are waiting for an answer from Jira.
+import { WRITES_AT_ONCE } from '../platform/aws/table.ts';
 import { eachOf } from '../platform/batches.ts';
 import { SECOND } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
@@ -13,7 +14,6 @@ import {
   loadLanes,
   saveBacklogEntry,
   unpackLane,
-  WRITES_AT_ONCE,
 } from './store.ts';
 
 /** Several waiting lanes suggest a bulk edit. Waiting briefly for more saves calls to Jira. */

@@ -3,13 +3,14 @@
 import type { Job } from '../due/job.ts';
 import { dueTable, type RowKey, rowKey } from '../due/row.ts';
 import { wake } from '../due/wake.ts';
+import { WRITES_AT_ONCE } from '../platform/aws/table.ts';
 import { eachOf } from '../platform/batches.ts';
 import { MINUTE } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
 import { randomId } from '../platform/ids.ts';
 import { loadConfig } from '../webhooks/config.ts';
 import { backlogRowOf } from '../webhooks/standing-rows.ts';
-import { loadLanes, saveBacklogEntry, WRITES_AT_ONCE } from './store.ts';
+import { loadLanes, saveBacklogEntry } from './store.ts';
 
 export const EVERY_WEBHOOK = '*';
 

@@ -1,4 +1,5 @@
 import { type EventCache, loadEvents } from '../events/store.ts';
+import { WRITES_AT_ONCE } from '../platform/aws/table.ts';
 import { eachOf } from '../platform/batches.ts';
 import { DAY } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
@@ -18,14 +19,7 @@ import {
 } from './log/row.ts';
 import { searchLogs } from './log/search.ts';
 import type { Endpoint } from './plugins.ts';
-import {
-  commit,
-  loadLanes,
-  saveBacklogEntry,
-  unpackLane,
-  wakeBacklogFor,
-  WRITES_AT_ONCE,
-} from './store.ts';
+import { commit, loadLanes, saveBacklogEntry, unpackLane, wakeBacklogFor } from './store.ts';
 
 const ROWS_PER_BATCH = 200;
 

@@ -14,7 +14,14 @@ import { GRACE_DAYS } from '../events/store.ts';
 import { getBlob, putBlob } from '../platform/aws/blobs.ts';
 import { ttlAt } from '../platform/aws/items.ts';
 import { MAX_INLINE_BYTES } from '../platform/aws/lazy-blobs.ts';
-import { inPartition, IS_NEW, type Search, type Table, table } from '../platform/aws/table.ts';
+import {
+  inPartition,
+  IS_NEW,
+  type Search,
+  type Table,
+  table,
+  WRITES_AT_ONCE,
+} from '../platform/aws/table.ts';
 import { allOf, eachOf } from '../platform/batches.ts';
 import {
   DAY,
@@ -70,7 +77,6 @@ export interface BacklogRange {
 
 /** The most lanes that one round of a backlog takes in hand, unless it sends batches. */
 export const LANES_PER_ROUND = 200;
-export const WRITES_AT_ONCE = 32;
 /** Even a disabled webhook's backlog is looked at this often, to log what has expired. */
 export const IDLE_CHECK_MS = HOUR;
 const MAX_CONFLICTS = 20;

@@ -1,6 +1,7 @@
 // Changes to a whole backlog: trying it now, dropping it, and dropping what has expired.
 import { wake } from '../due/wake.ts';
 import { loadEvents } from '../events/store.ts';
+import { WRITES_AT_ONCE } from '../platform/aws/table.ts';
 import { eachOf } from '../platform/batches.ts';
 import { DAY } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
@@ -21,7 +22,6 @@ import {
   recordDrop,
   saveBacklogEntry,
   unpackLane,
-  WRITES_AT_ONCE,
 } from './store.ts';
 
 /** Applies inputs to the lanes in a backlog until `stopAt`. Says how many, and whether that was all. */

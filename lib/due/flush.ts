@@ -1,4 +1,5 @@
 // A flush makes bursts due at once. Each takes a write, so a long queue is left to a job.
+import { WRITES_AT_ONCE } from '../platform/aws/table.ts';
 import { eachOf } from '../platform/batches.ts';
 import { MINUTE } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
@@ -9,7 +10,6 @@ import { wake } from './wake.ts';
 /** How many rows are flushed before the caller gets its reply. */
 export const FLUSHED_AT_ONCE = 200;
 
-const WRITES_AT_ONCE = 50;
 const ROWS_PER_PAGE = 1000;
 const RUN_MS = MINUTE;
 

@@ -10,12 +10,13 @@ import { hasSecurityLevel } from '../../jira/restriction.ts';
 import { idOf } from '../../jira/search-page.ts';
 import { siteKey } from '../../jira/site.ts';
 import { isKnownRestricted } from '../../payloads/visibility.ts';
+import { WRITES_AT_ONCE } from '../../platform/aws/table.ts';
 import { eachOf } from '../../platform/batches.ts';
 import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { includesRestricted, type Webhook } from '../../webhooks/webhook.ts';
 import type { Leaver } from './repair.ts';
-import { asUpdate, WRITES_AT_ONCE } from './searched.ts';
+import { asUpdate } from './searched.ts';
 import { holdsIssue, isInBurst, type Sighting, sightingOf } from './unseen.ts';
 
 export type Difference = 'missing' | 'stale';

@@ -1,9 +1,9 @@
 import { findEndpoint, keepLane, lanePages, type Plugins } from '../../delivery/index.ts';
 import type { Job } from '../../due/job.ts';
+import { WRITES_AT_ONCE } from '../../platform/aws/table.ts';
 import { eachOf } from '../../platform/batches.ts';
 import { tracksIssues } from '../../webhooks/webhook.ts';
 import { RUN_MS } from './runs.ts';
-import { WRITES_AT_ONCE } from './searched.ts';
 
 /** Once a webhook starts to track issues, the lanes that were written before must not expire. */
 export const keepLanesJob =

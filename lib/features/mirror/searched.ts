@@ -7,6 +7,7 @@ import { type Issue, issueTime } from '../../jira/events/body.ts';
 import { eventsIn, type Named } from '../../jira/events/naming.ts';
 import { siteKey } from '../../jira/site.ts';
 import { eventPayload } from '../../payloads/kinds/event.ts';
+import { WRITES_AT_ONCE } from '../../platform/aws/table.ts';
 import { eachOf } from '../../platform/batches.ts';
 import type { Host } from '../../platform/host.ts';
 import { derivedId } from '../../platform/ids.ts';
@@ -29,8 +30,6 @@ export interface Source {
 }
 
 export type StoredArrival = Arrival & { event: StoredEvent };
-
-export const WRITES_AT_ONCE = 32;
 
 export const allConditions = (...conditions: (string | undefined)[]): string =>
   conditions.flatMap((each) => (each ? `(${each})` : [])).join(' AND ');

@@ -76,6 +76,9 @@ export interface Table<T> {
   count(search: Search): Promise<number>;
 }
 
+/** How many writes one piece of work keeps in flight. The SDK's client has 50 sockets. */
+export const WRITES_AT_ONCE = 32;
+
 export const IS_NEW = 'attribute_not_exists(#pk)';
 export const EXISTS = 'attribute_exists(#pk)';
 
