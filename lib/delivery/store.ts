@@ -12,6 +12,7 @@ import {
 import { recordDeletion } from '../events/receipts.ts';
 import { GRACE_DAYS } from '../events/store.ts';
 import { getBlob, putBlob } from '../platform/aws/blobs.ts';
+import { compressJson, decompressJson } from '../platform/aws/compression.ts';
 import { ttlAt } from '../platform/aws/items.ts';
 import { MAX_INLINE_BYTES } from '../platform/aws/lazy-blobs.ts';
 import {
@@ -42,11 +43,14 @@ import { heldUntil } from './endpoint.ts';
 import { emptyLane, type Lane, type LaneInput, type LaneKey, nextAttempt, steps } from './lane.ts';
 import type { Endpoint } from './plugins.ts';
 
-/** `state` is the rest of the lane as JSON. If that grows large, it goes to `blob`. */
+/**
+ * `state` is the rest of the lane as JSON, compressed so that a usual lane takes one write unit. If
+ * it grows large, it goes to `blob`.
+ */
 interface LaneItem extends LaneKey, Pick<Lane, 'revision'> {
   /** Lets a write that the SDK repeats recognise its own first attempt. */
   writer: string;
-  state?: string;
+  state?: Uint8Array;
   blob?: string;
   ttl?: number;
 }
@@ -89,10 +93,8 @@ async function readLaneItem(
   host: Host,
   { pk, sk, revision, state, blob }: LaneItem,
 ): Promise<Lane> {
-  const stored = blob === undefined ? undefined : await getBlob(host, blob);
-  const rest = JSON.parse(
-    stored ? Buffer.from(stored).toString() : (state ?? '{}'),
-  ) as Partial<Lane>;
+  const stored = blob === undefined ? state : await getBlob(host, blob);
+  const rest = stored && decompressJson<Partial<Lane>>(stored);
   return { ...emptyLane({ pk, sk }), ...rest, revision };
 }
 
@@ -134,12 +136,12 @@ async function writeLane(host: Host, { webhook }: Endpoint, lane: Lane): Promise
     eventIds: packIds(each.eventIds, chunks),
   }));
   await storeChunks(host, chunks);
-  const state = JSON.stringify({ ...rest, deliveries });
+  const state = compressJson({ ...rest, deliveries });
   const writer = randomId(host);
   const content =
     state.length <= MAX_INLINE_BYTES
       ? { state }
-      : { blob: await putBlob(host, writer, Buffer.from(state), MAX_RETENTION_DAYS) };
+      : { blob: await putBlob(host, writer, state, MAX_RETENTION_DAYS) };
   const isNeeded =
     deliveries.length > 0 || ((lane.receiverHasIt ?? lane.notes) && tracksIssues(webhook));
   const ttl = isNeeded ? undefined : ttlAt(lane.keptUntil ?? 0);

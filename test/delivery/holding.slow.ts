@@ -31,7 +31,7 @@ test('an issue edited thousands of times while held arrives whole, 500 edits at 
     Array.from({ length: 1200 }, (_, n) => rename(n + 1)),
     70 * MINUTE,
   );
-  expect((await world.items('lanes'))[0].state.length).toBeLessThan(20_000);
+  expect((await world.items('lanes'))[0].state.length).toBeLessThan(5000);
   await world.ok('PATCH', `/api/webhooks/${hook.id}`, { enabled: true });
   await world.advance(10 * SECOND);
   expect(hook.accepted.flatMap(({ body }) => body.hookwell.history)).toHaveLength(1200);

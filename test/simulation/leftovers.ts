@@ -1,3 +1,4 @@
+import { decompressJson } from '../../lib/platform/aws/compression.ts';
 import type { World } from '../support/world/world.ts';
 
 /** The unfinished work in the tables. Recurring due rows and a webhook's status do not count. */
@@ -8,7 +9,7 @@ export async function leftovers({ items }: World) {
   // The backlog is stored in the table `owed`, with the time of the next attempt in `turn`.
   const entries = (await items('owed')).filter(({ turn }) => turn);
   const lanes = (await items('lanes')).filter(
-    ({ state }) => JSON.parse(state).deliveries.length > 0,
+    ({ state }) => decompressJson<any>(state).deliveries.length > 0,
   );
   return Object.entries({ 'due row': due, 'backlog entry': entries, lane: lanes }).flatMap(
     ([kind, found]) => found.map(({ pk, sk }) => ({ kind, name: `${pk} ${sk}` })),

@@ -1,4 +1,5 @@
 import { unmarshall } from '@aws-sdk/util-dynamodb';
+import { decompressJson } from '../../lib/platform/aws/compression.ts';
 import type { Call } from '../support/world/faults.ts';
 import type { Arrival } from '../support/world/network.ts';
 import { entityOf, idOf, isLeave } from './checks/queries.ts';
@@ -22,6 +23,8 @@ function subjectOf({ service, input }: Call) {
   if (service !== 'dynamodb') return input.MessageBody ?? input.Target?.Input ?? '';
   if (input.RequestItems) return Object.keys(input.RequestItems).join();
   const { z, v, writer, ttl, detail, ...item } = { ...input.Key, ...input.Item };
+  if (item.state?.B)
+    item.state = { S: JSON.stringify(decompressJson(Buffer.from(item.state.B, 'base64'))) };
   const values = { ...item, ...input.ExpressionAttributeValues };
   const text = JSON.stringify(unmarshall(values), (_, value) =>
     value instanceof Set ? [...value] : value,

@@ -1,5 +1,6 @@
 import type { Rejection } from '../../jira/jql/rejection.ts';
 import { unlessDefault } from '../../jira/site.ts';
+import { compressJson, decompressJson } from '../../platform/aws/compression.ts';
 import { ttlAt } from '../../platform/aws/items.ts';
 import { type Table, table } from '../../platform/aws/table.ts';
 import { DAY, fromSortableTime, sortableTime } from '../../platform/clock.ts';
@@ -68,8 +69,8 @@ export interface LogItem {
   issueKey?: string;
   /** `LogSummary` as JSON. */
   row: string;
-  /** `LogDetail` as JSON. */
-  detail: string;
+  /** `LogDetail` as JSON, compressed so that a usual row takes one write unit. */
+  detail: Uint8Array;
   ttl: number;
 }
 
@@ -83,7 +84,7 @@ export const webhookIdOf = ({ feed }: ListedLog): string => feed.slice(0, feed.i
 export const statusOf = ({ feed }: ListedLog): LogStatus =>
   feed.slice(feed.indexOf(' ') + 1) as LogStatus;
 export const summaryOf = ({ row }: ListedLog): LogSummary => JSON.parse(row) as LogSummary;
-export const detailOf = ({ detail }: LogItem): LogDetail => JSON.parse(detail) as LogDetail;
+export const detailOf = ({ detail }: LogItem): LogDetail => decompressJson(detail);
 export const timeOf = ({ sk }: ListedLog): number => fromSortableTime(sk);
 
 /** A success stores less of the reply, so that its row stays within one write unit. */
@@ -138,7 +139,7 @@ export async function writeLog(
     feed: feedOf(webhook.id, status),
     issueKey: issueKey?.toUpperCase(),
     row: JSON.stringify(summary),
-    detail: JSON.stringify(detail),
+    detail: compressJson(detail),
     ttl: ttlAt(now + settings.retentionDays * DAY),
   };
   await logTable(host).put(item);

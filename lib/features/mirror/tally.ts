@@ -1,7 +1,7 @@
 // Counts what became of a backfill's deliveries. A lane records that in the write that ends the
 // delivery, so the count costs reads only. The tally lists the lanes that have not said yet.
 import { loadLanes, outcomeOfRun } from '../../delivery/index.ts';
-import { compress, decompress } from '../../platform/aws/compression.ts';
+import { compressJson, decompressJson } from '../../platform/aws/compression.ts';
 import type { Host } from '../../platform/host.ts';
 
 export interface Tally {
@@ -26,7 +26,7 @@ export async function updatedTally(
   added: string[] = [],
 ): Promise<Tally> {
   const { entities: packed, ...counts } = tally;
-  const before = packed ? (JSON.parse(decompress(packed).toString()) as string[]) : [];
+  const before = packed ? decompressJson<string[]>(packed) : [];
   const keys = [...new Set([...before, ...added])].map((sk) => ({ pk: webhookId, sk }));
   const waiting: string[] = [];
   for (const lane of await loadLanes(host, keys)) {
@@ -34,6 +34,6 @@ export async function updatedTally(
     if (outcome === 'waiting') waiting.push(lane.sk);
     else counts[outcome] += 1;
   }
-  const entities = waiting.length > 0 ? compress(JSON.stringify(waiting)) : undefined;
+  const entities = waiting.length > 0 ? compressJson(waiting) : undefined;
   return { ...counts, waiting: waiting.length, entities };
 }

@@ -11,3 +11,8 @@ export const compress = (text: Buffer | string): Buffer =>
 
 export const decompress = (bytes: Uint8Array): Buffer =>
   inflateRawSync(bytes, { dictionary: DICTIONARY });
+
+export const compressJson = (value: unknown): Buffer => compress(JSON.stringify(value));
+
+export const decompressJson = <T>(bytes: Uint8Array): T =>
+  JSON.parse(decompress(bytes).toString()) as T;

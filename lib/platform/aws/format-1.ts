@@ -4,7 +4,7 @@ import { inflateRawSync } from 'node:zlib';
 import { DAY, HOUR } from '../clock.ts';
 import { type Host, perHost } from '../host.ts';
 import type { Json } from '../json.ts';
-import { compress, DICTIONARY } from './compression.ts';
+import { compress, compressJson, DICTIONARY } from './compression.ts';
 import { getBlob } from './lazy-blobs.ts';
 import type { TableName } from './resources.ts';
 
@@ -193,7 +193,7 @@ async function convertLane(host: Host, { state, blob, lease, ...item }: Json): P
     receiverHasIt: known,
     tombstone: gone && { cause: gone.how, position: position(gone.position) },
   };
-  return { ...item, state: JSON.stringify(lane) };
+  return { ...item, state: compressJson(lane) };
 }
 
 /** Any other error may be a script's or a template's, and so may quote an issue. */
@@ -245,7 +245,7 @@ function convertLog({ row, detail, ...item }: Json): Json {
     leftReason: manifest?.left && 'filter',
   };
   const request = manifest && convertManifest(manifest);
-  return { ...converted, detail: JSON.stringify({ ...rest, content, request }) };
+  return { ...converted, detail: compressJson({ ...rest, content, request }) };
 }
 
 function convertConfig(item: Json): Json {
