@@ -24,6 +24,9 @@ export interface TimerMessage {
 export const LATE_MS = 250;
 export const EARLY_MS = SECOND - LATE_MS;
 
+/** Waiting would be half of what a frequent search costs, so its timer is up to a second late instead. */
+const earlyMsOf = (queue: QueueName): number => (queue === 'batches' ? 0 : EARLY_MS);
+
 const LONGEST_SQS_WAIT_MS = 5 * MINUTE;
 
 /**
@@ -39,8 +42,8 @@ export function needsScheduler(host: Host, { dueAt }: Timer): boolean {
 
 export async function sendTimers(host: Host, timers: Timer[], hops: number): Promise<void> {
   const now = host.clock.now();
-  const delayOf = ({ dueAt }: Timer): number =>
-    Math.max(0, Math.ceil((dueAt - now - EARLY_MS) / SECOND));
+  const delayOf = ({ pk, dueAt }: Timer): number =>
+    Math.max(0, Math.ceil((dueAt - now - earlyMsOf(queueOf(pk))) / SECOND));
   const groups = Map.groupBy(timers, (timer) => `${queueOf(timer.pk)} ${delayOf(timer)}`);
   const messages = [...groups.values()].flatMap((group) =>
     chunked(group, timersPerMessage(queueOf((group[0] as Timer).pk))),

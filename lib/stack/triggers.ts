@@ -9,7 +9,7 @@ import { eachNamed } from './naming.ts';
 const POLL_QUEUE = ['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:GetQueueAttributes'];
 const POLL_STREAM = ['dynamodb:DescribeStream', 'dynamodb:GetShardIterator', 'dynamodb:GetRecords'];
 
-export function triggerFromQueues(parts: Parts, cap = Infinity): void {
+export function triggerFromQueues(parts: Parts, cap?: number): void {
   eachNamed(queues, (id, name) => {
     const { worker, batchSize, maxConcurrency } = queues[name];
     const { lambda, role } = parts.functions[worker];
@@ -18,7 +18,7 @@ export function triggerFromQueues(parts: Parts, cap = Infinity): void {
     lambda.addEventSourceMapping(id, {
       eventSourceArn: queueArn,
       batchSize,
-      maxConcurrency: Math.min(maxConcurrency, cap),
+      maxConcurrency: cap ? Math.min(maxConcurrency ?? cap, cap) : maxConcurrency,
       reportBatchItemFailures: true,
     });
   });

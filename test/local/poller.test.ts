@@ -31,11 +31,12 @@ function endVisibility(name) {
 }
 
 test('no more batches run at once than the trigger allows', async () => {
-  const { maxConcurrency } = queues.lists;
-  for (let n = 0; n < maxConcurrency + 3; n++) await sendMessage(aws.host, 'lists', n, {});
+  const { maxConcurrency, batchSize } = queues.bursts;
+  for (let n = 0; n < (maxConcurrency + 3) * batchSize; n++)
+    await sendMessage(aws.host, 'bursts', n, {});
   const gate = Promise.withResolvers<void>();
   let started = 0;
-  poll('lists', () => (started++, gate.promise));
+  poll('bursts', () => (started++, gate.promise));
   await eventually(() => expect(started).toBeGreaterThan(0));
   const atOnce = started;
   gate.resolve();

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { DAY, SECOND } from '../../lib/platform/clock.ts';
+import { DAY, MINUTE, SECOND } from '../../lib/platform/clock.ts';
 import { AT_0910, connectedWorld, errorsOf, type Rig, scheduled, slotsOf } from './rig.ts';
 
 const EACH_MINUTE = { cron: '0 * * * * ?' };
@@ -218,4 +218,16 @@ test('100 schedules due together wait neither for each other nor for slow receiv
   expect(hooks.flatMap(({ requests }) => requests)).toEqual([]);
   await world.advance(1.5 * SECOND);
   expect(hooks.map(({ requests }) => requests.length)).toEqual(hooks.map(() => 1));
+});
+
+test('a frequent fire searches within its second, and is seldom billed for waiting', async () => {
+  const { world } = await scheduled({ schedule: EACH_MINUTE });
+  await world.until('09:30:30');
+  const runs = world.invocations.filter((each) => each.function === 'batch').slice(-25);
+  const waits = runs.map(({ at }) => Math.max(0, Math.round(at / MINUTE) * MINUTE - at));
+  expect(Math.max(...waits)).toBeLessThanOrEqual(250);
+  const searches = world.calls.filter(({ input }) => input.url?.includes('/search'));
+  const ofFires = searches.filter((call) => call.function === 'batch');
+  expect(ofFires).toHaveLength(30);
+  expect(Math.max(...ofFires.map(({ at }) => at % MINUTE))).toBeLessThan(SECOND);
 });

@@ -31,7 +31,9 @@ const SERVICE_DESKS = ['ABC', 'OPS'];
 
 /** Waits for the service to have nothing left to do, and returns what is left if it never does. */
 async function drain(world: World) {
-  const retries = (await world.items('lanes')).flatMap(({ state }) => decompressJson<any>(state).deliveries);
+  const retries = (await world.items('lanes')).flatMap(
+    ({ state }) => decompressJson<any>(state).deliveries,
+  );
   // A backfill that has ended counts its deliveries once more, an hour later.
   const backfills = (await world.items('due')).filter(({ pk }) => pk.startsWith('backfill '));
   const times = [...retries.map(({ at = 0 }) => at), ...backfills.map(({ dueAt = 0 }) => dueAt)];

@@ -93,7 +93,8 @@ test.each(Object.entries(queues))("the %s trigger is within Lambda's limits", (n
   expect(queue.VisibilityTimeout).toBeGreaterThanOrEqual(worker.Timeout);
   expect([queue.FifoQueue, dead.Properties.FifoQueue]).toEqual([spec.fifo, spec.fifo]);
   expect(trigger.BatchSize).toBeLessThanOrEqual(10);
-  expect(trigger.ScalingConfig.MaximumConcurrency).toBeGreaterThanOrEqual(2);
+  expect(trigger.ScalingConfig?.MaximumConcurrency).toBe(spec.maxConcurrency);
+  expect(spec.maxConcurrency ?? Infinity).toBeGreaterThanOrEqual(2);
   expect(trigger.FunctionResponseTypes).toEqual(['ReportBatchItemFailures']);
   expect(trigger).not.toHaveProperty('MaximumBatchingWindowInSeconds');
 });

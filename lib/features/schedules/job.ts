@@ -7,7 +7,6 @@ import {
 } from '../../delivery/index.ts';
 import type { Job } from '../../due/job.ts';
 import { rowKey } from '../../due/row.ts';
-import { LATE_MS } from '../../due/timers.ts';
 import { wake } from '../../due/wake.ts';
 import { DAY, MINUTE, sleepUntil } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
@@ -18,11 +17,11 @@ import { enqueueIfStored, logUnsent } from './list.ts';
 import { type Fire, LEAD_MS, type Plan, plan, type Timetable } from './plan.ts';
 
 /**
- * Waiting for the scheduled second is billed, and is most of what a frequent schedule costs. If the
- * next fire is soon, this instance will still be warm, so the lead covers only a late timer and the
- * job's first reads.
+ * Waiting for the scheduled second is billed. If the next fire is soon, this instance will still be
+ * warm, so the lead is only enough for a timer that is a second late to start the search within the
+ * scheduled second.
  */
-const WARM_LEAD_MS = LATE_MS + 150;
+const WARM_LEAD_MS = 250;
 const STAYS_WARM_MS = 5 * MINUTE;
 
 function planFor(host: Host, endpoint: Endpoint, saved: Timetable | undefined): Plan {

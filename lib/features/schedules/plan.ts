@@ -46,7 +46,7 @@ export interface Plan {
 /**
  * A fire's worker starts this early and waits, so that a cold start or a timer cannot make it late.
  */
-export const LEAD_MS = 2 * SECOND;
+export const LEAD_MS = 3 * SECOND;
 
 const GRACE_MS = 5 * MINUTE;
 

@@ -69,7 +69,7 @@ export async function pollQueue(
   { queue, source, handler, log }: Trigger,
   stopped: AbortSignal,
 ): Promise<void> {
-  const { batchSize, maxConcurrency } = queues[queue];
+  const { batchSize, maxConcurrency = Infinity } = queues[queue];
   const running = new Set<Promise<unknown>>();
   let onBatchEnd = (): void => {};
 

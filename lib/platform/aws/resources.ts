@@ -69,8 +69,11 @@ export interface QueueSpec {
   /** The function that it triggers. Triggers report partial failures and use no batching window. */
   worker: FunctionName;
   batchSize: number;
-  /** A cap on the trigger, so that slow work leaves the account room for ingest. */
-  maxConcurrency: number;
+  /**
+   * A cap on the trigger, so that slow work leaves the account room for ingest. With a cap, Lambda
+   * keeps five billed polls open on an idle queue. Without one, it can drop to two.
+   */
+  maxConcurrency?: number;
   fifo?: boolean;
 }
 
@@ -85,9 +88,10 @@ export const queues: Readonly<Record<QueueName, QueueSpec>> = {
   backlogs: { worker: 'deliver', batchSize: 10, maxConcurrency: 30 },
   // Searches run concurrently in constant memory, so schedules due together need few instances.
   batches: { worker: 'batch', batchSize: 10, maxConcurrency: 50 },
-  // Rendering a long list takes most of an instance's memory.
-  lists: { worker: 'list', batchSize: 1, maxConcurrency: 20 },
-  pushes: { worker: 'script', batchSize: 10, maxConcurrency: 5, fifo: true },
+  // Rendering a long list takes most of an instance's memory. A schedule uses one at most.
+  lists: { worker: 'list', batchSize: 1 },
+  // The work is a few writes. Each script queue is a FIFO group, and so uses one instance at most.
+  pushes: { worker: 'script', batchSize: 10, fifo: true },
 };
 
 /** The due table's Stream triggers `timer`, for the records that match one of these patterns. */

@@ -13,11 +13,14 @@ const WATCHED_MINUTES = 120;
 const JIRA_REPLY_MS = 200;
 const RECEIVER_REPLY_MS = 100;
 
-/** A trigger with a cap on its concurrency keeps five long polls of 20 s open. */
-const POLLS_PER_MINUTE = 15;
+/** An idle trigger keeps five long polls of 20 s open. Without a cap, Lambda can drop to two. */
+const monthlyPollsOf = ({ ScalingConfig }) => (ScalingConfig ? 5 : 2) * 3 * MONTH_MINUTES;
 
-/** What AWS leaves free in every account, for good. */
-const FREE = { alarmMetrics: 10, sqsRequests: 1e6 };
+const pollPriceOf = ({ EventSourceArn }) =>
+  /Pushes/.test(JSON.stringify(EventSourceArn)) ? PRICES.sqsFifoRequest : PRICES.sqsRequest;
+
+/** AWS leaves these free in every account. It does the same for Lambda and data out, which count in full. */
+const FREE = { alarmMetrics: 10, sqsRequests: 1e6, schedules: 14e6 };
 
 /** These cost nothing while unused. Any other type must be given a price here. */
 const FREE_AT_REST =
@@ -43,16 +46,13 @@ export async function run() {
     all('CloudWatch::Alarm').map(({ Metrics }) => Metrics?.filter((m) => m.MetricStat).length ?? 1),
   );
   const triggers = all('Lambda::EventSourceMapping').filter((each) => !each.StartingPosition);
-  const polls = triggers.length * POLLS_PER_MINUTE * MONTH_MINUTES;
-  const pollPrices = triggers.map(({ EventSourceArn }) =>
-    /Pushes/.test(JSON.stringify(EventSourceArn)) ? PRICES.sqsFifoRequest : PRICES.sqsRequest,
-  );
-  const pollUsd = sum(pollPrices) * POLLS_PER_MINUTE * MONTH_MINUTES;
+  const polls = sum(triggers.map(monthlyPollsOf));
+  const pollUsd = sum(triggers.map((each) => monthlyPollsOf(each) * pollPriceOf(each)));
 
   const world = await meteredWorld();
   await world.webhook();
   const { bill } = await world.billFor(() => world.advance(WATCHED_MINUTES * MINUTE));
-  const sweepUsd = (totalOf(bill) / WATCHED_MINUTES + PRICES.schedule) * MONTH_MINUTES;
+  const sweepUsd = (totalOf(bill) / WATCHED_MINUTES) * MONTH_MINUTES;
 
   // The schedule finds ten issues each minute, and sends them.
   world.jira.populate(10);
@@ -72,6 +72,7 @@ export async function run() {
     [`${secrets} secrets`, secrets * PRICES.secretMonth, 0],
     [`${triggers.length} SQS triggers that poll`, pollUsd, FREE.sqsRequests / polls],
     ['The sweep, each minute', sweepUsd, 0],
+    ["The sweep's schedule", PRICES.schedule * MONTH_MINUTES, FREE.schedules / MONTH_MINUTES],
     ['A schedule, each minute: Lambda time', scheduleUsd('Lambda time'), 0],
     ['A schedule, each minute: the rest', scheduleUsd(...otherLines), 0],
     [
