@@ -1,6 +1,7 @@
 import type { Host } from '../platform/host.ts';
+import { isObject } from '../platform/json.ts';
 import { savedJira } from './client.ts';
-import { JiraUnavailable } from './errors.ts';
+import { failureOf, isNotShown } from './http.ts';
 import { isRestrictedNote } from './restriction.ts';
 import { shareAnswers } from './shared-answers.ts';
 import type { Site } from './site.ts';
@@ -22,14 +23,12 @@ export async function askCommentVisibility(
   const jira = await savedJira(host, site);
   async function ask(): Promise<Map<string, Visibility>> {
     const path = `/rest/api/2/issue/${issueId}/comment/${commentId}?expand=properties`;
-    const { status, body } = await jira.call({ method: 'GET', path });
-    if (status === 403 || status === 404) return new Map([[commentId, 'hidden']]);
-    if (status !== 200)
-      throw new JiraUnavailable(
-        'unreachable',
-        `Jira answered ${status} when asked about a comment`,
-      );
-    return new Map([[commentId, isRestrictedNote(body) ? 'restricted' : 'open']]);
+    const reply = await jira.call({ method: 'GET', path });
+    if (isNotShown(reply)) return new Map([[commentId, 'hidden']]);
+    // A proxy's login page has no mark of a restriction either.
+    if (reply.status !== 200 || !isObject(reply.body))
+      throw failureOf(reply, 'a request for a comment');
+    return new Map([[commentId, isRestrictedNote(reply.body) ? 'restricted' : 'open']]);
   }
   const answers = await shareAnswers(host, jira, { name: 'comment', ask }, [
     { id: commentId, receivedAt },

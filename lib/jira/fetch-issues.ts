@@ -3,7 +3,7 @@ import type { Issue } from './events/body.ts';
 import { idAt, isObject, own } from '../platform/json.ts';
 import type { Jira } from './client.ts';
 import { JiraUnavailable } from './errors.ts';
-import { failureOf } from './http.ts';
+import { failureOf, isNotShown } from './http.ts';
 import { idOf, issuesIn } from './search-page.ts';
 
 const WHAT = 'a request for issues';
@@ -39,8 +39,7 @@ export async function tryFetchIssues(
     const path = `/rest/api/2/issue/${id}?fields=${fields.join(',')}`;
     const reply = await jira.call({ method: 'GET', path });
     if (reply.status === 200 && isObject(reply.body)) return [reply.body];
-    // A refusal in JSON comes from Jira. A page of HTML comes from a proxy, and proves nothing.
-    if ([403, 404].includes(reply.status) && typeof reply.body !== 'string') return [];
+    if (isNotShown(reply)) return [];
     throw failureOf(reply, WHAT);
   }
   return { issues: (await pMap(ids, fetchOne, { concurrency: 4 })).flat(), failedIds: [] };

@@ -74,6 +74,10 @@ export async function callJira(
 
 export const succeeded = ({ status }: JiraReply): boolean => status >= 200 && status < 300;
 
+/** Whether Jira itself refused to show something. It does so in JSON: a page of HTML comes from a proxy. */
+export const isNotShown = ({ status, body }: JiraReply): boolean =>
+  [403, 404].includes(status) && typeof body !== 'string';
+
 /** The error messages in one of Jira's error bodies. */
 export function complaintsIn(body: unknown): string[] {
   const errors = own(body, 'errors');

@@ -4,7 +4,7 @@ import { type Issue, issueTime } from '../../jira/events/body.ts';
 import { typeNamed } from '../../jira/events/catalogue.ts';
 import { eventsIn, type Named } from '../../jira/events/naming.ts';
 import { fetchIssues } from '../../jira/fetch-issues.ts';
-import { failureOf } from '../../jira/http.ts';
+import { failureOf, isNotShown } from '../../jira/http.ts';
 import { noteTime } from '../../jira/restriction.ts';
 import { idOf } from '../../jira/search-page.ts';
 import { HOUR, SECOND } from '../../platform/clock.ts';
@@ -114,8 +114,8 @@ export async function readNotes(
   const query = `startAt=${startAt}&maxResults=${PAGE_SIZE}&expand=properties`;
   const path = `/rest/api/2/issue/${issueId}/${NOUNS[kind]}?${query}`;
   const reply = await jira.call({ method: 'GET', path });
-  // Jira refuses in JSON, as where time tracking is off. A page of HTML comes from a proxy.
-  if ([403, 404].includes(reply.status) && typeof reply.body !== 'string') return { found: [] };
+  // Jira also refuses to show worklogs where time tracking is off.
+  if (isNotShown(reply)) return { found: [] };
   const total = own(reply.body, 'total');
   if (reply.status !== 200 || typeof total !== 'number')
     throw failureOf(reply, `a request for ${kind}`);
