@@ -1,5 +1,7 @@
 // The console and the CLI import this file, so it imports nothing.
 
+export const projectKeyIn = (issueKey = ''): string | undefined => /^(.+)-\d+$/.exec(issueKey)?.[1];
+
 /** The issue key in what somebody typed or pasted, which may be a link to the issue. */
 export const issueKeyIn = (typed = ''): string =>
   /(?:browse\/|issues\/|selectedIssue=)([A-Z]\w*-\d+)/i.exec(typed)?.[1] ?? typed.trim();

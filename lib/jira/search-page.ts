@@ -9,6 +9,10 @@ export interface Query {
   fields: string[];
   /** Up to 50 issues that Cloud must read from its database, in case its search index is behind. */
   reconcileIds?: string[];
+  /** Asks for as many issues in each call as Jira will give. Use it only with a few small fields. */
+  longPages?: boolean;
+  /** Gives each issue its history, as `changelog`. */
+  withChangelog?: boolean;
 }
 
 /** The position from which a search resumes. It is plain JSON, so it can be stored. */
@@ -30,7 +34,11 @@ export interface SearchPage {
   next?: SearchCursor;
 }
 
-const PAGE_SIZE = 100;
+export const PAGE_SIZE = 100;
+/** Data Center's default limit. Cloud decides for itself how many it gives. */
+const LONG_PAGE_SIZE = 1000;
+
+const pageSizeOf = ({ longPages }: Query): number => (longPages ? LONG_PAGE_SIZE : PAGE_SIZE);
 
 /** How many pages in a row may add no new issue before the search fails. */
 export const MAX_STALLS = 20;
@@ -57,9 +65,14 @@ export const namesMissingIssue = (complaint: string): boolean =>
     /['"„“«]\s?(\w+-)?\d+\s?['"“”»]/.test(complaint));
 
 export function cloudPage(jira: Jira, query: Query, nextPageToken?: string): Promise<JiraReply> {
-  const { jql, fields, reconcileIds } = query;
-  const reconcileIssues = reconcileIds?.map(Number);
-  const body = { jql, fields, maxResults: PAGE_SIZE, nextPageToken, reconcileIssues };
+  const body = {
+    jql: query.jql,
+    fields: query.fields,
+    maxResults: pageSizeOf(query),
+    nextPageToken,
+    reconcileIssues: query.reconcileIds?.map(Number),
+    expand: query.withChangelog ? 'changelog' : undefined,
+  };
   return jira.call({ method: 'POST', path: '/rest/api/2/search/jql', body });
 }
 
@@ -70,12 +83,14 @@ export function cloudPage(jira: Jira, query: Query, nextPageToken?: string): Pro
  */
 export async function dataCenterPage(
   jira: Jira,
-  { jql, fields }: Query,
+  query: Query,
   startAt: number,
-  maxResults = PAGE_SIZE,
+  maxResults = pageSizeOf(query),
 ): Promise<JiraReply> {
+  const { jql, fields } = query;
+  const expand = query.withChangelog ? ['changelog'] : undefined;
   const ask = (validateQuery: boolean): Promise<JiraReply> => {
-    const body = { jql, fields, startAt, maxResults, validateQuery };
+    const body = { jql, fields, startAt, maxResults, validateQuery, expand };
     return jira.call({ method: 'POST', path: '/rest/api/2/search', body });
   };
   const reply = await ask(true);

@@ -27,6 +27,7 @@ import { evaluatorFor, type Match } from '../webhooks/filter.ts';
 import { formatOf, loadFormat } from '../webhooks/format.ts';
 import { includesRestricted, type Webhook } from '../webhooks/webhook.ts';
 import { buildPayload, isRendered, limitsOf, renderPayload } from './body.ts';
+import { whyCreateIsOutdated } from './creates.ts';
 import { entryPayload, eventPayload } from './kinds/event.ts';
 import { loadParts } from './kinds/index.ts';
 import { type Inputs, inputsOf } from './kinds/policy.ts';
@@ -188,8 +189,9 @@ async function checkEvents(
     return { type: 'send', filterVersion: delivery.filterVersion, inputs };
   }
   if (objection) return objection;
-  const noise = await whyNoise(host, webhook, candidate);
-  if (noise) return { type: 'skip', code: noise };
+  const code =
+    (await whyCreateIsOutdated(host, candidate)) ?? (await whyNoise(host, webhook, candidate));
+  if (code) return { type: 'skip', code };
   const filterVersion = filterVersionOf(webhook);
   if (await maySendState(host, webhook, candidate))
     return { type: 'send', filterVersion, stateId: candidate.stateId };

@@ -1,4 +1,4 @@
-import { ISSUE_UPDATED, typesTakenBy } from '../jira/events/catalogue.ts';
+import { ISSUE_CREATED, ISSUE_UPDATED, typesTakenBy } from '../jira/events/catalogue.ts';
 import type { Filter } from '../jira/jql/predicate.ts';
 import type { SiteRecord } from '../jira/site-store.ts';
 import type { Site } from '../jira/site.ts';
@@ -85,6 +85,9 @@ export function onPresentJira(stored: Webhook, present: SiteRecord | undefined):
 /** Backfill and reconciliation send each issue as an update, so they need this to be true. */
 export const takesIssueUpdates = ({ events = [] }: Pick<Definition, 'events'>): boolean =>
   typesTakenBy(events).some(({ eventType }) => eventType === ISSUE_UPDATED);
+
+export const takesIssueCreates = ({ events = [] }: Pick<Definition, 'events'>): boolean =>
+  typesTakenBy(events).some(({ eventType }) => eventType === ISSUE_CREATED);
 
 /**
  * A template or a preset usually posts to a chat channel, where Jira's permissions do not apply.

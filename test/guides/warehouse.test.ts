@@ -11,7 +11,8 @@ import { temporaryFolder } from '../support/process.ts';
 import { startService } from '../support/service.ts';
 
 const guide = readFileSync('docs/guides/warehouse.md', 'utf8');
-const block = (language: string) => guide.split(`\`\`\`${language}\n`)[1].split('```')[0];
+const block = (language: string, nth = 1) =>
+  guide.split(`\`\`\`${language}\n`)[nth].split('```')[0];
 
 async function query(sql: string) {
   const instance = await DuckDBInstance.create(':memory:', {
@@ -27,8 +28,7 @@ async function query(sql: string) {
   }
 }
 
-test("the query gives each issue's current state, after edits, a delete, a move, a test and a repeat", async () => {
-  await using started = new AsyncDisposableStack();
+async function startWarehouse(started: AsyncDisposableStack) {
   const folder = started.adopt(temporaryFolder(), (path) => rmSync(path, { recursive: true }));
   const jira = started.adopt(await startJira({ clock: systemClock }), (each) => each.stop());
   const service = started.adopt(
@@ -38,10 +38,16 @@ test("the query gives each issue's current state, after edits, a delete, a move,
   const { api } = service;
   const post = ({ body, identifier }) => service.postEvent(body, { identifier });
   const root = join(folder, 'destinations/s3');
-  const expectRows = (rows: object[]) =>
+  const expectRows = (rows: object[], sql = block('sql')) =>
     eventually(async () =>
-      expect(await query(block('sql').replace('s3://', `${root}/`))).toMatchObject(rows),
+      expect(await query(sql.replace('s3://', `${root}/`))).toMatchObject(rows),
     );
+  return { folder, root, jira, api, post, expectRows };
+}
+
+test("the query gives each issue's current state, after edits, a delete, a move, a test and a repeat", async () => {
+  await using started = new AsyncDisposableStack();
+  const { folder, root, jira, api, post, expectRows } = await startWarehouse(started);
 
   const [kept, edited, deleted, moved] = ['Kept', 'Edited', 'Deleted', 'Moved'].map(
     (summary) => jira.create({ project: 'ABC', summary }).issueId,
@@ -78,4 +84,30 @@ test("the query gives each issue's current state, after edits, a delete, a move,
     attributes: { elementId: 'test' },
     body: { hookwell: { test: true } },
   });
+});
+
+test('a backfill and the second query make up for lost comment webhooks', async () => {
+  await using started = new AsyncDisposableStack();
+  const { jira, api, post, expectRows } = await startWarehouse(started);
+  const { issueId } = jira.create();
+  const [edited, lost, deleted] = ['Edited', 'Lost', 'Deleted'].map(
+    (text) => (jira.comment(issueId, text).body.comment as any).id,
+  );
+  await api('PUT', '/api/jira', jira.connection);
+  const definition = { ...parse(block('yaml', 2)).webhooks.Comments, name: 'Comments' };
+  const batch = { size: 10, waitSeconds: 0 };
+  const { id } = (await api('POST', '/api/webhooks', { ...definition, batch })).body;
+  async function backfill() {
+    const path = `/api/webhooks/${id}/backfill`;
+    const { startedAt } = (await api('POST', path, { include: ['comments'] })).body;
+    await eventually(async () => expect((await api('GET', path)).body.status).toBe('done'));
+    return block('sql', 2).replace(/2027-[^']*/, startedAt);
+  }
+  await expectRows([{ id: edited }, { id: lost }, { id: deleted }], await backfill());
+
+  jira.editComment(issueId, edited, { text: 'Edited again' });
+  jira.deleteComment(issueId, lost);
+  const sql = await backfill();
+  await post(jira.deleteComment(issueId, deleted));
+  await expectRows([{ id: edited, issue_id: issueId, body: 'Edited again' }], sql);
 });

@@ -43,6 +43,20 @@ describe.each(DEPLOYMENTS)('on %s', (deployment) => {
     expect(found).toEqual(ids);
   });
 
+  test('long pages are given in short ones, after any of which the search can resume', async () => {
+    const { host, jira } = await setUp({ deployment });
+    const ids = jira.populate(1250);
+    const search = { jql: ALL, fields: ['created'], longPages: true };
+    const pages = await Array.fromAsync(searchPages(host, ORIGINAL_SITE, search));
+    expect(pages.flatMap(({ issues }) => issues.map(({ id }) => id))).toEqual(ids);
+    expect(Math.max(...pages.map(({ issues }) => issues.length))).toBe(100);
+    expect(jira.calls).toHaveLength(deployment === 'cloud' ? 13 : 2);
+    for (const index of [0, 8, 9, 11]) {
+      const rest = await idsOf(host, ALL, { ...search, after: pages[index].next });
+      expect(rest).toEqual(ids.slice(100 * (index + 1)));
+    }
+  });
+
   test('chosen fields come with the security level and the time of update', async () => {
     const { host, jira } = await setUp({ deployment });
     jira.create({ security: 'Staff' });
@@ -170,6 +184,22 @@ describe('paging by offset', () => {
       },
     );
     await fc.assert(property, { seed: 4, numRuns: 40 });
+  });
+
+  test('a search that resumes inside a long page skips no issue while others leave', async () => {
+    const { host, jira } = await setUp({ deployment });
+    const ids = jira.populate(700);
+    jira.behaviour.pageSizes = [250];
+    const found: string[] = [];
+    let after;
+    do {
+      const search = { jql: ALL, fields: [], longPages: true, after };
+      const { value: page }: any = await searchPages(host, ORIGINAL_SITE, search).next();
+      found.push(...page.issues.map(({ id }) => id));
+      for (const { id } of page.issues.slice(0, 60)) jira.delete(id);
+      after = page.next;
+    } while (after);
+    expect([...new Set(found)].sort()).toEqual(ids);
   });
 
   test.each([[[]], [[{ id: '1' }, { id: '2' }]]])('pages stuck at %j fail it', async (issues) => {

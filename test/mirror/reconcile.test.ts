@@ -1,4 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
+import { accountIdOf } from '../../lib/local/jira/entities.ts';
+import { PEOPLE } from '../../lib/local/jira/model.ts';
 import { HOUR, MINUTE, SECOND } from '../../lib/platform/clock.ts';
 import { connectedWorld, DEPLOYMENTS, errorsOf, type Hook } from '../schedules/rig.ts';
 import type { WorldOptions } from '../support/world/world.ts';
@@ -24,14 +26,26 @@ const story = (hook: Hook) =>
 describe.each(DEPLOYMENTS)('on %s', (deployment) => {
   const options = { jira: { deployment } };
 
-  test('a lost create and a lost edit each arrive once, as updates', async () => {
+  test('a lost create and a lost edit each arrive once', async () => {
     const { world, hook, jira } = await reconciled({}, options);
     const { issueId } = jira.create({ summary: 'one' });
     await world.advance(5 * MINUTE);
     jira.edit(issueId, { summary: 'two' });
     await world.advance(30 * MINUTE);
-    expect(story(hook)).toEqual(['updated one', 'updated two']);
+    expect(story(hook)).toEqual(['created one', 'updated two']);
     expect(hook.bodies()[1].issue).toEqual(jira.issue(issueId));
+  });
+
+  test('a create is sent only for an issue that matched when it was made', async () => {
+    const definition = { jql: 'priority = High', fields: ['summary'] };
+    const { world, hook, jira } = await reconciled(definition, options);
+    const entered = jira.create({ summary: 'entered', priority: 'Low' });
+    await world.post(entered);
+    const returned = jira.create({ summary: 'returned', priority: 'High' });
+    for (const priority of ['Low', 'High']) jira.edit(returned.issueId, { priority });
+    await world.post(jira.edit(entered.issueId, { priority: 'High' }));
+    await world.advance(20 * MINUTE);
+    expect(story(hook)).toEqual(['updated entered', 'created returned']);
   });
 
   test.each(['project = ABC', 'project = ABC AND summary ~ one'])(
@@ -84,7 +98,7 @@ test.each([5, 50])('an edit that the index shows %i minutes late is found', asyn
   behaviour.indexLagMs = minutes * MINUTE;
   jira.create({ summary: 'one' });
   await world.advance((minutes + 20) * MINUTE);
-  expect(story(hook)).toEqual(['updated one']);
+  expect(story(hook)).toEqual(['created one']);
 });
 
 test('an issue that a late webhook brings, after its leave was lost, is taken back', async () => {
@@ -106,7 +120,7 @@ test('issues that never matched get no lane, and one that is hidden or deleted i
   behaviour.hidden.add(hidden);
   jira.delete(deleted);
   await world.advance(5 * MINUTE);
-  expect(story(hook)).toEqual(['updated one', 'updated one']);
+  expect(story(hook)).toEqual(['created one', 'created one']);
   expect(await world.items('lanes')).toHaveLength(2);
 });
 
@@ -125,7 +139,7 @@ test('a refused token is logged once and shown, and hours of it lose nothing', a
   });
   behaviour.tokenRevoked = false;
   await world.advance(2 * MINUTE);
-  expect(story(hook)).toEqual(['updated one']);
+  expect(story(hook)).toEqual(['created one']);
   expect((await hook.view()).health.state).toBe('healthy');
 });
 
@@ -146,6 +160,74 @@ test('a pass that takes longer than a function may is carried on', async () => {
   expect(world.invocations.filter(({ death }) => death)).toEqual([]);
 });
 
+describe('a lost create', () => {
+  test.each([
+    [['jira:issue_created'], ['created two']],
+    [['jira:issue_updated'], ['updated two', 'updated three']],
+    [['issue'], ['created two', 'updated three']],
+  ])('reaches a webhook for %j as %j', async (events, expected) => {
+    const { world, hook, jira } = await reconciled({ events });
+    const { issueId } = jira.create({ summary: 'one' });
+    jira.edit(issueId, { summary: 'two' });
+    await world.advance(3 * MINUTE);
+    jira.edit(issueId, { summary: 'three' });
+    await world.advance(20 * MINUTE);
+    expect(story(hook)).toEqual(expected);
+  });
+
+  test('arrives although an edit got through first', async () => {
+    const { world, hook, jira } = await reconciled();
+    await world.post(jira.edit(jira.create().issueId, { summary: 'two' }));
+    await world.advance(20 * MINUTE);
+    expect(story(hook)).toEqual(['updated two', 'created two']);
+  });
+
+  test.each([0, 12])('that was only late is not sent twice, after %i edits', async (edits) => {
+    const { world, hook, jira } = await reconciled({ immediate: true });
+    const [late, prompt] = [jira.create({ summary: 'late' }), jira.create({ summary: 'prompt' })];
+    await world.post(prompt);
+    await world.advance(3 * MINUTE);
+    for (let n = 0; n < edits; n++) {
+      for (const { issueId } of [late, prompt])
+        await world.post(jira.edit(issueId, { storyPoints: n }));
+      await world.advance(5 * SECOND);
+    }
+    await world.post(late);
+    await world.advance(20 * MINUTE);
+    const creates = story(hook).filter((line) => line.startsWith('created'));
+    expect(creates).toEqual(['created prompt', 'created late']);
+    expect(await hook.log('skipped')).toMatchObject([{ code: 'superseded' }]);
+  });
+
+  test('does not bring back a deleted issue that search still lists', async () => {
+    const options = { jira: { deployment: 'datacenter' as const } };
+    const { world, hook, jira, behaviour } = await reconciled({}, options);
+    const { issueId } = jira.create({ summary: 'one' });
+    behaviour.indexLagMs = 5 * MINUTE;
+    await world.post(jira.delete(issueId));
+    await world.advance(10 * MINUTE);
+    expect(story(hook)).toEqual(['deleted one']);
+  });
+
+  test('is not made up for an issue that is older than the filter', async () => {
+    const { world, hook, jira } = await reconciled({ events: ['jira:issue_created'] });
+    await world.post(jira.create({ project: 'OPS', summary: 'before' }));
+    await world.advance(30 * SECOND);
+    await hook.patch({ jql: 'project = OPS' });
+    jira.create({ project: 'OPS', summary: 'after' });
+    await world.advance(20 * MINUTE);
+    expect(story(hook)).toEqual(['created after']);
+  });
+
+  test('by an ignored actor is not sent, and does not hide a lost edit', async () => {
+    const ignoreActors = PEOPLE.map(accountIdOf);
+    const { world, hook, jira } = await reconciled({ ignoreActors });
+    jira.edit(jira.create().issueId, { summary: 'two' }, 'Customer');
+    await world.advance(5 * MINUTE);
+    expect(story(hook)).toEqual(['updated two']);
+  });
+});
+
 test('turning it off ends the searches', async () => {
   const { world, hook, jira } = await reconciled();
   await hook.patch({ reconcileSeconds: null });
@@ -154,8 +236,8 @@ test('turning it off ends the searches', async () => {
   expect([world.searches(), await world.items('due')]).toEqual([[], []]);
 });
 
-test('it is refused for a webhook that takes no issue updates', async () => {
+test('it is refused for a webhook that takes no issue creates or updates', async () => {
   await expect(reconciled({ events: ['comment'] })).rejects.toThrow(
-    /events: must include issue updates/,
+    /events: must include issue creates or updates/,
   );
 });

@@ -40,6 +40,26 @@ describe.each(DEPLOYMENTS)('on %s', (deployment) => {
     expect(rows()).toEqual(before);
   });
 
+  test.each([
+    ['its own issues', 'Release bot'],
+    ['no issue', 'Reporter'],
+  ])(
+    'where Jira grants Browse Projects but shows the token %s, an admin must confirm',
+    async (_, reporter) => {
+      const { jira, behaviour, backfill, verify, rows } = await mirrored(0, {}, options);
+      jira.populate(3, (n) => ({ reporter: n === 0 ? reporter : 'Reporter' }));
+      await backfill();
+      behaviour.ownIssuesOnly.add('ABC');
+      expect(await verify()).toMatchObject({
+        status: 'needs-confirmation',
+        note: expect.stringMatching(/project ABC.*lost a permission/),
+      });
+      expect(Object.keys(rows())).toHaveLength(3);
+      behaviour.ownIssuesOnly.clear();
+      expect(await verify()).toMatchObject(clean);
+    },
+  );
+
   test('archiving, restoring and deleting a project are followed with no admin', async () => {
     const { world, jira, rows, truth, status } = await mirrored(3, {}, options);
     await world.postEvent(jira.archiveProject('ABC'));
@@ -85,6 +105,32 @@ test('many removals wait for an admin, whose word covers only the number that wa
   expect(Object.keys(rows())).toHaveLength(50);
   expect(await verify({ confirm: true })).toMatchObject({ status: 'done', extra: 45 });
   expect(Object.keys(rows())).toEqual(ids.slice(45));
+});
+
+test('a scoped token, which is not told its own account, still tells a delete from a lost permission', async () => {
+  const { jira, behaviour, backfill, verify } = await mirrored(0, {}, { jira: { scoped: true } });
+  const reporters = ['Release bot', 'Reporter', 'Tester'];
+  const ids = jira.populate(3, (n) => ({ reporter: reporters[n] }));
+  await backfill();
+  jira.delete(ids[2]);
+  expect(await verify()).toMatchObject({ status: 'done', extra: 1 });
+  behaviour.ownIssuesOnly.add('ABC');
+  expect(await verify()).toMatchObject({ status: 'needs-confirmation', extra: 1 });
+});
+
+test('a confirmation covers the number that was shown, even if another run has begun since', async () => {
+  const { world, jira, behaviour, ids, verify } = await mirrored(50);
+  for (const id of ids.slice(0, 21)) jira.delete(id);
+  await verify();
+  for (const id of ids.slice(21, 45)) jira.delete(id);
+  behaviour.outage = 503;
+  await world.postEvent(jira.archiveProject('WEB'));
+  await world.advance(5 * SECOND);
+  behaviour.outage = undefined;
+  expect(await verify({ confirm: true })).toMatchObject({
+    status: 'needs-confirmation',
+    extra: 45,
+  });
 });
 
 test('a revoked token removes nothing, and the run goes on when it works again', async () => {

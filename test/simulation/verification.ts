@@ -36,11 +36,17 @@ export async function verifyMirror(context: Context, activity: Activity) {
 
   const at = world.clock.now();
   const path = `/api/webhooks/${mirror.id}/verify`;
-  let result = await world.ok('POST', path);
-  while (result.status === 'running' && world.clock.now() < at + 10 * MINUTE) {
-    await world.clock.sleep(10 * SECOND);
-    result = await world.ok('GET', path);
+  async function verify(body?: object) {
+    let view = await world.ok('POST', path, body);
+    while (view.status === 'running' && world.clock.now() < at + 10 * MINUTE) {
+      await world.clock.sleep(10 * SECOND);
+      view = await world.ok('GET', path);
+    }
+    return view;
   }
+  let result = await verify();
+  // Deleting a project's last issues looks like a lost permission, so the admin is asked.
+  if (result.status === 'needs-confirmation') result = await verify({ confirm: true });
   note(
     `Verified, with ${HIDDEN_PROJECT} and [${secured.join()}] hidden: ${JSON.stringify(result)}`,
   );

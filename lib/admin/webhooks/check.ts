@@ -14,7 +14,7 @@ import { loadConfig } from '../../webhooks/config.ts';
 import type { Definition } from '../../webhooks/definition.ts';
 import { presetOf } from '../../webhooks/presets.ts';
 import { namesIn } from '../../webhooks/resolved-names.ts';
-import { takesIssueUpdates, type Webhook } from '../../webhooks/webhook.ts';
+import { takesIssueCreates, takesIssueUpdates, type Webhook } from '../../webhooks/webhook.ts';
 import { checkDestination, checkDestinationExists } from './check-destination.ts';
 import { eventWarnings, issueWarnings } from './warnings.ts';
 
@@ -68,8 +68,8 @@ function checkCombination(definition: Definition): void {
   }
   for (const [key, needed] of NEEDS)
     if (has(key) && !has(needed)) throw invalid(needed, `is required with ${key}`);
-  if (has('reconcileSeconds') && !takesIssueUpdates(definition))
-    throw invalid('events', 'must include issue updates, which is what reconcileSeconds finds');
+  if (has('reconcileSeconds') && !takesIssueCreates(definition) && !takesIssueUpdates(definition))
+    throw invalid('events', 'must include issue creates or updates, which reconcileSeconds finds');
   if (has('afterSeconds') && !has('on')) throw invalid('on', 'must be enter with afterSeconds');
   if (has('on') && !has('jql')) throw invalid('jql', 'is required with on: enter');
   if (has('on') && !takesIssueUpdates(definition))

@@ -100,7 +100,7 @@ export const MirrorCard = ({ form }: { form: DraftForm }): VNode => (
         {...form.bind('reconcileSeconds')}
         label="Reconcile every"
         placeholder="Off"
-        hint="A duration such as 10m. Hookwell searches Jira for updates that it missed."
+        hint="A duration such as 10m. Hookwell searches Jira for creates and updates that it missed."
       />
     </div>
   </Card>

@@ -4,6 +4,7 @@ import { isProjectGone } from '../../events/gone-projects.ts';
 import { metaOnArrival } from '../../events/event.ts';
 import { issueEntity, learnRestrictions, loadRestrictions } from '../../events/restrictions.ts';
 import type { Issue } from '../../jira/events/body.ts';
+import { projectKeyIn } from '../../jira/issue-key.ts';
 import { askJira } from '../../jira/jql/ask.ts';
 import { askProjectAccess } from '../../jira/project-access.ts';
 import { hasSecurityLevel } from '../../jira/restriction.ts';
@@ -77,39 +78,47 @@ export async function rememberSecured(
   });
 }
 
-type ProjectState = 'browsable' | 'gone' | 'unknown';
+type ProjectState = 'browsable' | 'unproven' | 'hidden' | 'gone';
 
 async function loadProjectState(host: Host, webhook: Webhook, key: string): Promise<ProjectState> {
-  if (key === '') return 'unknown';
+  if (key === '') return 'hidden';
   const access = await askProjectAccess(host, webhook, key);
   if (access === 'browsable') return access;
-  return access === 'archived' || (await isProjectGone(host, webhook, key)) ? 'gone' : 'unknown';
+  return access === 'archived' || (await isProjectGone(host, webhook, key)) ? 'gone' : access;
 }
 
 const projectKeyOf = ({ issueKey, receiverHasIt }: Lane): string =>
-  /^(.+)-\d+$/.exec(issueKey ?? receiverHasIt?.issueKey ?? '')?.[1] ?? '';
+  projectKeyIn(issueKey ?? receiverHasIt?.issueKey) ?? '';
 
 /**
  * Jira answers alike for an issue that is deleted and one that the token may not see. So an issue
  * counts as deleted only if nothing that Hookwell knows of could be hiding it.
  */
-async function findDeleted(host: Host, webhook: Webhook, unseen: Lane[]): Promise<Lane[]> {
+async function findDeleted(
+  host: Host,
+  webhook: Webhook,
+  unseen: Lane[],
+): Promise<{ deleted: Lane[]; unprovenProject?: string }> {
   const entityOf = ({ elementId }: Lane): string => issueEntity(elementId);
   const records = await loadRestrictions(host, webhook, unseen.map(entityOf));
   // A newer state than the record's has no security level, or it would have renewed the record.
   // A second allows for the difference between an event's timestamp and its issue's `updated`.
   const wasSecured = (lane: Lane): boolean =>
     isKnownRestricted(records.get(entityOf(lane)), (lane.seenAt ?? 0) - SECOND);
-  const deleted = await eachOf(Map.groupBy(unseen, projectKeyOf), 4, async ([key, lanes]) => {
-    const project = await loadProjectState(host, webhook, key);
-    return lanes.filter(
-      (lane) =>
-        lane.tombstone?.cause === 'delete' ||
-        project === 'gone' ||
-        (project === 'browsable' && !wasSecured(lane)),
+  const { reported = [], unreported = [] } = Object.groupBy(unseen, ({ tombstone }) =>
+    tombstone?.cause === 'delete' ? 'reported' : 'unreported',
+  );
+  const projects = await eachOf(Map.groupBy(unreported, projectKeyOf), 4, async ([key, lanes]) => {
+    const state = await loadProjectState(host, webhook, key);
+    const deleted = lanes.filter(
+      (lane) => state === 'gone' || (state !== 'hidden' && !wasSecured(lane)),
     );
+    return { key, deleted, isUnproven: state === 'unproven' && deleted.length > 0 };
   });
-  return deleted.flat();
+  return {
+    deleted: [...reported, ...projects.flatMap(({ deleted }) => deleted)],
+    unprovenProject: projects.find(({ isUnproven }) => isUnproven)?.key,
+  };
 }
 
 /** The notice is as new as the last state that came in, so a project that is restored brings it back. */
@@ -124,7 +133,7 @@ export async function findExtra(
   host: Host,
   webhook: Webhook,
   suspects: Lane[],
-): Promise<{ leavers: Leaver[]; hidden: number }> {
+): Promise<{ leavers: Leaver[]; hidden: number; unprovenProject?: string }> {
   // A lane that has work in hand is left for the next run, since that work may settle the matter.
   const idle = suspects.filter(({ deliveries }) => deliveries.length === 0);
   const questions = idle.map(({ elementId, seenAt }) => ({ id: elementId, updatedAt: seenAt }));
@@ -139,10 +148,10 @@ export async function findExtra(
     else if (answer?.outcome === 'match' && answer.restricted && !includesRestricted(webhook))
       found.push([lane, leaverOf(lane, 'restricted', answer.updatedAt)]);
   }
-  const deleted = await findDeleted(host, webhook, unseen);
+  const { deleted, unprovenProject } = await findDeleted(host, webhook, unseen);
   for (const lane of deleted) found.push([lane, leaverOf(lane, 'not-found')]);
   const leavers = await eachOf(found, WRITES_AT_ONCE, async ([lane, leaver]) =>
     (await isInBurst(host, webhook.id, lane.sk)) ? [] : [leaver],
   );
-  return { leavers: leavers.flat(), hidden: unseen.length - deleted.length };
+  return { leavers: leavers.flat(), hidden: unseen.length - deleted.length, unprovenProject };
 }

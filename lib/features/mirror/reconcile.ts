@@ -1,3 +1,4 @@
+// The job that searches Jira for the creates and updates whose webhooks never came.
 import {
   type Endpoint,
   findEndpoint,
@@ -7,14 +8,24 @@ import {
 } from '../../delivery/index.ts';
 import type { Job } from '../../due/job.ts';
 import { JiraUnavailable } from '../../jira/errors.ts';
+import { issueTime } from '../../jira/events/body.ts';
 import { askJira } from '../../jira/jql/ask.ts';
 import { searchPages } from '../../jira/search.ts';
 import { MINUTE, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
+import { takesIssueCreates, takesIssueUpdates } from '../../webhooks/webhook.ts';
+import { sendLostCreates } from './lost-creates.ts';
 import { sendIssues, sendLeaves } from './repair.ts';
 import { oldestFirst } from './searched.ts';
-import { sightingOf, type Unseen, unseenOf } from './unseen.ts';
-import { beginPass, endPass, type Pass, type Watermark, watermarkAt } from './watermark.ts';
+import { findUnseen, sightingOf, type Unseen } from './unseen.ts';
+import {
+  beginPass,
+  endPass,
+  type Pass,
+  type Watermark,
+  watermarkAt,
+  withFilterOf,
+} from './watermark.ts';
 
 /** A run starts no page after this long. */
 const RUN_MS = 2 * MINUTE;
@@ -45,29 +56,46 @@ async function sendMissedLeaves(host: Host, endpoint: Endpoint, unseen: Unseen[]
   await sendLeaves(host, endpoint, leavers, ORIGIN);
 }
 
+interface Times {
+  periodMs: number;
+  stopAt: number;
+  filterSavedAt: number;
+}
+
 /** Continues the pass. If the run must stop early, the result has `after`. */
 async function readStage(
   host: Host,
   endpoint: Endpoint,
   pass: Pass,
-  { periodMs, stopAt }: { periodMs: number; stopAt: number },
+  { periodMs, stopAt, filterSavedAt }: Times,
 ): Promise<Pass> {
-  const { id, filter } = endpoint.webhook;
+  const { webhook } = endpoint;
   const isMatching = pass.stage === 'matching';
-  const jql = oldestFirst(isMatching ? filter?.condition : undefined, `updated >= ${pass.from}`);
+  const jql = oldestFirst(
+    isMatching ? webhook.filter?.condition : undefined,
+    `updated >= ${pass.from}`,
+  );
   const settledAt = pass.startedAt - Math.min(periodMs, IN_TRANSIT_MS);
   let { through } = pass;
-  for await (const { issues, next } of searchPages(host, endpoint.webhook, {
-    jql,
-    fields: [],
-    after: pass.after,
-  })) {
-    const settled = issues
-      .map((issue) => sightingOf(endpoint.webhook, issue))
-      .filter(({ updatedAt }) => updatedAt <= settledAt);
-    const { unseen, waiting } = await unseenOf(host, id, settled);
-    through = Math.min(through, ...waiting.map(({ updatedAt }) => updatedAt));
-    await (isMatching ? sendMissed : sendMissedLeaves)(host, endpoint, unseen);
+  // An alert with `on: enter` is sent for an issue that is found, however the issue came to match.
+  const sendsCreates = isMatching && takesIssueCreates(webhook) && webhook.on !== 'enter';
+  const isNew = (createdAt: number): boolean =>
+    createdAt >= Math.max(pass.from, filterSavedAt) && createdAt <= settledAt;
+  const search = { jql, fields: ['created'], longPages: true, after: pass.after };
+  for await (const { issues, next } of searchPages(host, webhook, search)) {
+    // A create has the issue's present state, so no update is needed after it.
+    if (sendsCreates) {
+      const newIssues = issues.filter((issue) => isNew(issueTime(issue, 'created')));
+      await sendLostCreates(host, endpoint, newIssues);
+    }
+    if (takesIssueUpdates(webhook)) {
+      const settled = issues
+        .map((issue) => sightingOf(webhook, issue))
+        .filter(({ updatedAt }) => updatedAt <= settledAt);
+      const { unseen, waiting } = await findUnseen(host, webhook.id, settled);
+      through = Math.min(through, ...waiting.map(({ updatedAt }) => updatedAt));
+      await (isMatching ? sendMissed : sendMissedLeaves)(host, endpoint, unseen);
+    }
     if (next && host.clock.now() > stopAt) return { ...pass, through, after: next };
   }
   return { ...pass, through, after: undefined };
@@ -90,7 +118,6 @@ async function noteFailure(
   await updateStatus(host, endpoint, { searchError: message });
 }
 
-/** Searches Jira for the updates whose webhooks never came. */
 export const reconcileJob =
   (plugins: Plugins): Job<Watermark> =>
   async (host, { subject, state: saved }) => {
@@ -102,12 +129,12 @@ export const reconcileJob =
       return {};
     }
     const periodMs = Math.ceil(webhook.reconcileSeconds * SECOND);
-    const state = saved ?? watermarkAt(webhook.updatedAt);
+    const state = withFilterOf(webhook, saved ?? watermarkAt(webhook.updatedAt));
     const now = host.clock.now();
     if (!state.pass && now < state.passedAt + periodMs)
       return { state, nextAt: state.passedAt + periodMs };
 
-    const times = { periodMs, stopAt: now + RUN_MS };
+    const times = { periodMs, stopAt: now + RUN_MS, filterSavedAt: state.filter.savedAt };
     try {
       // A cursor is valid only for its own query, and a save may have changed the query.
       const resumed =

@@ -1,10 +1,12 @@
 // The two repairs that reconciliation and verification make: send an issue, or a leave notice.
 import type { Endpoint, LeftReason } from '../../delivery/index.ts';
-import { searchPages } from '../../jira/search.ts';
+import type { Issue } from '../../jira/events/body.ts';
+import { type Search, searchPages } from '../../jira/search.ts';
 import { chunked } from '../../platform/batches.ts';
 import { isoTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
-import { asUpdate, enqueueFound, fieldsFor, type Found, oldestFirst } from './searched.ts';
+import type { Webhook } from '../../webhooks/webhook.ts';
+import { asUpdate, enqueueFound, fieldsFor, oldestFirst } from './searched.ts';
 
 export interface Leaver {
   id: string;
@@ -17,7 +19,23 @@ export interface Leaver {
 
 const IDS_PER_SEARCH = 50;
 
-/** Sends the issues that still match. The filter is applied again, to the state that is sent. */
+/** Those of the issues that still match. The filter is applied again, to the state that is read. */
+export async function loadMatches(
+  host: Host,
+  webhook: Webhook,
+  ids: string[],
+  search: Pick<Search, 'fields' | 'withChangelog'>,
+): Promise<Issue[]> {
+  const matches: Issue[] = [];
+  for (const reconcileIds of chunked(ids, IDS_PER_SEARCH)) {
+    const jql = oldestFirst(`id in (${reconcileIds.join(', ')})`, webhook.filter?.condition);
+    for await (const { issues } of searchPages(host, webhook, { ...search, jql, reconcileIds }))
+      matches.push(...issues);
+  }
+  return matches;
+}
+
+/** Sends each issue that still matches as an update. */
 export async function sendIssues(
   host: Host,
   endpoint: Endpoint,
@@ -25,14 +43,9 @@ export async function sendIssues(
   origin: string,
 ): Promise<void> {
   const { webhook } = endpoint;
-  const found: Found[] = [];
-  for (const reconcileIds of chunked(ids, IDS_PER_SEARCH)) {
-    const jql = oldestFirst(`id in (${reconcileIds.join(', ')})`, webhook.filter?.condition);
-    const search = { jql, fields: fieldsFor(webhook), reconcileIds };
-    for await (const { issues } of searchPages(host, webhook, search))
-      found.push(...issues.map((issue) => asUpdate(issue)));
-  }
-  await enqueueFound(host, endpoint, found, origin);
+  const issues = await loadMatches(host, webhook, ids, { fields: fieldsFor(webhook) });
+  const updates = issues.map((issue) => asUpdate(issue));
+  await enqueueFound(host, endpoint, updates, origin);
 }
 
 export function sendLeaves(

@@ -1,11 +1,12 @@
+// Tells which of the issues that a search lists have a state that a webhook has not been given.
 import { type Lane, LEAVE, loadLanes } from '../../delivery/index.ts';
 import { eventIdOf } from '../../due/bursts.ts';
 import { dueTable, rowKey } from '../../due/row.ts';
 import { loadWholeBurst } from '../../events/burst-packs.ts';
-import { loadEvents } from '../../events/store.ts';
+import { loadEvents, type StoredEvent } from '../../events/store.ts';
 import type { Issue } from '../../jira/events/body.ts';
 import { type Site, siteKey } from '../../jira/site.ts';
-import { inPartition } from '../../platform/aws/table.ts';
+import { inPartition, WRITES_AT_ONCE } from '../../platform/aws/table.ts';
 import { eachOf } from '../../platform/batches.ts';
 import type { Host } from '../../platform/host.ts';
 import { asUpdate } from './searched.ts';
@@ -42,7 +43,12 @@ async function notInLanes(host: Host, webhookId: string, sightings: Sighting[]):
   });
 }
 
-export async function isInBurst(host: Host, webhookId: string, entity: string): Promise<boolean> {
+/** The events about an entity that are waiting in a burst for this webhook. */
+export async function loadBurstEvents(
+  host: Host,
+  webhookId: string,
+  entity: string,
+): Promise<StoredEvent[]> {
   const { pk } = rowKey('burst', entity);
   const stored = await dueTable(host).all(inPartition(pk));
   const rows = await Promise.all(stored.map((row) => loadWholeBurst(host, row)));
@@ -50,22 +56,27 @@ export async function isInBurst(host: Host, webhookId: string, entity: string): 
     host,
     rows.flatMap(({ members = [] }) => [...members].map(eventIdOf)),
   );
-  return events.some(({ results }) =>
+  return events.filter(({ results }) =>
     Object.values(results).some((byWebhook = {}) => webhookId in byWebhook),
   );
 }
+
+export const isInBurst = async (host: Host, webhookId: string, entity: string): Promise<boolean> =>
+  (await loadBurstEvents(host, webhookId, entity)).length > 0;
 
 /**
  * The issues whose state has not reached a webhook's lanes. Those with events in a burst are
  * `waiting`: the events must go first, and may be all that was missing.
  */
-export async function unseenOf(
+export async function findUnseen(
   host: Host,
   webhookId: string,
   sightings: Sighting[],
 ): Promise<{ unseen: Unseen[]; waiting: Sighting[] }> {
   const doubted = await notInLanes(host, webhookId, sightings);
-  const inBurst = await eachOf(doubted, 32, ({ entity }) => isInBurst(host, webhookId, entity));
+  const inBurst = await eachOf(doubted, WRITES_AT_ONCE, ({ entity }) =>
+    isInBurst(host, webhookId, entity),
+  );
   const rest = doubted.filter((_, index) => !inBurst[index]);
   return {
     // Check the lanes again: an event may have moved from its burst row to its lane between the two

@@ -15,6 +15,8 @@ export interface Verification extends Run {
   trigger: (typeof TRIGGERS)[number];
   /** How many removals an admin has agreed to. */
   confirmed?: number;
+  /** How many removals an earlier run asked about, if no run has ended as done since. */
+  asked?: number;
   /** What its results depend on. If an edit to the webhook changes this, it starts again. */
   basis?: string;
   /**
@@ -36,23 +38,30 @@ export interface Verification extends Run {
   /** Issues that Jira does not show, and that are kept since they may only be hidden. */
   hidden: number;
   removed: number;
+  /** The key of a project that would lose rows, though the token may only have lost sight of them. */
+  unprovenProject?: string;
   ttl?: number;
 }
 
 const KEPT_MS = 365 * DAY;
 
+export const NOTHING_COUNTED = {
+  afterLane: undefined,
+  extra: 0,
+  hidden: 0,
+  removed: 0,
+  unprovenProject: undefined,
+};
+
 export const AT_THE_START = {
+  ...NOTHING_COUNTED,
   stage: 'list',
   place: undefined,
-  afterLane: undefined,
   sums: undefined,
   checked: 0,
   missing: 0,
   stale: 0,
   rows: 0,
-  extra: 0,
-  hidden: 0,
-  removed: 0,
 } as const;
 
 export const loadVerification = (
@@ -68,21 +77,28 @@ export function whyNoVerification(webhook: Webhook): Problem | undefined {
   return invalid('events', 'must include issue updates, which is how a mirror is repaired');
 }
 
+function removalsAskedBy(run: Verification | undefined): number | undefined {
+  if (run?.status === 'needs-confirmation') return run.extra;
+  return run?.status === 'done' ? undefined : run?.asked;
+}
+
 export const newVerification = (
   host: Host,
   webhookId: string,
   trigger: Verification['trigger'],
+  last: Verification | undefined,
 ): Verification => ({
   pk: 'verify',
   sk: webhookId,
   id: randomId(host),
   status: 'running',
   trigger,
+  asked: removalsAskedBy(last),
   startedAt: host.clock.now(),
   ...AT_THE_START,
 });
 
-/** `confirm` agrees to the removals that the last run asked about or, if none did, to any number. */
+/** `confirm` agrees to the removals that were last asked about or, if none were, to any number. */
 export async function startVerification(
   host: Host,
   webhook: Webhook,
@@ -92,11 +108,8 @@ export async function startVerification(
   if (problem) throw problem;
   await requireConnection(host, webhook, 'Verifying');
   const last = await loadVerification(host, webhook.id);
-  const asked = last?.status === 'needs-confirmation' ? last.extra : Number.MAX_SAFE_INTEGER;
-  const run = {
-    ...newVerification(host, webhook.id, 'admin'),
-    confirmed: confirm ? asked : undefined,
-  };
+  const run = newVerification(host, webhook.id, 'admin', last);
+  if (confirm) run.confirmed = run.asked ?? Number.MAX_SAFE_INTEGER;
   // A run that Hookwell started by itself must not stand in an admin's way.
   if (await startRun(host, run, { replace: last && last.trigger !== 'admin' })) return run;
   throw new Problem(409, 'A verification is running; wait for it to end');
@@ -121,16 +134,20 @@ export function endVerification(
   });
 }
 
-/** Whether more rows would go, beyond those agreed to, than may go without an admin's word. */
-export function needsConfirmation({ rows, confirmed = 0 }: Verification, going: number): boolean {
-  const unconfirmed = going - confirmed;
-  return unconfirmed > 20 && unconfirmed > rows / 10;
+/** Whether an admin must agree before this many rows are removed. */
+export function needsConfirmation(run: Verification, removals: number): boolean {
+  const unconfirmed = removals - (run.confirmed ?? 0);
+  return unconfirmed > (run.unprovenProject ? 0 : Math.max(20, run.rows / 10));
 }
 
 /** What an admin should know about a run that has ended, besides its counts. */
 export function adviceOn(run: Verification, { notifyOnLeave }: Webhook): string | undefined {
-  if (run.status === 'needs-confirmation')
-    return `${run.extra} of the receiver's ${run.rows} issues would be removed. Check that the filter and the Jira token's permissions are right, and then confirm.`;
+  if (run.status === 'needs-confirmation') {
+    const doubt = run.unprovenProject
+      ? ` In the project ${run.unprovenProject}, the token sees no issues but its own, so it may have lost a permission.`
+      : '';
+    return `${run.extra} of the receiver's ${run.rows} issues would be removed.${doubt} Check that the filter and the Jira token's permissions are right, and then confirm.`;
+  }
   if (run.status === 'done' && run.extra > 0 && !notifyOnLeave)
     return 'The extra issues were not removed, since the webhook does not have notifyOnLeave.';
   return undefined;

@@ -14,14 +14,12 @@ export const verifyTriggerJob: Job<{ since: number }> = async (host, { subject, 
   if (!webhook || !isMirror(webhook)) return {};
   const now = host.clock.now();
   const last = await loadVerification(host, webhookId);
-  const run = newVerification(host, webhookId, trigger);
+  const run = newVerification(host, webhookId, trigger, last);
 
   if (trigger !== 'daily') {
     // A run that is under way may have passed the issues that have now changed, so it starts again.
-    const confirmed =
-      last?.status === 'running' && trigger === 'project' ? last.confirmed : undefined;
-    if (await describeConnection(host, webhook))
-      await startRun(host, { ...run, confirmed } as typeof run, { replace: true });
+    if (last?.status === 'running' && trigger === 'project') run.confirmed = last.confirmed;
+    if (await describeConnection(host, webhook)) await startRun(host, run, { replace: true });
     return {};
   }
 

@@ -31,6 +31,7 @@ import {
   endVerification,
   loadVerification,
   needsConfirmation,
+  NOTHING_COUNTED,
   type Verification,
   whyNoVerification,
 } from './verify-store.ts';
@@ -52,7 +53,8 @@ const reopened = (host: Host, { plugins, webhook }: Endpoint): Promise<Endpoint>
 async function* list(host: Host, endpoint: Endpoint, start: Verification): Steps {
   const { webhook } = endpoint;
   let run = { ...start, place: start.place ?? { condition: webhook.filter?.condition } };
-  const search = { jql: queryAt(run.place), fields: ['created'], after: run.place.after };
+  const { after } = run.place;
+  const search = { jql: queryAt(run.place), fields: ['created'], longPages: true, after };
   for await (const page of searchPages(host, webhook, search)) {
     const wanted = page.issues.filter((issue) => belongsInMirror(webhook, issue));
     await rememberSecured(host, webhook, page.issues);
@@ -117,8 +119,14 @@ async function* compare(host: Host, { webhook }: Endpoint, start: Verification):
 async function* count(host: Host, { webhook }: Endpoint, start: Verification): Steps {
   let run = start;
   for await (const { rows, afterLane } of rowPages(host, webhook, start)) {
-    const { leavers, hidden } = await findExtra(host, webhook, suspectsAmong(rows, run));
-    run = { ...run, afterLane, extra: run.extra + leavers.length, hidden: run.hidden + hidden };
+    const found = await findExtra(host, webhook, suspectsAmong(rows, run));
+    run = {
+      ...run,
+      afterLane,
+      extra: run.extra + found.leavers.length,
+      hidden: run.hidden + found.hidden,
+      unprovenProject: run.unprovenProject ?? found.unprovenProject,
+    };
     yield { run };
   }
   // A receiver that has not asked for leave notices would take one for an update.
@@ -133,13 +141,12 @@ async function* remove(host: Host, endpoint: Endpoint, start: Verification): Ste
   let run = start;
   for await (const { rows, afterLane } of rowPages(host, webhook, start)) {
     if (!webhook.notifyOnLeave) break;
-    const { leavers } = await findExtra(host, webhook, suspectsAmong(rows, run));
+    const { leavers, unprovenProject } = await findExtra(host, webhook, suspectsAmong(rows, run));
     const removed = run.removed + leavers.length;
     // Jira hides more now than it did when they were counted, so count what is left again.
-    if (needsConfirmation(run, removed)) {
+    if (needsConfirmation({ ...run, unprovenProject }, removed)) {
       const confirmed = Math.max((run.confirmed ?? 0) - run.removed, 0);
-      const again = { stage: 'count', afterLane: undefined, extra: 0, hidden: 0 } as const;
-      return yield { run: { ...run, ...again, removed: 0, confirmed } };
+      return yield { run: { ...run, ...NOTHING_COUNTED, stage: 'count', confirmed } };
     }
     if (leavers.length > 0) {
       if (!(await isStillWanted(host, webhook, run))) return;

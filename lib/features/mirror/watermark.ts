@@ -1,5 +1,7 @@
+// How far back each pass of reconciliation searches.
 import type { SearchCursor } from '../../jira/search-page.ts';
 import { MINUTE } from '../../platform/clock.ts';
+import type { Webhook } from '../../webhooks/webhook.ts';
 import { JIRA_RETRY_MS } from '../ingest/ingest.ts';
 
 /** One reading of all that was updated since `from`. It may take several runs. */
@@ -25,6 +27,8 @@ export interface Watermark {
   passedAt: number;
   deepAt: number;
   pass?: Pass;
+  /** The webhook's filter, and when it was saved. An issue that is older than that is owed no create. */
+  filter?: { version: number; savedAt: number };
 }
 
 /** Every pass starts this far before the watermark, to catch updates that Jira indexed late. */
@@ -42,6 +46,18 @@ export const watermarkAt = (at: number): Watermark => ({
   deepAt: at,
 });
 
+/** Notes the time of an edit to the webhook's `events`, `jql` or `ignoreActors`. */
+export function withFilterOf(
+  webhook: Webhook,
+  state: Watermark,
+): Required<Pick<Watermark, 'filter'>> & Watermark {
+  const { filterVersion: version = 0, updatedAt: savedAt } = webhook;
+  return {
+    ...state,
+    filter: state.filter?.version === version ? state.filter : { version, savedAt },
+  };
+}
+
 export function beginPass({ since, through, deepAt }: Watermark, now: number): Pass {
   const isDeep = now - deepAt >= DEEP_EVERY_MS;
   const from = Math.max(since, through - (isDeep ? JIRA_RETRY_MS : OVERLAP_MS));
@@ -49,10 +65,11 @@ export function beginPass({ since, through, deepAt }: Watermark, now: number): P
 }
 
 export const endPass = (
-  { since, deepAt }: Watermark,
+  { since, deepAt, filter }: Watermark,
   { startedAt, through, isDeep }: Pass,
 ): Watermark => ({
   since,
+  filter,
   through,
   passedAt: startedAt,
   deepAt: isDeep ? startedAt : deepAt,

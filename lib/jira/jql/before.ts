@@ -5,10 +5,11 @@ import { isBookkeeping } from '../bookkeeping.ts';
 import { type ChangeItem, changeItemsOf, type Issue } from '../events/body.ts';
 import { typeNamed } from '../events/catalogue.ts';
 import { changesField, isCustomChange } from '../fields.ts';
+import { projectKeyIn } from '../issue-key.ts';
 import { evaluate } from './evaluate.ts';
 import type { FilteredEvent } from './event-filter.ts';
 import { type Facts, factsOf, fieldValue } from './facts.ts';
-import type { Answer, FactName, Filter, Predicate } from './predicate.ts';
+import { type Answer, type FactName, factsIn, type Filter } from './predicate.ts';
 
 /** A changelog names the old status but not its category. Jira's own three statuses are known. */
 const DEFAULT_CATEGORIES = { 'to do': 'new', 'in progress': 'indeterminate', done: 'done' };
@@ -19,13 +20,6 @@ const USER_FIELDS = ['assignee', 'reporter', 'creator'];
 
 const fieldOf = (name: FactName): string => name.slice(0, name.indexOf('.'));
 const isCustom = (field: string): boolean => field.startsWith('customfield_');
-
-function factsIn(predicate: Predicate): FactName[] {
-  if ('fact' in predicate) return [predicate.fact];
-  if ('not' in predicate) return factsIn(predicate.not);
-  if ('ask' in predicate) return [];
-  return ('all' in predicate ? predicate.all : predicate.any).flatMap(factsIn);
-}
 
 /** Whether a changelog always shows if an issue matched this filter before an edit. */
 export const changelogDecides = ({ needsJira, predicate }: Filter): boolean =>
@@ -61,7 +55,7 @@ function oldValue(issue: Issue | undefined, field: string, all: ChangeItem[]): u
   if (field === 'labels') return name?.split(' ');
   if (isCustom(field)) return oldCustomValue(present, id, name ?? '');
   if (field === 'parent') return { id, key: name };
-  if (field === 'project') return { id, name, key: oldKey(all)?.replace(/-\d+$/, '') };
+  if (field === 'project') return { id, name, key: projectKeyIn(oldKey(all)) };
   // Data Center gives a user's key, which for a newer account is not the name that JQL uses.
   if (USER_FIELDS.includes(field))
     return id?.startsWith('JIRAUSER') ? { id } : { accountId: id, key: id, displayName: name };

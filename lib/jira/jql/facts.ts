@@ -1,5 +1,6 @@
 import type { Issue } from '../events/body.ts';
 import { idAt, isObject, own } from '../../platform/json.ts';
+import { projectKeyIn } from '../issue-key.ts';
 import type { Aspect, FactName } from './predicate.ts';
 
 /** An issue's values for a fact, or undefined if the body does not show that fact. */
@@ -58,7 +59,7 @@ export function fieldValue(issue: Issue | undefined, field: string): unknown {
   const shown = own(issue, 'fields', field);
   if (shown !== undefined || field !== 'project') return shown;
   // A delete may have only an id and a key, and an issue's key starts with its project's.
-  const key = /^(.+)-\d+$/.exec(idAt(issue, 'key') ?? '')?.[1];
+  const key = projectKeyIn(idAt(issue, 'key'));
   return key && { key };
 }
 

@@ -35,6 +35,13 @@ export type Predicate = (
   clause?: string;
 };
 
+export function factsIn(predicate: Predicate): FactName[] {
+  if ('fact' in predicate) return [predicate.fact];
+  if ('not' in predicate) return factsIn(predicate.not);
+  if ('ask' in predicate) return [];
+  return ('all' in predicate ? predicate.all : predicate.any).flatMap(factsIn);
+}
+
 /** Compiled JQL. It is stored, so it is plain JSON. */
 export interface Filter {
   /** The JQL without its ORDER BY, so that it can be put in brackets. */

@@ -6,7 +6,7 @@ import { isAboutAnIssue } from '../events/naming.ts';
 import { evaluate } from './evaluate.ts';
 import { factsOfEvent, type FilteredEvent, projectNamedBy } from './event-filter.ts';
 import { type Facts, fieldValue } from './facts.ts';
-import type { Aspect, FactName, Filter, Predicate } from './predicate.ts';
+import { type Aspect, type FactName, factsIn, type Filter, type Predicate } from './predicate.ts';
 
 export interface Rejection {
   /**
@@ -31,13 +31,6 @@ function failedClauses(predicate: Predicate, facts: Facts): Predicate[] {
   if ('any' in predicate) return predicate.any.flatMap((part) => failedClauses(part, facts));
   const failed = 'all' in predicate && predicate.all.find((part) => evaluate(part, facts) === 'no');
   return failed ? failedClauses(failed, facts) : [predicate];
-}
-
-function factsIn(predicate: Predicate): FactName[] {
-  if ('fact' in predicate) return [predicate.fact];
-  if ('not' in predicate) return factsIn(predicate.not);
-  if ('ask' in predicate) return [];
-  return ('all' in predicate ? predicate.all : predicate.any).flatMap(factsIn);
 }
 
 const labelOf = (value: unknown): string | undefined =>

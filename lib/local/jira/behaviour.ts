@@ -5,7 +5,7 @@ export interface Behaviour {
   /** Whether Cloud honours `reconcileIssues`. */
   reconciles: boolean;
   latencyMs: number;
-  /** The sizes of a search's pages. The list repeats as often as needed. */
+  /** The sizes of a search's pages, within Jira's own limits. The list repeats as often as needed. */
   pageSizes: number[];
   /** Cloud's pages after the first give back the token that they were sent. */
   repeatsToken: boolean;
@@ -22,6 +22,8 @@ export interface Behaviour {
   hidden: Set<string>;
   /** The keys of projects that the token may not browse. */
   hiddenProjects: Set<string>;
+  /** The keys of projects in which the token may browse only as an issue's reporter or assignee. */
+  ownIssuesOnly: Set<string>;
   /** The ids of issues that Jira fails to read: `bulkfetch` lists them under `issueErrors`. */
   unreadable: Set<string>;
   /** A delete's webhook has only the issue's id and key. */
@@ -32,7 +34,7 @@ export const goodBehaviour = (): Behaviour => ({
   indexLagMs: 0,
   reconciles: true,
   latencyMs: 0,
-  pageSizes: [100],
+  pageSizes: [Infinity],
   repeatsToken: false,
   repeatsIssue: false,
   omitsIsLast: false,
@@ -41,6 +43,7 @@ export const goodBehaviour = (): Behaviour => ({
   tokenRevoked: false,
   hidden: new Set(),
   hiddenProjects: new Set(),
+  ownIssuesOnly: new Set(),
   unreadable: new Set(),
   bareDeletes: false,
 });

@@ -56,6 +56,7 @@ export function createEdits(world: World, idsAfter?: number): Edits {
       updatedAt: now,
       comments: [],
       worklogs: [],
+      history: [],
     });
   }
 
@@ -68,7 +69,8 @@ export function createEdits(world: World, idsAfter?: number): Edits {
         key: nextKey(after.project),
         formerKeys: [...before.formerKeys, before.key],
       });
-    const changelog = { id: nextId('changelog'), items: changesBetween(site, before, save(after)) };
+    const changelog = { id: nextId('changelog'), items: changesBetween(site, before, after) };
+    save({ ...after, history: [...before.history, { ...changelog, at: after.updatedAt }] });
     return issueEvent(after, 'updated', by, {
       changelog,
       ...(moved && { issue_event_type_name: 'issue_moved' }),

@@ -1,3 +1,5 @@
+import type { ChangeItem } from '../../jira/events/body.ts';
+
 export type Deployment = 'cloud' | 'datacenter';
 
 /** What an issue can be given. Statuses, projects and the like are made on first use. */
@@ -66,6 +68,8 @@ export interface IssueState extends IssueFields {
   updatedAt: number;
   comments: Comment[];
   worklogs: Worklog[];
+  /** The edits to its fields, oldest first. */
+  history: { id: string; at: number; items: ChangeItem[] }[];
   /** The fields `parent` and `issuelinks`. */
   relatives?: Record<string, unknown>;
 }

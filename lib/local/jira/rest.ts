@@ -60,8 +60,10 @@ export function createRest(world: World, registrations: Registration[]): Rest {
     }),
   });
 
+  const everyone = (): string[] => [...new Set([...PEOPLE, ...site.namesOf('user')])];
+
   const findPeople = (key: string, ids: unknown): Json[] =>
-    [...new Set([...PEOPLE, ...site.namesOf('user')])]
+    everyone()
       .map((person) => userJson(site, person))
       .filter((user) => [ids].flat().includes(user[key]));
 
@@ -85,8 +87,12 @@ export function createRest(world: World, registrations: Registration[]): Rest {
       const isFound = (person: string): boolean =>
         person.toLowerCase().startsWith(text) ||
         (isCloud ? emailOf(person) === text : emailOf(person).startsWith(text));
-      const people = [...new Set([...PEOPLE, ...site.namesOf('user')])];
-      return [200, people.filter(isFound).map((person) => userJson(site, person))];
+      return [
+        200,
+        everyone()
+          .filter(isFound)
+          .map((person) => userJson(site, person)),
+      ];
     },
     user({ username }) {
       const [found] = isCloud ? [] : findPeople('name', username);
@@ -139,8 +145,10 @@ export function createRest(world: World, registrations: Registration[]): Rest {
     mypermissions({ projectKey, permissions }) {
       if (isCloud && !permissions)
         return [400, { errorMessages: ["The 'permissions' query parameter is required."] }];
-      if (!projectExists(String(projectKey))) return NOT_FOUND;
-      const havePermission = mayBrowse(world, String(projectKey));
+      const key = String(projectKey);
+      if (!projectExists(key) || (isCloud && behaviour.hiddenProjects.has(key))) return NOT_FOUND;
+      // Anyone could become a reporter, so `ownIssuesOnly` makes no difference here.
+      const havePermission = mayBrowse(world, key);
       return [
         200,
         { permissions: { BROWSE_PROJECTS: { key: 'BROWSE_PROJECTS', havePermission } } },

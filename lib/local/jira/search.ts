@@ -2,10 +2,10 @@ import type { Issue } from '../../jira/events/body.ts';
 import type { Clock } from '../../platform/clock.ts';
 import type { Json } from '../../platform/json.ts';
 import type { Behaviour } from './behaviour.ts';
-import { commentJson, worklogJson } from './entities.ts';
+import { commentJson, jiraTime, worklogJson } from './entities.ts';
 import { KEY_FIELDS, sorted, spellingsFor, testOf } from './jql-match.ts';
 import { BadQuery, idsBounding, parseQuery, termsOf } from './jql-syntax.ts';
-import { BUILT_IN, type IssueState, projectName, type Site } from './model.ts';
+import { BUILT_IN, type IssueState, projectName, type Site, TOKEN_USER } from './model.ts';
 import { issueJson } from './render.ts';
 import type { Store } from './store.ts';
 
@@ -23,9 +23,13 @@ export interface SearchInput {
   startAt?: number | string;
   nextPageToken?: string;
   reconcileIssues?: number[];
+  expand?: string | string[];
 }
 
 const KEPT_LISTS = 20;
+
+/** The most issues on a page. Data Center's is the default of `jira.search.views.default.max`. */
+const PAGE_LIMITS = { cloudIdsOnly: 5000, cloud: 100, datacenter: 1000 };
 
 /** A search or a read of an issue shows only this many of its worklogs and, on Cloud, its comments. */
 const EMBEDDED_NOTES = 20;
@@ -33,8 +37,14 @@ const EMBEDDED_NOTES = 20;
 export const mayBrowse = ({ site, behaviour }: World, project: string): boolean =>
   !behaviour.hiddenProjects.has(project) && !site.closedProjects.has(project);
 
-const isVisible = (world: World, { id, project }: IssueState): boolean =>
-  !world.behaviour.hidden.has(id) && mayBrowse(world, project);
+function isVisible(world: World, { id, project, reporter, assignee }: IssueState): boolean {
+  const { hidden, ownIssuesOnly } = world.behaviour;
+  if (hidden.has(id) || !mayBrowse(world, project)) return false;
+  return !ownIssuesOnly.has(project) || [reporter, assignee].includes(TOKEN_USER);
+}
+
+const namesIn = (list: string | string[] = []): string[] =>
+  [list].flat().flatMap((each) => each.split(','));
 
 export function visibleIssue(world: World, idOrKey: string): IssueState | undefined {
   const state = world.store.find(idOrKey);
@@ -89,7 +99,7 @@ export function complaints(world: World, jql: string): string[] {
 }
 
 export function withFields(site: Site, state: IssueState, fields: string | string[]): Issue {
-  const names = [fields].flat().flatMap((each) => each.split(','));
+  const names = namesIn(fields);
   const issue = issueJson(
     site,
     state,
@@ -132,8 +142,22 @@ export function createSearch(
     return list;
   }
 
-  const sizeOf = (page: number, { maxResults = 50 }: SearchInput): number =>
-    Math.min(Number(maxResults), behaviour.pageSizes[page % behaviour.pageSizes.length] ?? 100);
+  function sizeOf(page: number, { maxResults = 50, fields }: SearchInput): number {
+    const isIdsOnly = namesIn(fields).every((name) => name === 'id' || name === 'key');
+    const limit =
+      PAGE_LIMITS[site.deployment === 'cloud' && isIdsOnly ? 'cloudIdsOnly' : site.deployment];
+    const { pageSizes } = behaviour;
+    return Math.min(Number(maxResults), limit, pageSizes[page % pageSizes.length] ?? limit);
+  }
+
+  /** Data Center lists an issue's history oldest first, and Cloud newest first. */
+  function render(state: IssueState, { fields = '*navigable', expand }: SearchInput): Issue {
+    const issue = withFields(site, state, fields);
+    if (!namesIn(expand).includes('changelog')) return issue;
+    const histories = state.history.map(({ at, ...edit }) => ({ ...edit, created: jiraTime(at) }));
+    if (site.deployment === 'cloud') histories.reverse();
+    return { ...issue, changelog: { startAt: 0, total: histories.length, histories } };
+  }
 
   return {
     byToken(input) {
@@ -148,7 +172,7 @@ export function createSearch(
       const end = start + sizeOf(page, input);
       const issues = list
         .slice(behaviour.repeatsIssue ? Math.max(0, start - 1) : start, end)
-        .map((state) => (fields ? withFields(site, state, fields) : { id: state.id }));
+        .map((state) => (fields ? render(state, input) : { id: state.id }));
       const isLast = end >= list.length;
       if (isLast) lists.delete(`search ${search}`);
       const token = (behaviour.repeatsToken && nextPageToken) || `${search}.${page + 1}.${end}`;
@@ -165,15 +189,18 @@ export function createSearch(
       const name = JSON.stringify([
         input.jql,
         store.index().version,
-        [...behaviour.hidden, ...behaviour.hiddenProjects, ...site.closedProjects],
+        [
+          behaviour.hidden,
+          behaviour.hiddenProjects,
+          behaviour.ownIssuesOnly,
+          site.closedProjects,
+        ].map((each) => [...each]),
       ]);
       // A first page never uses the cache, since the query may depend on the time.
       if (startAt === 0) lists.delete(name);
       const list = listed(name, input);
       const maxResults = sizeOf(offsetPages, input);
-      const issues = list
-        .slice(startAt, startAt + maxResults)
-        .map((state) => withFields(site, state, input.fields ?? '*navigable'));
+      const issues = list.slice(startAt, startAt + maxResults).map((state) => render(state, input));
       return { startAt, maxResults, total: list.length, issues };
     },
   };

@@ -1,35 +1,107 @@
 import assert from 'node:assert/strict';
-import { SECOND } from '../../../lib/platform/clock.ts';
-import { createWorld } from '../../support/world/world.ts';
+import { subscribe } from 'node:diagnostics_channel';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { findEndpoint, keepLane, type Lane, lanePages } from '../../../lib/delivery/index.ts';
+import { plugins } from '../../../lib/features/plugins.ts';
+import { issueTime } from '../../../lib/jira/events/body.ts';
+import type { Deployment } from '../../../lib/local/jira/model.ts';
+import { startJira } from '../../../lib/local/jira/server.ts';
+import { eachOf } from '../../../lib/platform/batches.ts';
+import { FLAT, startIsolated } from '../harness/isolated.ts';
 import { report, sized } from '../harness/report.ts';
+import { startSink } from '../harness/sink.ts';
 
-export async function run() {
-  const issues = sized(50_000, 500);
-  let writes = 0;
-  const world = await createWorld({
-    onCall: ({ operation }) => (writes += Number(/^(Put|Update|Delete)Item$/.test(operation))),
-  });
-  await world.connectJira();
-  world.jira.populate(issues, () => ({ description: null }));
-  const { id } = await world.webhook({ notifyOnLeave: true, fields: ['summary'] });
+/** A real backfill loads this many issues. The lanes of the rest are written directly. */
+const BACKFILLED = 20;
+
+let writes = 0;
+subscribe('http.server.request.start', ({ request }: any) => {
+  writes += Number(/\.(Put|Update|Delete|BatchWrite)Item$/.test(request.headers['x-amz-target']));
+});
+
+/** The lane that a backfill leaves for an issue, made from the one that it left for another. */
+function laneLike(model: Lane, issue: any): Lane {
+  const updatedAt = issueTime(issue, 'updated');
+  return {
+    ...model,
+    sk: `issue:${issue.id}`,
+    elementId: issue.id,
+    issueKey: issue.key,
+    receiverHasIt: { issueKey: issue.key },
+    seenAt: updatedAt,
+    highWaterMark: { ...model.highWaterMark!, at: updatedAt, updatedAt },
+  };
+}
+
+/** Leaves out the ids and times that differ from one delivery to the next. */
+const comparable = ({ keptUntil: _until, sequence: _sequence, ...lane }: Lane) => ({
+  ...lane,
+  recentEventIds: lane.recentEventIds.length,
+  highWaterMark: { ...lane.highWaterMark, id: '' },
+});
+
+async function verify(deployment: Deployment, issues: number) {
+  await using sink = await startSink(() => {});
+  await using service = await startIsolated(['batch'], {});
+  const { host } = service;
+  const jira = await startJira({ deployment });
+  await service.ok('PUT', '/api/jira', jira.connection);
+  const webhook = { name: 'mirror', url: sink.url, events: ['issue'], notifyOnLeave: true };
+  const { id } = await service.ok('POST', '/api/webhooks', webhook);
   async function finished(job: string) {
     const path = `/api/webhooks/${id}/${job}`;
-    let view = await world.ok('POST', path);
-    for (; view.status === 'running'; view = await world.ok('GET', path))
-      await world.advance(SECOND);
+    let view = await service.ok('POST', path);
+    for (; view.status === 'running'; view = await service.ok('GET', path)) await sleep(500);
     return view;
   }
-  assert.equal((await finished('backfill')).delivered, issues);
 
-  [writes, world.jira.calls.length] = [0, 0];
+  jira.populate(BACKFILLED);
+  assert.equal((await finished('backfill')).delivered, BACKFILLED);
+  const [model, ...others] = (await Array.fromAsync(lanePages(host, id))).flat();
+  assert.equal(others.length, BACKFILLED - 1);
+  for (const lane of others)
+    assert.deepEqual(comparable(laneLike(model, jira.issue(lane.elementId))), comparable(lane));
+  const endpoint = (await findEndpoint(host, plugins, id))!;
+  await eachOf(jira.populate(issues - BACKFILLED), 32, (issueId) =>
+    keepLane(host, endpoint, { ...laneLike(model, jira.issue(issueId)), revision: 0 }),
+  );
+
+  [writes, jira.calls.length] = [0, 0];
   const { status, checked, missing, stale, extra } = await finished('verify');
   assert.deepEqual([status, checked, missing + stale + extra], ['done', issues, 0]);
-  report({
-    name: `Verify, ${issues.toLocaleString('en-US')} unchanged issues: calls to Jira for each 100`,
-    samples: [(100 * world.jira.calls.length) / issues],
-    basis: 'counted',
-    atMost: 1,
-  });
-  // A run's own record and due row take a few dozen writes, whatever its size.
-  report({ name: '↳ writes in all', samples: [writes], basis: 'counted', atMost: 100 });
+  assert.ok(writes > 0, 'The count of writes does not work');
+  const usage = { calls: jira.calls.length, writes, peak: (await service.peaks())[0] };
+  await jira.stop();
+  return usage;
+}
+
+export async function run() {
+  const [few, many] = [sized(5000, 100), sized(50_000, 500)];
+  for (const [deployment, title] of [
+    ['cloud', 'Cloud'],
+    ['datacenter', 'Data Center'],
+  ] as const) {
+    const [small, large] = [await verify(deployment, few), await verify(deployment, many)];
+    report({
+      name: `Verify on ${title}, ${many.toLocaleString('en-US')} unchanged issues: calls to Jira for each 100`,
+      samples: [(100 * large.calls) / many],
+      basis: 'counted',
+      atMost: 1,
+    });
+    // A run saves its place every five seconds, and renews its lease, whatever its size.
+    report({ name: '↳ writes in all', samples: [large.writes], basis: 'counted', atMost: 200 });
+    report({
+      name: '↳ peak memory of `batch`',
+      unit: 'MB',
+      samples: [large.peak],
+      basis: 'measured',
+    });
+    report({
+      name: `↳ the same against ${few.toLocaleString('en-US')}`,
+      unit: '×',
+      samples: [large.peak / small.peak],
+      basis: 'measured',
+      atMost: FLAT,
+    });
+  }
 }

@@ -58,6 +58,12 @@ function hasTrueReason(run: Run, hook: Hook, event: SentEvent, row: LogRow) {
     (hadSecrets(run, issueId, span.to) &&
       (event.verb === 'deleted' || wasHidden(run, issueId, span)));
 
+  const wasReconciled =
+    event.verb === 'created' &&
+    hook.accepted.some(
+      (each) => each.body.webhookEvent === 'jira:issue_created' && each.body.issue.id === issueId,
+    );
+
   const reasons: Partial<Record<LogRow['code'], unknown>> = {
     'deleted-since': later.some(({ verb }) => verb === 'deleted'),
     'left-since': hasLeft || (definitionsOf(hook).some(excludesRestricted) && wasSecured(event.at)),
@@ -69,7 +75,9 @@ function hasTrueReason(run: Run, hook: Hook, event: SentEvent, row: LogRow) {
     hidden: wasHidden(run, issueId, span) || isCommentNow(({ text }) => !text),
     restricted: definitions.some(excludesRestricted) && isRestricted,
     // The event would have to carry a newer state, which may no longer be sent.
-    superseded: (hook.edited ?? hadSecrets(run, issueId, span.to)) && hook.attempts.length > 0,
+    superseded:
+      ((hook.edited ?? hadSecrets(run, issueId, span.to)) && hook.attempts.length > 0) ||
+      wasReconciled,
     'not-subscribed': definitions.some((each) => !subscribes(each, event) || each.preset),
     ignored: definitions.some((each) => ignores(each, event)),
     'not-watched': definitions.some(({ watchFields }) => watchFields),

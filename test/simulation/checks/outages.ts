@@ -35,6 +35,7 @@ export const outagesHeal: Check = function* (run, hook) {
 
 export const givesUpOnlyOnEvidence: Check = function* (run, hook) {
   for (const row of logOf(run, hook).filter(({ final }) => final)) {
+    if (row.code === 'needs-confirmation') continue;
     const entity = entityNamedBy(row);
     const failures = logOf(run, hook, entity).filter(({ status }) => status === 'failed');
     const firstAt = Math.min(...failures.map(({ at }) => Date.parse(at)));

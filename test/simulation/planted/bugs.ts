@@ -369,7 +369,7 @@ const FEATURES = [
   ]),
   bugsIn('features/mirror/differences.ts', [
     'A project that the token cannot browse counts as deleted',
-    "? 'gone' : 'unknown';",
+    "? 'gone' : access;",
     "? 'gone' : 'browsable';",
     mirror('endsEqualToJira'),
   ]),

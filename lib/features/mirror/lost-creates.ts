@@ -1,0 +1,83 @@
+// Finds the new issues whose `jira:issue_created` never came, and sends a create for each.
+import { type Endpoint, loadLane } from '../../delivery/index.ts';
+import { type ChangeItem, changeItemsOf, type Issue, issueTime } from '../../jira/events/body.ts';
+import { ISSUE_UPDATED } from '../../jira/events/catalogue.ts';
+import { eventsIn, type Named } from '../../jira/events/naming.ts';
+import { matchedBefore } from '../../jira/jql/before.ts';
+import { isCreate, loadCreates } from '../../payloads/creates.ts';
+import { WRITES_AT_ONCE } from '../../platform/aws/table.ts';
+import { eachOf } from '../../platform/batches.ts';
+import type { Host } from '../../platform/host.ts';
+import { idAt, own } from '../../platform/json.ts';
+import { evaluatorFor, isWanted } from '../../webhooks/filter.ts';
+import type { Webhook } from '../../webhooks/webhook.ts';
+import { loadMatches } from './repair.ts';
+import { enqueueFound, type Found } from './searched.ts';
+import { loadBurstEvents, sightingOf } from './unseen.ts';
+
+async function hasHadCreate(host: Host, webhookId: string, entity: string): Promise<boolean> {
+  const isInLane = async (): Promise<boolean> =>
+    (await loadCreates(host, await loadLane(host, { pk: webhookId, sk: entity }))).length > 0;
+  if (await isInLane()) return true;
+  // The create may move from its burst into its lane at any moment, so the lane is read again last.
+  return (await loadBurstEvents(host, webhookId, entity)).some(isCreate) || isInLane();
+}
+
+/** Every change that has been made to an issue, oldest first. */
+function changesSinceCreation(issue: Issue): ChangeItem[] {
+  const timeOf = (edit: unknown): number => Date.parse(idAt(edit, 'created') ?? '');
+  return [own(issue, 'changelog', 'histories') ?? []]
+    .flat()
+    .toSorted((a, b) => timeOf(a) - timeOf(b))
+    .flatMap((changelog) => changeItemsOf({ changelog }));
+}
+
+/**
+ * An issue that entered the filter by a later edit has no create in its lane, and is owed none.
+ * Under a filter that only Jira can evaluate, a create that arrived would be in the lane in any case.
+ */
+function matchedWhenCreated({ filter }: Webhook, issue: Issue): boolean {
+  const items = changesSinceCreation(issue);
+  if (items.length === 0) return true;
+  const body = { issue, changelog: { items } };
+  const answer = matchedBefore({ body, eventType: ISSUE_UPDATED }, filter);
+  return answer === 'unknown' ? Boolean(filter?.needsJira) : answer !== 'no';
+}
+
+/** The body has the issue's present state, so its timestamp is that of the last update. */
+function asCreate({ changelog: _history, ...issue }: Issue): Found {
+  const body = {
+    timestamp: issueTime(issue, 'updated') || undefined,
+    webhookEvent: 'jira:issue_created',
+    issue_event_type_name: 'issue_created',
+    issue,
+  };
+  // Without a version, the event's id is the same in every pass.
+  return { event: eventsIn(body)[0] as Named, version: undefined };
+}
+
+/** An unwanted create must stay out of the lane, or the issue's later edits would count as seen. */
+function wantsCreate(webhook: Webhook, { event }: Found): boolean {
+  const body = { ...event.body, user: own(event.body.issue, 'fields', 'creator') };
+  return isWanted(evaluatorFor({ ...event, body }).result(webhook));
+}
+
+export async function sendLostCreates(
+  host: Host,
+  endpoint: Endpoint,
+  newIssues: Issue[],
+): Promise<void> {
+  const { webhook } = endpoint;
+  const lost = await eachOf(newIssues, WRITES_AT_ONCE, async (issue) => {
+    const { id, entity } = sightingOf(webhook, issue);
+    return (await hasHadCreate(host, webhook.id, entity)) ? [] : [id];
+  });
+  // The filter and `ignoreActors` may need fields that the webhook does not send.
+  const search = { fields: ['*all'], withChangelog: webhook.filter !== undefined };
+  const issues = await loadMatches(host, webhook, lost.flat(), search);
+  const creates = issues
+    .filter((issue) => matchedWhenCreated(webhook, issue))
+    .map(asCreate)
+    .filter((create) => wantsCreate(webhook, create));
+  await enqueueFound(host, endpoint, creates, 'lost create');
+}
