@@ -54,6 +54,9 @@ export interface Work {
   inputs?: LaneInput[];
 }
 
+/** A piece of work, with the lane as it will be once its inputs are applied. */
+type Drafted = Required<Work> & { draft: Lane };
+
 /** A delivery that may leave, with the request that will carry it. */
 interface Prepared {
   delivery: Waiting;
@@ -176,16 +179,15 @@ export function asSkip(error: unknown): Decision {
 async function prepare(
   host: Host,
   endpoint: Endpoint,
-  work: Work,
+  work: Drafted,
   options: DispatchOptions,
 ): Promise<Required<Work> & { prepared?: Prepared }> {
-  const inputs = [...(work.inputs ?? [])];
-  const isDue = dueDelivery(steps(work.lane, inputs, host.clock.now()).lane, host.clock.now());
-  const lane = isDue ? await unpackLane(host, work.lane) : work.lane;
-  for (;;) {
-    const now = host.clock.now();
-    const draft = steps(lane, inputs, now).lane;
-    const delivery = isDue && dueDelivery(draft, now);
+  if (!dueDelivery(work.draft, host.clock.now())) return work;
+  const inputs = [...work.inputs];
+  const lane = await unpackLane(host, work.lane);
+  const redraft = (): Lane => steps(lane, inputs, host.clock.now()).lane;
+  for (let draft = lane === work.lane ? work.draft : redraft(); ; draft = redraft()) {
+    const delivery = dueDelivery(draft, host.clock.now());
     if (!delivery || options.divert?.wants(delivery) === false) return { lane, inputs };
     const result = await prepareDelivery(host, endpoint, draft, delivery, options).catch(asSkip);
     if ('claim' in result) return { lane, inputs, prepared: result };
@@ -199,7 +201,7 @@ async function prepare(
 async function claimAll(
   host: Host,
   endpoint: Endpoint,
-  works: Work[],
+  works: Drafted[],
   options: DispatchOptions,
 ): Promise<{ lanes: Lane[]; claims: Claim[]; leftOver: Set<string> }> {
   const { limits } = endpoint.destination;
@@ -216,21 +218,21 @@ async function claimAll(
   let usedBytes = 0;
   let isFull = false;
   const leftOver = new Set<string>();
-  const drafts = await eachOf(works, WRITES_AT_ONCE, async (work) => {
+  const reviewed = await eachOf(works, WRITES_AT_ONCE, async (work) => {
     if (isFull) leftOver.add(work.lane.sk);
-    if (!mayStart || isFull) return { inputs: [], ...work, prepared: undefined };
-    const draft = await prepare(host, endpoint, work, options);
-    const { message, delivery } = draft.prepared ?? {};
-    if (!message) return draft;
+    if (!mayStart || isFull) return { ...work, prepared: undefined };
+    const result = await prepare(host, endpoint, work, options);
+    const { message, delivery } = result.prepared ?? {};
+    if (!message) return result;
     const bytes = byteLengthOf(message.body);
     const hasRoom = usedBytes === 0 || usedBytes + bytes <= maxBytes;
     if (hasRoom && works.length <= (delivery?.maxBatch ?? Infinity)) {
       usedBytes += bytes;
-      return draft;
+      return result;
     }
     isFull ||= !hasRoom;
     leftOver.add(work.lane.sk);
-    return { ...draft, prepared: undefined };
+    return { ...result, prepared: undefined };
   });
 
   const lease = {
@@ -238,7 +240,7 @@ async function claimAll(
     until: host.clock.now() + limits.timeMs + LEASE_MARGIN_MS,
   };
   const claims: Claim[] = [];
-  const lanes = await eachOf(drafts, WRITES_AT_ONCE, async ({ lane: read, inputs, prepared }) => {
+  const lanes = await eachOf(reviewed, WRITES_AT_ONCE, async ({ lane: read, inputs, prepared }) => {
     const lane = await commit(
       host,
       endpoint,
@@ -454,9 +456,12 @@ export async function dispatch(
   { cache = new Map(), ...rest }: DispatchOptions,
 ): Promise<{ claimed: Lane[]; leftOver: Set<string>; settled: Promise<Lane[]> }> {
   const options = { cache, ...rest };
-  const release = await reserveCapacity(host, endpoint, await estimateBytes(host, works, cache));
+  const drafted = works.map(({ lane, inputs = [] }) => {
+    return { lane, inputs, draft: steps(lane, inputs, host.clock.now()).lane };
+  });
+  const release = await reserveCapacity(host, endpoint, await estimateBytes(host, drafted, cache));
   try {
-    const { lanes, claims, leftOver } = await claimAll(host, endpoint, works, options);
+    const { lanes, claims, leftOver } = await claimAll(host, endpoint, drafted, options);
     const settled = finish(host, endpoint, claims, options)
       .then((after) => [...new Map([...lanes, ...after].map((lane) => [lane.sk, lane])).values()])
       .finally(release);
@@ -470,12 +475,9 @@ export async function dispatch(
 }
 
 /** The size of the largest event in each lane's due delivery, which it reads into the cache. */
-async function estimateBytes(host: Host, works: Work[], cache: EventCache): Promise<number[]> {
-  const now = host.clock.now();
-  const idLists = works.map(({ lane, inputs = [] }) =>
-    (dueDelivery(steps(lane, inputs, now).lane, now)?.eventIds ?? []).filter(
-      (id) => !isChunkReference(id),
-    ),
+async function estimateBytes(host: Host, works: Drafted[], cache: EventCache): Promise<number[]> {
+  const idLists = works.map(({ draft }) =>
+    (dueDelivery(draft, host.clock.now())?.eventIds ?? []).filter((id) => !isChunkReference(id)),
   );
   await loadEvents(host, idLists.flat(), cache);
   return idLists.map((ids) => Math.max(0, ...ids.map((id) => cache.get(id)?.bytes ?? 0)));

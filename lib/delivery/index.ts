@@ -3,7 +3,7 @@ export { type Abandoned, countAbandoned, dismissAbandoned, loadAbandoned } from 
 export { backlogJob, sendFromBacklog } from './backlog.ts';
 export { CLOSED_CIRCUIT, recordFailure } from './circuit.ts';
 export { type Claim, newDeliveryId, rowOf } from './dispatch.ts';
-export { findEndpoint, heldUntil, isEnabled, openEndpoint } from './endpoint.ts';
+export { findEndpoint, heldUntil, isEnabled, openEndpoint, sendsDirectly } from './endpoint.ts';
 export { enqueue, findRepeats } from './enqueue.ts';
 export { burstRunner } from './fire.ts';
 export { EVERY_WEBHOOK, laneCheckJob, scheduleLaneCheck, withLaneCheck } from './lane-check.ts';

@@ -211,3 +211,48 @@ test('it is refused, with the cause, where it cannot apply', async () => {
     (await world.api('GET', `/api/webhooks/${(await world.webhook()).id}/backfill`)).status,
   ).toBe(404);
 });
+
+describe('with several pages on their way', () => {
+  async function slowly(issues: number, definition: object) {
+    const world = await connectedWorld();
+    world.jira.populate(issues);
+    world.jira.behaviour.pageSizes = [10];
+    const hook = await world.webhook({ fields: ['summary'], ...definition }, () => ({
+      afterMs: SECOND,
+    }));
+    const path = `${hook.path}/backfill`;
+    await world.ok('POST', path);
+    const mostAtOnce = () =>
+      Math.max(
+        ...hook.requests.map(
+          ({ at }) => hook.requests.filter((other) => other.at <= at && at < other.endedAt).length,
+        ),
+      );
+    const itemCount = () => hook.bodies().flatMap((body) => body.deliveries ?? body).length;
+    return { world, path, mostAtOnce, itemCount };
+  }
+
+  test.each([
+    ['32 requests', {}, 32],
+    ['4 batches', { batch: { size: 10 } }, 4],
+  ])('the receiver has %s at once, and no more', async (_name, definition, most) => {
+    const { world, path, mostAtOnce, itemCount } = await slowly(80, definition);
+    await world.advance(MINUTE);
+    expect([mostAtOnce(), itemCount()]).toEqual([most, 80]);
+    expect(await world.ok('GET', path)).toMatchObject({ status: 'done', delivered: 80 });
+  });
+
+  test('a cancel counts all that was sent, though batches and pages end in different places', async () => {
+    const { world, path, itemCount } = await slowly(200, { batch: { size: 7 } });
+    world.jira.behaviour.latencyMs = SECOND;
+    await world.advance(6 * SECOND);
+    await world.ok('DELETE', path);
+    await world.advance(MINUTE);
+    expect(itemCount()).toBeGreaterThan(0);
+    expect(itemCount()).toBeLessThan(70);
+    expect(await world.ok('GET', path)).toMatchObject({
+      status: 'cancelled',
+      delivered: itemCount(),
+    });
+  });
+});

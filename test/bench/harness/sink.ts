@@ -4,13 +4,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { listen } from '../../../lib/platform/http/listen.ts';
 
 /** A receiver that keeps nothing. `take` is told when the last byte came, and may give a status. */
-export async function startSink(take: (body: Buffer, at: number) => number | void = () => {}) {
+export async function startSink(
+  take: (body: Buffer, at: number) => number | void = () => {},
+  { replyMs = 0 } = {},
+) {
   const sink = { requests: 0 };
   const server = createServer((request, response) => {
     buffer(request).then(
       (body) => {
         sink.requests++;
-        response.writeHead(take(body, Date.now()) ?? 200).end();
+        response.statusCode = take(body, Date.now()) ?? 200;
+        if (replyMs > 0) setTimeout(() => response.end(), replyMs);
+        else response.end();
       },
       () => response.destroy(),
     );

@@ -10,14 +10,18 @@ import { startSink, until } from '../harness/sink.ts';
 
 const FUNCTIONS: FunctionName[] = ['batch'];
 
+/** The receiver of the cost model. */
+const REPLY_MS = 100;
+
 const BATCHED = { batch: { size: 100 } };
 
-async function backfill(issues: number, definition = {}) {
+export async function backfill(issues: number, definition = {}, replyMs = REPLY_MS) {
   const delivered = new Set<string>();
-  await using sink = await startSink((bytes) => {
+  function take(bytes: Buffer) {
     const body = JSON.parse(String(bytes));
     for (const { issue } of body.deliveries ?? [body]) delivered.add(issue.id);
-  });
+  }
+  await using sink = await startSink(take, { replyMs });
   await using service = await startIsolated(FUNCTIONS, {});
   const jira = await startJira();
   jira.populate(issues, standardIssue);
@@ -33,7 +37,7 @@ async function backfill(issues: number, definition = {}) {
 }
 
 /** The meter is slow, and the units for each issue do not depend on the size, so this is smaller. */
-async function writeUnits(definition = {}) {
+export async function writeUnits(definition = {}) {
   const issues = sized(2000, 200);
   const world = await meteredWorld();
   await world.connectJira();
