@@ -64,13 +64,14 @@ test('a script gets a batch in one run', async () => {
   );
 });
 
-test("a batch that is split loses no push, and repeats none that is keyed by its item's id", async () => {
-  for (const name of ['plain', 'keyed']) await api('POST', 'queues', { name });
+test('a batch that is split makes each push once', async () => {
+  for (const name of ['plain', 'keyed', 'equal']) await api('POST', 'queues', { name });
   await api('POST', 'scripts', {
     name: 'split',
     source: `for (const [index, { issue, hookwell }] of event.deliveries.entries()) {
       if (index === 1) throw new Error('Only one at a time');
       queue.push('plain', issue.key);
+      queue.push('equal', 'one more');
       queue.push('keyed', issue.key, 0, { idempotencyKey: hookwell.deliveryId });
     }`,
   });
@@ -90,6 +91,30 @@ test("a batch that is split loses no push, and repeats none that is keyed by its
     expect((await api('GET', `logs?webhookId=${id}&status=success`)).items).toHaveLength(3),
   );
   const keys = ['WEB-1', 'WEB-2', 'WEB-3'];
-  expect(new Set(await payloadsIn('plain'))).toEqual(new Set(keys));
+  expect((await payloadsIn('plain')).sort()).toEqual(keys);
+  expect(await payloadsIn('equal')).toHaveLength(3);
   expect((await payloadsIn('keyed')).sort()).toEqual(keys);
+});
+
+test('the pushes of a batch keep their order and the ids that they were given, within a limit', async () => {
+  await api('POST', 'queues', { name: 'held' });
+  await api('POST', 'scripts', {
+    name: 'held',
+    source: `const first = queue.push('held', 'first');
+      queue.push('held', first.id);
+      try {
+        for (let n = 0; n < 70; n++) queue.push('held', 'x'.repeat(250_000), 0, { idempotencyKey: 'large' });
+      } catch (error) {
+        log(error.message);
+      }`,
+  });
+  const definition = { name: 'held', script: 'held', events: ['comment'], batch: { size: 2 } };
+  const { id } = await api('POST', 'webhooks', definition);
+  expect(JSON.stringify(await api('POST', `webhooks/${id}/test`))).toMatch(/16 MB for one batch/);
+  const { items } = await api('POST', 'queues/held/pull', { count: 10 });
+  expect(items.map(({ payload }) => payload.slice(0, 100))).toEqual([
+    'first',
+    items[0].id,
+    'x'.repeat(100),
+  ]);
 });

@@ -5,11 +5,16 @@ import { replying, useJira } from './setup.ts';
 
 const setUp = useJira();
 
-test.each([200, 403, 404])("a proxy's page with %i says nothing about a comment", async (status) => {
-  const { host, network, clock } = await setUp({ deployment: 'datacenter' });
-  network.send = replying(status, '<html>Log in</html>');
-  await expect(askCommentVisibility(host, ORIGINAL_SITE, '1', '2', clock.now())).rejects.toMatchObject({ name: 'JiraUnavailable' });
-});
+test.each([200, 403, 404])(
+  "a proxy's page with %i says nothing about a comment",
+  async (status) => {
+    const { host, network, clock } = await setUp({ deployment: 'datacenter' });
+    network.send = replying(status, '<html>Log in</html>');
+    await expect(
+      askCommentVisibility(host, ORIGINAL_SITE, '1', '2', clock.now()),
+    ).rejects.toMatchObject({ name: 'JiraUnavailable' });
+  },
+);
 
 test('a comment that Jira does not show is hidden', async () => {
   const { host, jira, clock } = await setUp({ deployment: 'datacenter' });

@@ -30,47 +30,67 @@ export interface PushRequest {
   lineage?: Lineage;
 }
 
-/** Pushes a message. `repeat` is true if an earlier push with the same key had already added it. */
-export async function pushMessage(
+export interface PreparedPush {
+  /** The message as it will be, or the one that an earlier push with the same key added. */
+  message: MessageView;
+  /** Adds the message. Absent if the push is a repeat. */
+  send?(this: void): Promise<MessageView>;
+}
+
+/** Checks a push, and gives it its id. It writes nothing. */
+export async function preparePush(
   host: Host,
   queue: Queue,
   { payload, priority = 0, idempotencyKey, delaySeconds, lineage }: PushRequest,
-): Promise<{ message: MessageView; repeat: boolean }> {
+): Promise<PreparedPush> {
   const ledger = ledgerOf(host, queue.id);
   const derivedKey = idempotencyKey && derivedId(JSON.stringify([queue.id, idempotencyKey]));
   const now = host.clock.now();
-  const push = {
+  const push: Push = {
     key: derivedKey || randomId(host),
     payload: storedJson('payload', payload),
     priority,
+    pushedAt: now,
+    delayedUntil: endAfter(delaySeconds, now),
+    lineage,
   };
 
-  const view = (key: string, found: Message | 'deleted'): MessageView =>
-    found === 'deleted'
+  /** A message that is not in the ledger is shown as it was pushed. */
+  const view = (key: string, found: Message | 'pending' | 'deleted'): MessageView =>
+    typeof found === 'string'
       ? {
           id: messageId(queue.name, key),
           payload,
           priority,
-          status: 'deleted',
+          status: found,
           attempts: 0,
           pushedAt: isoTime(now),
         }
       : viewOf(queue, found, now);
 
-  const [earlier] = await ledger.find(derivedKey ? [derivedKey] : []);
-  if (earlier) return { message: view(...earlier), repeat: true };
+  async function send(): Promise<MessageView> {
+    const record: PushRecord = { queue: { name: queue.name, id: queue.id }, push };
+    const sent = await sendMessage(host, 'pushes', record, {
+      MessageGroupId: queue.id,
+      MessageDeduplicationId: push.key,
+    });
+    // SQS has the message now. The trigger, or another push with its key, may reach the ledger first.
+    const stored =
+      (await ledger.add(push, sent.SequenceNumber as string)) ??
+      (await ledger.find([push.key])).get(push.key);
+    return view(push.key, stored ?? 'deleted');
+  }
 
-  const record: PushRecord = {
-    queue: { name: queue.name, id: queue.id },
-    push: { ...push, pushedAt: now, delayedUntil: endAfter(delaySeconds, now), lineage },
-  };
-  const sent = await sendMessage(host, 'pushes', record, {
-    MessageGroupId: queue.id,
-    MessageDeduplicationId: push.key,
-  });
-  // SQS has the message now. The trigger, or another push with its key, may reach the ledger first.
-  const stored =
-    (await ledger.add(record.push, sent.SequenceNumber as string)) ??
-    (await ledger.find([push.key])).get(push.key);
-  return { message: view(push.key, stored ?? 'deleted'), repeat: false };
+  const [earlier] = await ledger.find(derivedKey ? [derivedKey] : []);
+  return earlier ? { message: view(...earlier) } : { message: view(push.key, 'pending'), send };
+}
+
+/** Pushes a message. `repeat` is true if an earlier push with the same key had already added it. */
+export async function pushMessage(
+  host: Host,
+  queue: Queue,
+  request: PushRequest,
+): Promise<{ message: MessageView; repeat: boolean }> {
+  const { message, send } = await preparePush(host, queue, request);
+  return send ? { message: await send(), repeat: false } : { message, repeat: true };
 }

@@ -15,6 +15,7 @@ async function runScript(
   host: Host,
   script: string,
   { deliveryId, body }: Message,
+  isBatch: boolean,
 ): Promise<Outcome> {
   const event: unknown = JSON.parse(body.toString());
   const invoked = await invokeScript(host, {
@@ -22,6 +23,7 @@ async function runScript(
     runId: deliveryId,
     trigger: 'webhook',
     event,
+    isBatch,
   });
   if (invoked.kind === 'unavailable') {
     const { cause, mayHaveRun, throttled } = invoked;
@@ -65,6 +67,7 @@ export function scriptDestination(host: Host, webhook: Webhook, script: string):
       concurrency: RUNS_AT_ONCE,
       needsOneWorker: true,
     },
-    send: (messages) => runScript(host, script, combine(webhook, messages)),
+    send: (messages) =>
+      runScript(host, script, combine(webhook, messages), webhook.batch !== undefined),
   };
 }

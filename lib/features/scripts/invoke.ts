@@ -19,6 +19,8 @@ export interface RunRequest {
   trigger: Trigger;
   /** A delivery's body. `issue` and `issueKey` come from it. */
   event?: unknown;
+  /** Set if the event is a batch of deliveries. */
+  isBatch?: boolean;
   consuming?: Consuming;
 }
 

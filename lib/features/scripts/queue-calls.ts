@@ -12,6 +12,7 @@ import { type Settlement, settleMessage } from '../queues/settle.ts';
 import { type Take, takeMessages, takenView } from '../queues/take.ts';
 import { parseArguments } from './arguments.ts';
 import type { ConsumerRun } from './consumer-run.ts';
+import type { HeldPushes } from './held-pushes.ts';
 import { MAX_CALL_BYTES } from './limits.ts';
 import type { RunSite } from './run-site.ts';
 
@@ -29,13 +30,15 @@ export interface QueueCaller {
   /** Names the webhook delivery that the run is for. Its retries have the same. */
   delivery?: string;
   consumer?: ConsumerRun;
+  /** Given to the run of a batch. */
+  held?: HeldPushes;
 }
 
 /** The `queue` global of one run. */
 export function queueCalls(
   host: Host,
   site: RunSite,
-  { delivery, consumer }: QueueCaller,
+  { delivery, consumer, held }: QueueCaller,
 ): (method: string, args: unknown[]) => Promise<unknown> {
   const access = queueAccess(host, 'script', site.load);
   /** Scripts settle by id alone, so their receipts are kept for them. */
@@ -56,13 +59,15 @@ export function queueCalls(
     { payload, priority, options }: z.output<z.ZodObject<typeof pushArguments>>,
   ): Promise<MessageView> {
     const lineage = await consumer?.loadLineage();
-    const { message, repeat } = await pushMessage(host, queue, {
+    const request = {
       payload,
       priority,
       delaySeconds: options.delaySeconds,
       idempotencyKey: options.idempotencyKey ?? deliveryKey(queue, payload),
       lineage,
-    });
+    };
+    if (held) return held.hold(queue, request);
+    const { message, repeat } = await pushMessage(host, queue, request);
     if (lineage && !repeat) consumer?.sent(queue, lineage);
     return message;
   }

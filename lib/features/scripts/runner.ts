@@ -4,6 +4,7 @@ import type { Host } from '../../platform/host.ts';
 import { derivedId } from '../../platform/ids.ts';
 import { scriptCalls } from './calls.ts';
 import { ConsumerRun } from './consumer-run.ts';
+import { heldPushes } from './held-pushes.ts';
 import type { RunInvocation, RunOutcome } from './invoke.ts';
 import { MAX_CONCURRENT_RUNS } from './limits.ts';
 import { keepRun } from './runs.ts';
@@ -37,8 +38,10 @@ export function scriptRunner(
     const delivery =
       trigger === 'webhook' ? derivedId(`${saved?.id} ${runId} ${event}`) : undefined;
 
-    const calls = scriptCalls(host, script, { delivery, consumer });
+    const held = invocation.isBatch ? heldPushes(host) : undefined;
+    const calls = scriptCalls(host, script, { delivery, consumer, held });
     const ran = await sandbox({ source: script.source, event }, calls);
+    if (ran.ok) await held?.release();
     const activity = await consumer?.end(ran.ok ? undefined : ran.error?.toWellFormed());
     // The script has had its effects, so a failure here must not have it run again.
     await keepRun(host, saved, { runId, trigger, ...ran }, startedAt).catch((error: unknown) =>
