@@ -1,7 +1,6 @@
 // Why webhooks turned an event down, as it was decided on arrival. This is stored with the event, or
 // with its receipt, so a later edit to a webhook does not change the explanation.
-import { factsOfEvent } from '../jira/jql/event-filter.ts';
-import { explainRejection, type Rejection } from '../jira/jql/rejection.ts';
+import { type Rejection, rejectionExplainer } from '../jira/jql/rejection.ts';
 import type { Named } from '../jira/events/naming.ts';
 import { ttlAt } from '../platform/aws/items.ts';
 import { type Key, type Table, table } from '../platform/aws/table.ts';
@@ -47,7 +46,7 @@ export function findRejections(
   webhooks: Webhook[],
   evaluator: Evaluator,
 ): Rejections | undefined {
-  const facts = factsOfEvent(event);
+  const explain = rejectionExplainer(event);
   const reasons: Reason[] = [];
   let values: Rejections['values'];
   for (const webhook of webhooks) {
@@ -55,7 +54,7 @@ export function findRejections(
     const code = evaluator.match(webhook);
     if (code === 'yes' || code === 'unknown') continue;
     if (code === 'not-subscribed' && !subscribesTo(webhook, event.eventType, event.body)) continue;
-    const failed = code === 'filtered' && filter && explainRejection(filter, event, facts);
+    const failed = code === 'filtered' && filter && explain(filter);
     reasons.push(failed ? [id, code, failed.clause, Object.keys(failed.values)] : [id, code]);
     if (failed) Object.assign((values ??= {}), failed.values);
   }

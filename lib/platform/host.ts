@@ -1,5 +1,6 @@
 import type { Clock } from './clock.ts';
 import type { Send } from './exchange.ts';
+import { memoized } from './memoized.ts';
 
 export type Service = 'dynamodb' | 'sqs' | 's3' | 'scheduler' | 'secretsmanager' | 'lambda';
 
@@ -33,13 +34,8 @@ export interface Host {
 }
 
 /** Makes a client or a cache once for each instance of a function. */
-export function perHost<T>(make: (host: Host) => T): (host: Host) => T {
-  const made = new WeakMap<Host, T>();
-  return (host) => {
-    if (!made.has(host)) made.set(host, make(host));
-    return made.get(host) as T;
-  };
-}
+export const perHost = <T>(make: (host: Host) => T): ((host: Host) => T) =>
+  memoized(make, new WeakMap<Host, T>());
 
 export function requiredEnv(host: Host, name: string): string {
   const value = host.env[name];

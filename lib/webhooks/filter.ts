@@ -11,6 +11,7 @@ import {
   showsOpenIssue,
 } from '../jira/restriction.ts';
 import { idAt } from '../platform/json.ts';
+import { memoized } from '../platform/memoized.ts';
 import { keepsThreads, presetOf } from './presets.ts';
 import { goesByNetResult, includesRestricted, type Webhook } from './webhook.ts';
 
@@ -74,7 +75,9 @@ export function evaluatorFor(event: Event): Evaluator {
   const isSecured = hasSecurityLevel(body.issue);
   const hidesSecurityLevel = aboutAnIssue && !isSecured && !showsOpenIssue(body, event.twin);
 
-  function match(webhook: Webhook): Match {
+  const match = memoized(findMatch);
+
+  function findMatch(webhook: Webhook): Match {
     const { filter, ignoreActors, on } = webhook;
     if (!subscribesTo(webhook, eventType, body)) return 'not-subscribed';
     // A receiver that refused the news of its own recovery would fail and recover for ever.

@@ -6,7 +6,7 @@ import { parseObject } from '../../platform/parse-body.ts';
 import type { Body } from '../../jira/events/body.ts';
 import { typeNamed } from '../../jira/events/catalogue.ts';
 import { hubSignature, sameSecret } from '../../jira/events/signature.ts';
-import { alongside } from '../../platform/clock.ts';
+import { allOf } from '../../platform/batches.ts';
 import type { Host } from '../../platform/host.ts';
 import { derivedId } from '../../platform/ids.ts';
 import { idAt } from '../../platform/json.ts';
@@ -69,10 +69,9 @@ export async function ingestFromJira(
     host.log.warn('An event from a former Jira was ignored', { site: site.site, former });
     return { outcome: 'ignored', reason };
   }
-  return alongside(
-    () => ingest(host, body, identity, site.site),
-    () => noteTraffic(host, site),
-  );
+  const ingested = ingest(host, body, identity, site.site);
+  await allOf<unknown>([ingested, noteTraffic(host, site)]);
+  return ingested;
 }
 
 /** Takes one request from Jira or Forge. Header names are in lower case. */

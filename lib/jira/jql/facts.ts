@@ -1,6 +1,7 @@
 import type { Issue } from '../events/body.ts';
 import { idAt, isObject, own } from '../../platform/json.ts';
 import { projectKeyIn } from '../issue-key.ts';
+import { memoized } from '../../platform/memoized.ts';
 import type { Aspect, FactName } from './predicate.ts';
 
 /** An issue's values for a fact, or undefined if the body does not show that fact. */
@@ -74,10 +75,4 @@ function read(issue: Issue | undefined, name: FactName): string[] | undefined {
 }
 
 /** Each fact is read once, however many filters use it. */
-export function factsOf(issue: Issue | undefined): Facts {
-  const known = new Map<FactName, string[] | undefined>();
-  return (name) => {
-    if (!known.has(name)) known.set(name, read(issue, name));
-    return known.get(name);
-  };
-}
+export const factsOf = (issue: Issue | undefined): Facts => memoized((name) => read(issue, name));

@@ -1,6 +1,7 @@
 // Says why a filter rejects an event.
 
 import { idAt, own } from '../../platform/json.ts';
+import { memoized } from '../../platform/memoized.ts';
 import type { Issue } from '../events/body.ts';
 import { isAboutAnIssue } from '../events/naming.ts';
 import { evaluate } from './evaluate.ts';
@@ -52,26 +53,35 @@ function describe(issue: Issue | undefined, fact: FactName): [field: string, val
   return [field === 'issue' ? 'key' : field, shortened(text || 'EMPTY', LIMITS.value)];
 }
 
-/** Undefined unless the event's body is enough to reject it. */
-export function explainRejection(
-  filter: Filter,
+/**
+ * Gives a function that explains any number of filters, reading each field once. Its result is
+ * undefined unless the event's body is enough to reject the event.
+ */
+export function rejectionExplainer(
   event: FilteredEvent,
-  facts = factsOfEvent(event),
-): Rejection | undefined {
-  if (evaluate(filter.predicate, facts) !== 'no') return undefined;
-  const failed = failedClauses(filter.predicate, facts);
-  const clauses = failed.map(({ clause }) => clause);
-  const clause = clauses.includes(undefined) ? filter.condition : clauses.join(' OR ');
-
+): (filter: Filter) => Rejection | undefined {
+  const facts = factsOfEvent(event);
   const issue = isAboutAnIssue(event)
     ? event.body.issue
     : { fields: { project: projectNamedBy(event) } };
-  const values = new Map(failed.flatMap(factsIn).map((fact) => describe(issue, fact)));
-  return {
-    clause: shortened(clause, LIMITS.clause),
-    values: Object.fromEntries([...values].slice(0, LIMITS.fields)),
+  const describeFact = memoized((fact: FactName) => describe(issue, fact));
+  return ({ predicate, condition }) => {
+    if (evaluate(predicate, facts) !== 'no') return undefined;
+    const failed = failedClauses(predicate, facts);
+    const clauses = failed.map(({ clause }) => clause);
+    const values = new Map(failed.flatMap(factsIn).map(describeFact));
+    return {
+      clause: shortened(
+        clauses.includes(undefined) ? condition : clauses.join(' OR '),
+        LIMITS.clause,
+      ),
+      values: Object.fromEntries([...values].slice(0, LIMITS.fields)),
+    };
   };
 }
+
+export const explainRejection = (filter: Filter, event: FilteredEvent): Rejection | undefined =>
+  rejectionExplainer(event)(filter);
 
 /** Jira says only that the issue does not match, so the whole condition stands for the clause. */
 export const rejectionByJira = (condition: string): Rejection => ({

@@ -9,6 +9,7 @@ import {
   UpdateItemCommand,
 } from '@aws-sdk/client-dynamodb';
 import { type Host, perHost, requiredEnv } from '../host.ts';
+import { memoized } from '../memoized.ts';
 import { clientOptions, unless } from './client-options.ts';
 import { upgradeItem } from './format-1.ts';
 import {
@@ -118,7 +119,7 @@ function updateExpression(update: Update): string {
     .join(' ');
 }
 
-export function table<T extends Key>(host: Host, name: TableName): Table<T> {
+function openTable<T extends Key>(host: Host, name: TableName): Table<T> {
   const client = clientOf(host);
   const TableName = requiredEnv(host, envNames.table(name));
 
@@ -247,3 +248,8 @@ export function table<T extends Key>(host: Host, name: TableName): Table<T> {
     },
   };
 }
+
+const tablesOf = perHost((host) => memoized((name: TableName) => openTable(host, name)));
+
+export const table = <T extends Key>(host: Host, name: TableName): Table<T> =>
+  tablesOf(host)(name) as Table<T>;
