@@ -1,3 +1,4 @@
+// Masks credentials in API replies, in the log, and in the replies that receivers and services give.
 import { type Destinations, secretDestinationOf } from './destination.ts';
 import type { Credentials } from './webhook.ts';
 
@@ -41,19 +42,25 @@ function secretsInUrl(url: string | undefined): string[] {
   ];
 }
 
+/** A header's value, each word after a scheme such as `Bearer`, and the password inside `Basic`. */
+export function secretsInHeader(value: string): string[] {
+  const words = value.replace(/^[a-z-]+ /i, '').split(' ');
+  const basic = /^Basic /i.test(value) ? Buffer.from(value.slice(6), 'base64').toString() : '';
+  return [value, ...words, basic, basic.slice(basic.indexOf(':') + 1)];
+}
+
 /** Receivers quote what they were sent ("Cannot POST /T00/B00/key"), and replies are logged. */
 export function scrubbed(
   text: string,
   { url, headers = {}, oauth, secret, previous }: Credentials,
   ...more: string[]
 ): string {
-  const headerValues = Object.values(headers).flatMap((value) => [value, ...value.split(' ')]);
   return maskSecrets(text, [
     secret,
     previous?.secret,
     oauth?.clientSecret,
     ...more,
-    ...headerValues,
+    ...Object.values(headers).flatMap(secretsInHeader),
     ...secretsInUrl(url),
     ...secretsInUrl(oauth?.tokenUrl),
   ]);

@@ -6,7 +6,7 @@ import { basicCredentials, sendWithToken } from '../../platform/http/oauth.ts';
 import { sendOf } from '../../platform/http/send.ts';
 import { invalid, Problem } from '../../platform/problem.ts';
 import { MB } from '../../platform/sizes.ts';
-import { maskSecrets } from '../../webhooks/redaction.ts';
+import { maskSecrets, secretsInHeader } from '../../webhooks/redaction.ts';
 import { httpMethod, parseArguments } from './arguments.ts';
 import { connectionUrl } from './connection-url.ts';
 import {
@@ -40,23 +40,20 @@ interface Response {
   body: unknown;
 }
 
+type OpenConnection = ConnectionCredentials & { baseUrl: string };
+
 const lowerCased = (headers: Record<string, string> = {}): Record<string, string> =>
   Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]));
 
-/** Each secret, whole and without a scheme such as `Bearer`, and the password inside `Basic`. */
 function secretsOf({ headers = {}, oauth }: ConnectionCredentials): string[] {
   const inHeaders = Object.entries(headers)
     .filter(([name]) => !PUBLIC_HEADER.test(name))
-    .flatMap(([, value]) => {
-      const token = value.slice(value.lastIndexOf(' ') + 1);
-      const basic = /^Basic /i.test(value) ? Buffer.from(token, 'base64').toString() : '';
-      return [value, token, basic, basic.slice(basic.indexOf(':') + 1)];
-    });
+    .flatMap(([, value]) => secretsInHeader(value));
   return oauth ? [...inHeaders, oauth.clientSecret, basicCredentials(oauth)] : inHeaders;
 }
 
 /** A service's id may have more digits than a number holds, and is then given as text. */
-function keepDigits(
+function keepLongIntegers(
   _key: string,
   value: unknown,
   { source = '' }: { source?: string } = {},
@@ -67,7 +64,9 @@ function keepDigits(
 function parseBody(text: string, contentType = 'json'): unknown {
   if (text === '') return null;
   try {
-    return /json/i.test(contentType) || /^\s*[[{]/.test(text) ? JSON.parse(text, keepDigits) : text;
+    return /json/i.test(contentType) || /^\s*[[{]/.test(text)
+      ? JSON.parse(text, keepLongIntegers)
+      : text;
   } catch {
     return text;
   }
@@ -96,9 +95,9 @@ export function connectionCalls(
   host: Host,
   allowed: string[],
 ): (args: unknown[]) => Promise<Response> {
-  const opened = new Map<string, ConnectionCredentials & { baseUrl: string }>();
+  const opened = new Map<string, OpenConnection>();
 
-  async function open(name: string): Promise<ConnectionCredentials & { baseUrl: string }> {
+  async function open(name: string): Promise<OpenConnection> {
     if (!allowed.includes(name))
       throw invalid('connection', `"${name.slice(0, 100)}" is not in this script's connections`);
     const known = opened.get(name);
