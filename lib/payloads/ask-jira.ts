@@ -18,33 +18,34 @@ import { COMMENTED, ISSUE_UPDATED, typeNamed } from '../jira/events/catalogue.ts
 import { askJira, type JiraAnswer, resultAsOf } from '../jira/jql/ask.ts';
 import { rejectionByJira } from '../jira/jql/rejection.ts';
 import type { Site } from '../jira/site.ts';
+import { WRITES_AT_ONCE } from '../platform/aws/table.ts';
 import { eachOf } from '../platform/batches.ts';
 import { MINUTE, SECOND } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
-import { includesRestricted, type Webhook } from '../webhooks/webhook.ts';
+import { filterVersionOf, includesRestricted, type Webhook } from '../webhooks/webhook.ts';
+import { isDelete, loadMatches, wantsLeaveNotice } from './event-checks.ts';
 import { whyFromOtherJira } from './other-site.ts';
 import {
-  answersSinceOf,
   isKnownRestricted,
   loadKnowledge,
   needsCommentCheck,
+  oldestUsableAnswerAt,
   visibilityOf,
 } from './visibility.ts';
-import { matchOf, wantsLeaveNotice } from './what-may-leave.ts';
 
+/** A delivery that waits for Jira. */
 interface Waiter {
   lane: Lane;
   delivery: Waiting;
   events: StoredEvent[];
   issueIds: string[];
-  /** When its newest event arrived. An answer from before then is no use to it. */
+  /** An answer that was asked for before this time is too old for it. */
   receivedAt: number;
   /** The filter's condition, if the events' bodies did not decide it. */
   condition?: string;
 }
 
 const CALLS_AT_ONCE = 8;
-const WRITES_AT_ONCE = 32;
 
 /**
  * For a delete that may go only to a receiver that has the entity. The deliveries ahead of it may
@@ -65,7 +66,7 @@ async function loadWaiter(
     delivery,
     events,
     issueIds: delivery.state === 'awaiting-filter' ? delivery.issueIds : [],
-    receivedAt: Math.max(answersSinceOf(delivery), ...events.map(({ receivedAt }) => receivedAt)),
+    receivedAt: oldestUsableAnswerAt(delivery, events),
     condition: delivery.filterVersion === NOT_EVALUATED ? webhook.filter?.condition : undefined,
   };
 }
@@ -75,27 +76,26 @@ async function loadWaiter(
  * delivery keeps an older version, so that its bodies are evaluated again before it leaves.
  */
 async function admit(webhook: Webhook, { delivery, events }: Waiter): Promise<Decision> {
-  const { filterVersion = 0 } = webhook;
+  const filterVersion = filterVersionOf(webhook);
   if (delivery.filterVersion !== NOT_EVALUATED)
     return { type: 'admit', filterVersion: delivery.filterVersion };
-  const matches =
-    filterVersion > 0 ? await eachOf(events, 1, (event) => matchOf(webhook, event)) : [];
+  const matches = filterVersion > 0 ? await loadMatches(webhook, events) : [];
   const isExcluded = matches.some((match) => match !== 'yes' && match !== 'unknown');
   return { type: 'admit', filterVersion: isExcluded ? filterVersion - 1 : filterVersion };
 }
 
-/** Decides for a delivery about which Jira need not, or cannot, be asked. */
-async function decideAlone(
+/** Undefined if Jira must be asked. */
+async function decideWithoutJira(
   host: Host,
   webhook: Webhook,
   waiter: Waiter,
 ): Promise<Decision | undefined> {
   const { lane, delivery, events, issueIds, condition } = waiter;
-  const { noun, phase } = typeNamed(delivery.eventType);
-  // Dispatch logs why its events are missing.
+
+  // A delivery whose events are missing is admitted, so that dispatch logs the loss.
   if (events.length === 0 || (!condition && includesRestricted(webhook)))
     return admit(webhook, waiter);
-  if (noun === 'issue' && phase === 'delete') {
+  if (typeNamed(delivery.eventType).noun === 'issue' && isDelete(delivery)) {
     if (!condition) return admit(webhook, waiter);
     return willHaveIt(lane, delivery) ? DECIDE_LATER : { type: 'skip', code: 'never-delivered' };
   }
@@ -103,8 +103,8 @@ async function decideAlone(
   const elsewhere = whyFromOtherJira(webhook, events);
   if (elsewhere) return { type: 'skip', code: elsewhere };
   if (includesRestricted(webhook) || (await describeConnection(host, webhook))) return undefined;
-  // With no connection, nothing could show that a known restriction has been lifted since.
-  const knowledge = await loadKnowledge(host, events, 0);
+  // With no connection Jira cannot say that a restriction was lifted, so a known one decides.
+  const knowledge = await loadKnowledge(host, events);
   const isRestricted =
     issueIds.some((id) => isKnownRestricted(knowledge.records.get(issueEntity(id)), 0)) ||
     knowledge.observations.every((seen) => visibilityOf(knowledge, seen) === 'restricted');
@@ -124,11 +124,11 @@ async function askAboutComment(
 ): Promise<void> {
   if (events.every(({ eventType }) => eventType !== COMMENTED && eventType !== ISSUE_UPDATED))
     return;
-  const knowledge = await loadKnowledge(host, events, 0);
-  const doubtful = knowledge.observations.filter(
+  const knowledge = await loadKnowledge(host, events);
+  const unchecked = knowledge.observations.filter(
     (seen) => needsCommentCheck(knowledge, seen) && visibilityOf(knowledge, seen) !== 'hidden',
   );
-  for (const entity of new Set(doubtful.flatMap(({ note }) => note?.entity ?? []))) {
+  for (const entity of new Set(unchecked.flatMap(({ note }) => note?.entity ?? []))) {
     const result = await askCommentVisibility(
       host,
       site,
@@ -141,13 +141,14 @@ async function askAboutComment(
 }
 
 /**
- * A filter is answered from the index, and Data Center's may lack a level that was set just before.
- * Where the events do not show the level either, Jira is then asked again, without the filter.
+ * Whether the answer to a question also gives the issue's security level reliably. Data Center
+ * answers a filter from its index, which may lack a level that was just set. If the events do not
+ * show the level either, Jira is asked again later, without the filter.
  */
 const showsSecurityLevels = async (host: Host, site: Site, condition?: string): Promise<boolean> =>
   !condition || (await describeConnection(host, site))?.deployment !== 'datacenter';
 
-async function decideFrom(
+async function decideFromAnswers(
   host: Host,
   webhook: Webhook,
   waiter: Waiter,
@@ -173,9 +174,8 @@ async function decideFrom(
     };
   }
   if (condition && !has('match')) {
-    if (typeNamed(delivery.eventType).phase === 'delete' && willHaveIt(lane, delivery))
-      return DECIDE_LATER;
-    // An issue that is out of sight is never "no match".
+    if (isDelete(delivery) && willHaveIt(lane, delivery)) return DECIDE_LATER;
+    // If the token cannot see the issue, nobody knows whether it matches, so it has not left.
     if (has('hidden')) return { type: 'skip', code: 'hidden', issueKey };
     return {
       type: 'skip',
@@ -217,7 +217,7 @@ export async function askJiraAbout(
     await eachOf(
       waiters,
       WRITES_AT_ONCE,
-      async (each) => [each, await decideAlone(host, webhook, each)] as const,
+      async (each) => [each, await decideWithoutJira(host, webhook, each)] as const,
     ),
   );
 
@@ -231,7 +231,7 @@ export async function askJiraAbout(
       );
       const answers = await askJira(host, webhook, condition, questions);
       await eachOf(some, CALLS_AT_ONCE, async (each) =>
-        decided.set(each, await decideFrom(host, webhook, each, answers)),
+        decided.set(each, await decideFromAnswers(host, webhook, each, answers)),
       );
     }
   }

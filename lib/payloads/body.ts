@@ -1,5 +1,11 @@
 // Turns a prepared request into the bytes that leave: build, redact, render.
-import { type BodySource, type BuiltBody, Unsendable } from '../delivery/index.ts';
+import {
+  type BodySource,
+  type BuiltBody,
+  type Candidate,
+  type Permission,
+  Unsendable,
+} from '../delivery/index.ts';
 import { siteUrlOf } from '../jira/connection.ts';
 import type { Body, Issue } from '../jira/events/body.ts';
 import { siteOf } from '../jira/site.ts';
@@ -26,6 +32,23 @@ export function limitsOf(
 export const isRendered = ({ template, preset }: PayloadFormat): boolean =>
   Boolean(template ?? preset);
 
+/** A source for looking at a body before its request has an id. */
+export const draftSourceOf = (
+  { formatId }: Webhook,
+  { lane, delivery, cache }: Candidate,
+  { stateId, inputs }: Permission,
+): BodySource => ({
+  content: delivery,
+  request: { deliveryId: '', sequence: 0, formatId, stateId, inputs },
+  elementId: lane.elementId,
+  cache,
+});
+
+/** No retry would fix a template's error, so the delivery is given up. */
+export function rethrowAsUnsendable(error: unknown): never {
+  throw error instanceof TemplateError ? new Unsendable(error.message) : error;
+}
+
 /** Renders a payload that has been redacted. Throws `Unsendable`. */
 export async function renderPayload(
   host: Host,
@@ -34,16 +57,8 @@ export async function renderPayload(
   { targetHost, people, issues, slackIds, siteId = '' }: Inputs = {},
 ): Promise<string> {
   const siteUrl = isRendered(format) ? await siteUrlOf(host, { siteId }) : undefined;
-  return render(format, payload, {
-    siteUrl,
-    jql: format.jql,
-    targetHost,
-    people,
-    issues,
-    slackIds,
-  }).catch((error: unknown) => {
-    throw error instanceof TemplateError ? new Unsendable(error.message) : error;
-  });
+  const context = { siteUrl, jql: format.jql, targetHost, people, issues, slackIds };
+  return render(format, payload, context).catch(rethrowAsUnsendable);
 }
 
 /** The JSON of a list, made a part at a time, since a long list does not fit in one string. */
@@ -88,28 +103,30 @@ export async function buildPayload(
   return { issues, hookwell: { ...(last.hookwell as Json), ...counts } };
 }
 
-/** Throws `Unsendable` or `EventUnavailable`. The webhook only saves a read of its present format. */
+/** Throws `Unsendable` or `EventUnavailable`. Passing the webhook can save a read of the format. */
 export async function buildBody(
   host: Host,
   webhook: Webhook | undefined,
   source: BodySource,
 ): Promise<BuiltBody> {
   const format = await loadFormat(host, source.request.formatId, webhook);
-  const limits = limitsOf(format, inputsOf(source.request));
+  const inputs = inputsOf(source.request);
   const policy = policyOf(source.content.kind);
-  const site = inputsOf(source.request).omitsSite ? undefined : siteOf(format).site;
+  const site = inputs.omitsSite ? undefined : siteOf(format).site;
   if (policy.parts && !isRendered(format))
-    return { format, body: await joinParts(policy.parts(host, source), limits, site) };
+    return {
+      format,
+      body: await joinParts(policy.parts(host, source), limitsOf(format, inputs), site),
+    };
   const built = await buildPayload(host, format, source);
   const payload = { ...built, hookwell: { ...(built.hookwell as Json), site } };
-  // A repeat keeps its body, but a URL or a thread that is made from its payload obeys the webhook as it is now.
+  // A repeat keeps its body. But a URL or a Slack thread is made afresh from the payload, so the
+  // payload must obey the webhook as it is now.
   const isOutdated = webhook && webhook.formatId !== source.request.formatId;
   return {
     format,
-    siteId: inputsOf(source.request).siteId,
-    payload: isOutdated
-      ? redact(payload, limitsOf(formatOf(webhook), inputsOf(source.request)))
-      : payload,
-    body: await renderPayload(host, format, payload, inputsOf(source.request)),
+    siteId: inputs.siteId,
+    payload: isOutdated ? redact(payload, limitsOf(formatOf(webhook), inputs)) : payload,
+    body: await renderPayload(host, format, payload, inputs),
   };
 }

@@ -1,6 +1,6 @@
 // Finds the names that a chat message needs and its body lacks. They are stored with the request,
-// so a repeat and the log give the same bytes. A message never waits long for them.
-import { type BodySource, Unsendable } from '../delivery/index.ts';
+// so a repeat and the log give the same bytes. If Jira is slow, the message goes without them.
+import type { BodySource } from '../delivery/index.ts';
 import { issueEntity, loadRestrictions } from '../events/restrictions.ts';
 import { findJira } from '../jira/client.ts';
 import { lookUpIssues, lookUpPeople } from '../jira/name-lookups.ts';
@@ -9,26 +9,20 @@ import { SECOND } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
 import { formatOf, type PayloadFormat } from '../webhooks/format.ts';
 import type { Webhook } from '../webhooks/webhook.ts';
-import { buildPayload } from './body.ts';
+import { buildPayload, rethrowAsUnsendable } from './body.ts';
 import { showsSummary } from './chat/compose.ts';
 import { policyOf } from './kinds/index.ts';
 import type { Inputs } from './kinds/policy.ts';
-import { optionalJira } from './optional-jira.ts';
+import { optionalJira, type Origin } from './optional-jira.ts';
 import { type Lookups, lookupsNeeded } from './render.ts';
-import { TemplateError } from './templates/errors.ts';
+
 import { isKnownRestricted } from './visibility.ts';
 
 type Names = Pick<Inputs, 'people' | 'issues'>;
 
-const PATIENCE = { timeoutMs: 3 * SECOND };
+const JIRA_TIMEOUT = { timeoutMs: 3 * SECOND };
 
 const forNames = optionalJira('Chat messages are sent without the names that Jira has');
-
-/** Where the events are from, and when the newest of them arrived. */
-interface Origin {
-  site: Site;
-  receivedAt: number;
-}
 
 async function findRestricted(
   host: Host,
@@ -53,14 +47,14 @@ async function askForNames(
   needed: Lookups,
   { site, receivedAt }: Origin,
 ): Promise<Names> {
-  const jira = await findJira(host, site, PATIENCE);
+  const jira = await findJira(host, site, JIRA_TIMEOUT);
   if (!jira) return {};
   const [people, issues, restricted] = await Promise.all([
     needed.people.length > 0
-      ? forNames.orNone(host, site, lookUpPeople(host, jira, needed.people))
+      ? forNames.orEmpty(host, site, lookUpPeople(host, jira, needed.people))
       : [],
     needed.issues.length > 0
-      ? forNames.orNone(host, site, lookUpIssues(host, jira, needed.issues, receivedAt))
+      ? forNames.orEmpty(host, site, lookUpIssues(host, jira, needed.issues, receivedAt))
       : [],
     findRestricted(host, site, format, needed.issues),
   ]);
@@ -88,13 +82,13 @@ export async function lookUpNames(
   const format = formatOf(webhook);
   // A list shows each issue by its own fields.
   if (!format.preset || policyOf(source.content.kind).parts) return {};
-  if (forNames.isResting(host, origin.site)) return {};
+  if (forNames.isPaused(host, origin.site)) return {};
   try {
     const needed = lookupsNeeded(format, await buildPayload(host, format, source));
     if (needed.people.length + needed.issues.length === 0) return {};
     return await askForNames(host, format, needed, origin);
   } catch (error) {
-    throw error instanceof TemplateError ? new Unsendable(error.message) : error;
+    return rethrowAsUnsendable(error);
   }
 }
 

@@ -21,7 +21,10 @@ const isEdit = ({ eventType, searched }: StoredEvent): boolean =>
 const isBareAssignment = (body: Body): boolean =>
   body.issue_event_type_name === 'issue_assigned' && changeItemsOf(body).length === 0;
 
-/** An issue from a search has no changelog, so nobody knows what changed, and it is sent. */
+/**
+ * Why a burst of edits is not worth sending, if it is not. An issue from a search is always sent,
+ * since it has no changelog to decide by.
+ */
 export async function whyUninteresting(
   webhook: Webhook,
   events: StoredEvent[],
@@ -32,21 +35,21 @@ export async function whyUninteresting(
   const assignments: ChangeItem[] = [];
   for (const meta of events) {
     const body = await meta.loadBody();
-    // Entering the filter is news, whichever field brought the issue in.
+    // An issue that enters the filter is always sent, whichever field brought it in.
     if (!burst && matchedBefore({ ...meta, body }, filter) === 'no') return undefined;
     if (isBareAssignment(body)) assignments.push({ field: 'assignee' });
     burst = extendBurst(burst, { meta, body });
   }
   if (!burst) return undefined;
   const changes = [...changesOf(burst), ...assignments];
-  const isAllChangelogs = burst.edits.every(({ items }) => items.length > 0);
-  if (changes.length === 0 && isAllChangelogs) return 'undone';
+  const allHaveChanges = burst.edits.every(({ items }) => items.length > 0);
+  if (changes.length === 0 && allHaveChanges) return 'undone';
   if (watchFields) {
     const isWatched = changes.some((item) => watchFields.some((each) => changesField(item, each)));
     return isWatched ? undefined : 'not-watched';
   }
   const hasComment = burst.newest.body.comment !== undefined;
-  return isAllChangelogs && !hasComment && changes.every(isBookkeeping) ? 'bookkeeping' : undefined;
+  return allHaveChanges && !hasComment && changes.every(isBookkeeping) ? 'bookkeeping' : undefined;
 }
 
 async function commentVersionOf(event: StoredEvent): Promise<string> {
@@ -54,7 +57,7 @@ async function commentVersionOf(event: StoredEvent): Promise<string> {
   return JSON.stringify(['updated', 'body', 'visibility'].map((key) => own(comment, key)));
 }
 
-/** Data Center's two webhooks for a comment usually share a burst. This catches one that came apart. */
+/** Data Center's two webhooks for a comment usually share a burst. This finds a second one that came after the first was sent. */
 async function isLateTwin(host: Host, { lane, events, cache }: Candidate): Promise<boolean> {
   const lastSentId = lane.highWaterMark?.id;
   if (

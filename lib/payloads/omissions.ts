@@ -18,14 +18,14 @@ import type { Webhook } from '../webhooks/webhook.ts';
 import { isRendered, limitsOf, renderPayload } from './body.ts';
 import { loadParts, policyOf } from './kinds/index.ts';
 import type { Inputs } from './kinds/policy.ts';
-import { optionalJira } from './optional-jira.ts';
+import { optionalJira, type Origin } from './optional-jira.ts';
 import { redact } from './redaction.ts';
 import { isKnownRestricted } from './visibility.ts';
 
-/** These ids are stored with the request, and a delivery waits for Jira's answers about them. */
+/** The most ids to store with a request, and the most that a delivery waits for Jira to check. */
 const MAX_IDS = 5000;
 const ASKING_BUDGET_MS = 15 * SECOND;
-const PATIENCE = { timeoutMs: 5 * SECOND };
+const JIRA_TIMEOUT = { timeoutMs: 5 * SECOND };
 
 const forRelatives = optionalJira('Linked issues and epics are sent as keys alone');
 
@@ -64,7 +64,7 @@ async function scanBody(
     // Redaction removes a note that the body marks as restricted, so it need not be looked up.
     for (const { entity, note } of notes)
       if (!isRestrictedNote(note)) contents.copies.set(entity, noteTime(note));
-    // No preset shows a relative.
+    // A trial redaction finds the relatives that `fields` leaves in. No preset shows a relative.
     if (!format.preset)
       redact(part, { ...format, isOpen: (id) => Boolean(contents.relatives.add(id)) });
   }
@@ -81,22 +81,22 @@ async function askWhichAreOpen(
   const endAt = host.clock.now() + ASKING_BUDGET_MS;
   const open: string[] = [];
   for (const batch of chunked(ids.slice(0, MAX_IDS), IDS_PER_CALL)) {
-    if (host.clock.now() >= endAt || forRelatives.isResting(host, site)) break;
+    if (host.clock.now() >= endAt || forRelatives.isPaused(host, site)) break;
     const asking = askJira(
       host,
       site,
       undefined,
       batch.map((id) => ({ id, receivedAt })),
-      PATIENCE,
+      JIRA_TIMEOUT,
     );
-    for (const [id, answer] of await forRelatives.orNone(host, site, asking))
+    for (const [id, answer] of await forRelatives.orEmpty(host, site, asking))
       if (answer.outcome === 'match' && !answer.restricted) open.push(id);
   }
   return open.sort();
 }
 
 /** The listed issues that an edited filter excludes. Undefined if Jira is needed and cannot say. */
-async function excludedBy(
+async function findExcluded(
   host: Host,
   site: Site,
   filter: Filter | undefined,
@@ -108,7 +108,7 @@ async function excludedBy(
     site,
     filter?.condition,
     unknown.map((id) => ({ id })),
-    PATIENCE,
+    JIRA_TIMEOUT,
   );
   const answers = await unlessUnavailable(asking, () => undefined);
   return answers && [...no, ...unknown.filter((id) => answers.get(id)?.outcome !== 'match')];
@@ -128,18 +128,15 @@ async function showsRelatives(
   return (await text(ids)) !== (await text([]));
 }
 
-export interface OmissionOptions {
-  /** Where the body's issues are from, which may no longer be the webhook's Jira. */
-  site: Site;
+interface OmissionOptions extends Origin {
   /** Whether the body is a list that was made before the filter was last edited. */
   isOutdatedList: boolean;
-  /** When the newest of its events arrived. */
-  receivedAt: number;
+
   /** For a repeat, the relatives that Jira said were open. It is not asked about them again. */
   openBefore?: string[];
 }
 
-/** Gives a skip's code if nothing worth sending is left, or what is left cannot be known. */
+/** Gives a skip's code if every listed issue is left out, or if it cannot be known which must be. */
 export async function decideOmissions(
   host: Host,
   webhook: Webhook,
@@ -154,7 +151,7 @@ export async function decideOmissions(
     format,
     isOutdatedList ? webhook.filter : undefined,
   );
-  const excluded = await excludedBy(host, site, webhook.filter, answers);
+  const excluded = await findExcluded(host, site, webhook.filter, answers);
   const toLookUp = format.includeRestricted
     ? []
     : [...copies.keys(), ...[...relatives].map(issueEntity)];

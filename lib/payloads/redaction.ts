@@ -1,3 +1,4 @@
+// Removes from a body all that a webhook's `fields` and `includeRestricted` do not allow. No I/O.
 import type { Body, ChangeItem } from '../jira/events/body.ts';
 import { COMMENT_DELETED } from '../jira/events/catalogue.ts';
 import { canonicalField, changesField } from '../jira/fields.ts';
@@ -27,10 +28,10 @@ interface Rules {
   inServiceDesk?: boolean;
   keepsField(id: string): boolean;
   keepsChange(item: ChangeItem): boolean;
-  /** For an issue, a link to one, a comment or a worklog. */
+  /** False for an issue, a link, a comment or a worklog that is itself marked as restricted. */
   keeps(value: unknown): boolean;
   showsRelative(id: string): boolean;
-  /** For a comment or a worklog, or an issue in a list. */
+  /** True for a comment, a worklog or a listed issue that is left out although it has no mark. */
   hides(noun: string, value: unknown, inServiceDesk: boolean): boolean;
 }
 
@@ -42,7 +43,7 @@ const isRestricted = (value: unknown): boolean =>
   [value, own(value, 'inwardIssue'), own(value, 'outwardIssue')].some(hasSecurityLevel);
 
 /** Whether `key` holds an issue with a security level of its own. A subtask has its parent's. */
-const isRelative = (owner: Json, key: string): boolean =>
+const holdsRelative = (owner: Json, key: string): boolean =>
   key === 'inwardIssue' ||
   key === 'outwardIssue' ||
   (key === 'parent' && own(owner, 'issuetype', 'subtask') !== true);
@@ -70,24 +71,24 @@ function rulesOf(body: Body, { fields, includeRestricted, hidden, isOpen }: Limi
 }
 
 /** Applies the rules at every depth of a value. Unchanged parts are shared, not copied. */
-function limit(value: unknown, rules: Rules, byField = false): unknown {
+function redactValue(value: unknown, rules: Rules, byField = false): unknown {
   if (Array.isArray(value)) {
-    const kept = value.filter((each) => rules.keeps(each)).map((each) => limit(each, rules));
+    const kept = value.filter((each) => rules.keeps(each)).map((each) => redactValue(each, rules));
     return value.every((each, index) => each === kept[index]) ? value : kept;
   }
   if (!isObject(value)) return value;
 
-  let limited = value;
-  for (const [key, held] of Object.entries(value)) {
-    if (key === 'data' && rules.customData.has(held)) continue;
-    const stays = (!byField || rules.keepsField(key)) && rules.keeps(held);
-    const kept = stays ? limitPart(value, key, rules) : undefined;
-    if (kept === held) continue;
-    if (limited === value) limited = { ...value };
-    if (kept === undefined) delete limited[key];
-    else limited[key] = kept;
+  let redacted = value;
+  for (const [key, child] of Object.entries(value)) {
+    if (key === 'data' && rules.customData.has(child)) continue;
+    const stays = (!byField || rules.keepsField(key)) && rules.keeps(child);
+    const kept = stays ? redactProperty(value, key, rules) : undefined;
+    if (kept === child) continue;
+    if (redacted === value) redacted = { ...value };
+    if (kept === undefined) delete redacted[key];
+    else redacted[key] = kept;
   }
-  return limited === value ? value : recounted(limited, value);
+  return redacted === value ? value : withCountsFixed(redacted, value);
 }
 
 const NOUN_OF_LIST = new Map([
@@ -96,39 +97,38 @@ const NOUN_OF_LIST = new Map([
   ['worklogs', 'worklog'],
 ]);
 
-function limitPart(owner: Json, key: string, given: Rules): unknown {
-  const held = owner[key];
+function redactProperty(owner: Json, key: string, given: Rules): unknown {
+  const child = owner[key];
   const rules =
     BY_FIELD.includes(key) && isInServiceDesk(owner) ? { ...given, inServiceDesk: true } : given;
   const noun = NOUN_OF_LIST.get(key);
-  if (noun && Array.isArray(held)) {
-    const shown = held.filter((each) => !rules.hides(noun, each, rules.inServiceDesk ?? false));
-    if (shown.length < held.length) return limit(shown, rules);
+  if (noun && Array.isArray(child)) {
+    const shown = child.filter((each) => !rules.hides(noun, each, rules.inServiceDesk ?? false));
+    if (shown.length < child.length) return redactValue(shown, rules);
   }
-  if (key === 'items' && Array.isArray(held)) {
-    return held.filter((item) => !isChange(item) || rules.keepsChange(item));
+  if (key === 'items' && Array.isArray(child)) {
+    return child.filter((item) => !isChange(item) || rules.keepsChange(item));
   }
-  const isStub = isObject(held) && 'fields' in held && isRelative(owner, key);
-  if (isStub && !rules.showsRelative(idAt(held, 'id') ?? '')) {
-    const { fields: _fields, ...identity } = held;
+  const isStub = isObject(child) && 'fields' in child && holdsRelative(owner, key);
+  if (isStub && !rules.showsRelative(idAt(child, 'id') ?? '')) {
+    const { fields: _fields, ...identity } = child;
     return identity;
   }
-  return limit(held, rules, BY_FIELD.includes(key) && isObject(owner.fields));
+  return redactValue(child, rules, BY_FIELD.includes(key) && isObject(owner.fields));
 }
 
 const isChange = (item: unknown): item is ChangeItem =>
   isObject(item) && ('field' in item || 'fieldId' in item);
 
 /** Corrects a list's count, which would otherwise reveal that items were removed. */
-function recounted(limited: Json, whole: Json): Json {
+function withCountsFixed(redacted: Json, whole: Json): Json {
   const sizeOf = (page: Json): number => [page.comments ?? page.worklogs ?? []].flat().length;
-  const removed = sizeOf(whole) - sizeOf(limited);
-  if (typeof limited.total === 'number') limited.total -= removed;
-  if (limited.maxResults === sizeOf(whole)) limited.maxResults = sizeOf(limited);
-  return limited;
+  const removed = sizeOf(whole) - sizeOf(redacted);
+  if (typeof redacted.total === 'number') redacted.total -= removed;
+  if (redacted.maxResults === sizeOf(whole)) redacted.maxResults = sizeOf(redacted);
+  return redacted;
 }
 
-/** The body with only the content that a webhook's `fields` and `includeRestricted` allow. */
 export function redact(body: Body, limits: Limits): Body {
   if (!limits.fields && limits.includeRestricted && !limits.hidden?.size) return body;
   const rules = rulesOf(body, limits);
@@ -138,17 +138,17 @@ export function redact(body: Body, limits: Limits): Body {
     return redact(rest, { ...limits, fields: [] });
   }
 
-  const limited = { ...(limit(body, rules) as Body) };
+  const redacted = { ...(redactValue(body, rules) as Body) };
   // Data Center puts a comment beside the issue in an update. It counts as the `comment` field.
-  if (isWholeIssue(body) && !rules.keepsField('comment')) delete limited.comment;
+  if (isWholeIssue(body) && !rules.keepsField('comment')) delete redacted.comment;
   // An event about a comment is checked with Jira, but a comment that came with an edit is not.
   const isUnchecked =
     isWholeIssue(body) && !isCommentOnlyUpdate(body) && isInServiceDesk(body.issue) === true;
-  if (rules.hides('comment', body.comment, isUnchecked)) delete limited.comment;
-  if (rules.hides('worklog', body.worklog, false)) delete limited.worklog;
+  if (rules.hides('comment', body.comment, isUnchecked)) delete redacted.comment;
+  if (rules.hides('worklog', body.worklog, false)) delete redacted.worklog;
   if (!limits.includeRestricted && own(body, 'hookwell', 'eventType') === COMMENT_DELETED)
-    limited.comment = { id: idAt(body, 'comment', 'id') };
-  const { issues, hookwell } = limited;
-  if (!Array.isArray(issues) || !isObject(hookwell) || !('issueCount' in hookwell)) return limited;
-  return { ...limited, hookwell: { ...hookwell, issueCount: issues.length } };
+    redacted.comment = { id: idAt(body, 'comment', 'id') };
+  const { issues, hookwell } = redacted;
+  if (!Array.isArray(issues) || !isObject(hookwell) || !('issueCount' in hookwell)) return redacted;
+  return { ...redacted, hookwell: { ...hookwell, issueCount: issues.length } };
 }

@@ -26,7 +26,7 @@ const WRITERS: Record<Preset, Writer> = {
   discord: writeDiscord,
 };
 
-/** Gives the error to throw: running out of stack or string length is the body's fault. */
+/** A `RangeError` means that the body exhausted the stack or the string length, which no retry fixes. */
 const asTemplateError = (error: unknown): unknown =>
   error instanceof RangeError
     ? new TemplateError(`the body is too large or too deeply nested: ${error.message}`)

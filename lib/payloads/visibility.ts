@@ -42,6 +42,7 @@ export interface Observation {
   note?: { entity: string; at: number; isMarked: boolean; mayBeInternal: boolean };
 }
 
+/** All that is known about the restrictions on a delivery's events. */
 export interface Knowledge {
   observations: Observation[];
   records: Map<string, RestrictionRecord>;
@@ -49,9 +50,9 @@ export interface Knowledge {
   answersSince: number;
 }
 
-export async function observe(event: StoredEvent): Promise<Observation> {
+async function observe(event: StoredEvent): Promise<Observation> {
   const body = await event.loadBody();
-  // An edit that came with a comment is still news. Redaction takes out the comment if it must.
+  // An edit is sent even if a comment that came with it is restricted. Redaction removes the comment.
   const isEdit = isWholeIssue(body) && !isCommentOnlyUpdate(body);
   const [ownNote] = isEdit || !isAboutAnIssue(event) ? [] : notesOf(body);
   // Redaction always takes out a deleted comment's text, so nothing more need be known about it.
@@ -74,14 +75,18 @@ export async function observe(event: StoredEvent): Promise<Observation> {
   };
 }
 
-/** A replay asks Jira afresh, since it may be a new permission that the admin wants to try. */
+/** A replay ignores Jira's earlier answers, since the admin may have changed a permission. */
 export const answersSinceOf = ({ replayId, heldSince }: Delivery): number =>
   replayId ? heldSince : 0;
+
+/** An answer from Jira serves a delivery only if it was asked for at or after this time. */
+export const oldestUsableAnswerAt = (delivery: Delivery, events: EventMeta[]): number =>
+  Math.max(answersSinceOf(delivery), ...events.map(({ receivedAt }) => receivedAt));
 
 export async function loadKnowledge(
   host: Host,
   events: StoredEvent[],
-  answersSince: number,
+  answersSince = 0,
 ): Promise<Knowledge> {
   const observations = await eachOf(events, 1, observe);
   const entities = observations.flatMap(({ event, note }) => [
@@ -95,6 +100,7 @@ export async function loadKnowledge(
   };
 }
 
+/** Jira's stored answer about the entity, unless it is too old for this event. */
 function usableCheck(
   { records, answersSince }: Knowledge,
   entity: string,
@@ -122,10 +128,12 @@ function issueVisibility(knowledge: Knowledge, seen: Observation, issueId: strin
   const proofs = observations.filter(({ openIssueId }) => openIssueId === issueId);
   const check = usableCheck(knowledge, entity, seen.event);
   const isProved = proofs.some((proof) => proof === seen || isTwinOf(proof, seen));
-  // Without proof, an older restriction may have been lifted by an event that was lost, so Jira decides.
+  // A restriction that is older than the event may have been lifted by an event that was lost, so
+  // it does not count. Unless a body proves that the issue is open, Jira is then asked.
   const provedAt = proofs.map(({ event, isBare }) => (isBare ? 0 : event.at));
   const seenAt = Math.max(check || (isProved && seen.isBare) ? 0 : seen.event.at, ...provedAt);
-  // Jira is not asked about an event with proof, so an earlier answer about a later state binds it.
+  // Jira is never asked about an event whose body proves the issue open. So for such an event, even
+  // an answer from before it arrived counts, if that answer is about a newer state of the issue.
   const known = isProved ? records.get(entity) : { ...records.get(entity), check };
   if (check?.result === 'restricted' || isKnownRestricted(known, seenAt)) return 'restricted';
   return isProved ? 'open' : (check?.result ?? 'unknown');
@@ -155,17 +163,17 @@ export const isOnSecuredIssue = (knowledge: Knowledge, seen: Observation): boole
   seen.isSecured ||
   seen.event.issueIds.some((id) => issueVisibility(knowledge, seen, id) === 'restricted');
 
+export const strictestOf = (all: Visibility[]): Visibility =>
+  (['restricted', 'hidden', 'unknown'] as const).find((each) => all.includes(each)) ?? 'open';
+
 /** An issue's security level covers its comments, worklogs and links. The strictest part decides. */
 export function visibilityOf(knowledge: Knowledge, seen: Observation): Visibility {
   const { event } = seen;
   if (!isAboutAnIssue(event)) return 'open';
-  const parts = [
+  return strictestOf([
     seen.isSecured ? 'restricted' : 'open',
     event.issueIds.length > 0 ? 'open' : 'unknown',
     ...event.issueIds.map((id) => issueVisibility(knowledge, seen, id)),
     noteVisibility(knowledge, seen),
-  ];
-  return (
-    (['restricted', 'hidden', 'unknown'] as const).find((each) => parts.includes(each)) ?? 'open'
-  );
+  ]);
 }

@@ -6,7 +6,7 @@ import { type Host, perHost } from '../platform/host.ts';
 import { randomId } from '../platform/ids.ts';
 import { notFound } from '../platform/problem.ts';
 import type { Settings } from './settings.ts';
-import { onPresentJira, type Webhook } from './webhook.ts';
+import { adaptToCurrentJira, type Webhook } from './webhook.ts';
 
 export const MAX_RETENTION_DAYS = 365;
 
@@ -49,14 +49,10 @@ const TRUST_MS = 100;
 const RELOAD_MS = MINUTE;
 
 interface Cache {
+  /** The latest read of the root item. */
   read?: { at: number; config: Promise<Config> };
-  loaded?: {
-    at: number;
-    revision?: string;
-    webhooks: Webhook[];
-    webhooksById: Config['webhooksById'];
-    sites: Config['sites'];
-  };
+  /** The webhooks and sites, which are read again only when the revision has changed. */
+  loaded?: Omit<Config, 'settings'> & { at: number };
 }
 
 const cacheOf = perHost((): Cache => ({}));
@@ -72,7 +68,7 @@ async function readConfig(host: Host, cache: Cache): Promise<Config> {
     ]);
     const webhooks = items
       .map(({ json }) => JSON.parse(json) as Webhook)
-      .map((stored) => onPresentJira(stored, sites.get(siteOf(stored).site)));
+      .map((stored) => adaptToCurrentJira(stored, sites.get(siteOf(stored).site)));
     loaded = {
       at,
       revision,
@@ -108,7 +104,7 @@ export async function requireWebhook(host: Host, id: string): Promise<Webhook> {
 }
 
 /**
- * Makes what was just written the config of every function, along with any `settings` given.
+ * Makes every function reload the config, and saves any `settings` given. Call it after a write.
  * With `basedOn`, it writes nothing and returns false if the config has changed since that read.
  */
 export async function publishConfig(

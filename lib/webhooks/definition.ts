@@ -2,10 +2,11 @@ import * as z from 'zod';
 import { DEFAULT_SITE } from '../jira/site.ts';
 import { destinationFields } from './destination-fields.ts';
 import { PRESETS } from './presets.ts';
+import { headerName, headersNamed, headerValue, text, TRANSPORT_HEADER } from './schema-parts.ts';
 import { slackSchema } from './slack.ts';
 
-const text = (most: number): z.ZodString => z.string().trim().min(1).max(most);
-const names = (most: number): z.ZodArray<z.ZodString> => z.array(text(255)).min(1).max(most);
+const names = (maxCount: number): z.ZodArray<z.ZodString> =>
+  z.array(text(255)).min(1).max(maxCount);
 
 const httpUrl = text(4096)
   .refine((url) => /^https?:\/\//i.test(url) && URL.canParse(url), {
@@ -17,20 +18,14 @@ const httpUrl = text(4096)
     'may not hold a user name or password; send an Authorization header',
   );
 
-const RESERVED_HEADER =
-  /^(host|connection|keep-alive|upgrade|expect|te|transfer-encoding|content-length|webhook-(id|timestamp|signature)|x-hub-signature)$/i;
+const SIGNATURE_HEADER = /^(webhook-(id|timestamp|signature)|x-hub-signature)$/i;
 
-const headerValue = z
-  .string()
-  .trim()
-  .max(8192)
-  .regex(/^[\t -~]*$/, 'must be printable ASCII on one line');
-
-const headerName = z
-  .string()
-  .regex(/^[\w!#$%&'*+.^`|~-]{1,128}$/, 'is not a header name')
+const customHeaderName = headerName
   .refine((name) => name.toLowerCase() !== 'content-type', 'is set with contentType')
-  .refine((name) => !RESERVED_HEADER.test(name), 'is set by Hookwell');
+  .refine(
+    (name) => !TRANSPORT_HEADER.test(name) && !SIGNATURE_HEADER.test(name),
+    'is set by Hookwell',
+  );
 
 export const signingSecret = text(200).regex(
   /^whsec_[A-Za-z0-9+/]{22,}={0,2}$/,
@@ -58,7 +53,7 @@ const oauthSchema = z.strictObject({
     .describe('Where the client secret goes. By default the body is tried, and then HTTP Basic'),
 });
 
-/** A webhook as its owner writes it. Rules that span fields, or need Jira, are in `check.ts`. */
+/** A webhook as its owner writes it. Rules that span fields, or need Jira, are in `admin/webhooks/check.ts`. */
 export const definitionSchema = z
   .strictObject({
     name: text(100),
@@ -119,10 +114,7 @@ export const definitionSchema = z
       .max(200)
       .regex(/^[\w.+-]+\/[\w.+-]+\s*(;|$)/, 'must be a media type, such as application/json')
       .default('application/json'),
-    headers: z
-      .record(headerName, headerValue)
-      .refine((all) => Object.keys(all).length <= 50, 'has more than the limit of 50')
-      .optional(),
+    headers: headersNamed(customHeaderName).optional(),
     oauth: oauthSchema.optional().describe('OAuth 2 client credentials for the receiver'),
     timeoutSeconds: z.number().positive().max(60).default(15),
     secret: signingSecret.optional().describe('Generated if absent'),

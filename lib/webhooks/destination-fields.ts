@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { DEFAULT_BATCH_WAIT_SECONDS } from './batch-defaults.ts';
 
-/** A batch is leased one lane at a time, and that must end well within the lease. */
+/** Each item of a batch is claimed with a write of its own, and all of those must fit in one lease. */
 const MAX_BATCH_SIZE = 5000;
 const MAX_BATCH_WAIT_SECONDS = 3600;
 

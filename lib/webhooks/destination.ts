@@ -4,7 +4,7 @@ import { isObject, type Json, own } from '../platform/json.ts';
 import type { Definition } from './definition.ts';
 
 interface Rules<Value> {
-  /** Deliveries go to another receiver when this text changes. */
+  /** The part of the value that identifies the receiver. */
   receiverOf(value: Value): string;
   /** Keys of a definition that mean nothing with this kind. */
   excludes: (keyof Definition)[];
@@ -48,7 +48,7 @@ export const rulesOf = (kind: DestinationKind): Rules<unknown> => RULES[kind];
 export const destinationKindOf = (webhook: Destinations): DestinationKind =>
   DESTINATION_KINDS.find((kind) => webhook[kind] !== undefined) ?? 'url';
 
-/** What makes a receiver a different one. */
+/** Identifies the receiver. If an edit changes this text, deliveries go to a different one. */
 export function receiverOf(definition: Destinations): string | undefined {
   const kind = destinationKindOf(definition);
   const value = definition[kind];
@@ -71,6 +71,6 @@ export function secretDestinationOf(
   return { [kind]: replaced };
 }
 
-/** For a list of webhooks, such as `queue work`. Give it a reply, in which the URL is masked. */
+/** A short label, such as `queue work`. Pass a webhook as the API shows it, with its URL masked. */
 export const describeDestination = (view: Destinations): string | undefined =>
   view.url ?? (view.slack ? `slack ${view.slack.channel}` : receiverOf(view));

@@ -13,7 +13,7 @@ import {
 import { idAt } from '../platform/json.ts';
 import { memoized } from '../platform/memoized.ts';
 import { keepsThreads, presetOf } from './presets.ts';
-import { goesByNetResult, includesRestricted, type Webhook } from './webhook.ts';
+import { usesNetResult, includesRestricted, type Webhook } from './webhook.ts';
 
 /**
  * Why an event goes to a webhook's lane.
@@ -53,8 +53,8 @@ export const subscribesTo = (
   body: Body = {},
 ): boolean => subscriptionNames({ eventType, body }).some((name) => events.includes(name));
 
-/** Whether events of this type show an issue entering or leaving the webhook's filter. */
-export function movesThroughFilter({ on }: Webhook, eventType: string): boolean {
+/** Whether an event of this type can show an issue entering or leaving the webhook's filter. */
+export function canEnterOrLeave({ on }: Webhook, eventType: string): boolean {
   const { noun, phase } = typeNamed(eventType);
   if (noun !== 'issue') return false;
   return (
@@ -62,7 +62,7 @@ export function movesThroughFilter({ on }: Webhook, eventType: string): boolean 
   );
 }
 
-/** What is read from the body is shared between all the webhooks that are evaluated. */
+/** Reads the body once, however many webhooks are then evaluated. */
 export function evaluatorFor(event: Event): Evaluator {
   const { body, eventType } = event;
   const { noun, phase } = typeNamed(eventType);
@@ -73,18 +73,19 @@ export function evaluatorFor(event: Event): Evaluator {
     idAt(actor, key)?.toLowerCase(),
   );
   const isSecured = hasSecurityLevel(body.issue);
-  const hidesSecurityLevel = aboutAnIssue && !isSecured && !showsOpenIssue(body, event.twin);
+  const isSecurityLevelUnknown = aboutAnIssue && !isSecured && !showsOpenIssue(body, event.twin);
 
   const match = memoized(findMatch);
 
   function findMatch(webhook: Webhook): Match {
     const { filter, ignoreActors, on } = webhook;
     if (!subscribesTo(webhook, eventType, body)) return 'not-subscribed';
-    // A receiver that refused the news of its own recovery would fail and recover for ever.
+    // A webhook gets no events about itself. A receiver that refused its own `recovered` event
+    // would otherwise fail and recover for ever.
     if (noun === 'hookwell:webhook' && idAt(body, 'elementId') === webhook.id)
       return 'not-subscribed';
     if (on === 'enter') {
-      if (phase === 'delete' || !movesThroughFilter(webhook, eventType)) return 'not-subscribed';
+      if (phase === 'delete' || !canEnterOrLeave(webhook, eventType)) return 'not-subscribed';
     } else if (presetOf(webhook) && isCommentOnlyUpdate(body) && subscribesTo(webhook, COMMENTED)) {
       // A chat channel gets the comment as a message of its own.
       return 'not-subscribed';
@@ -97,13 +98,13 @@ export function evaluatorFor(event: Event): Evaluator {
   }
 
   function isExit(webhook: Webhook, matched: Match): boolean {
-    if (!goesByNetResult(webhook) || !movesThroughFilter(webhook, eventType)) return false;
+    if (!usesNetResult(webhook) || !canEnterOrLeave(webhook, eventType)) return false;
     if (phase === 'delete') return evaluateFilter(webhook.filter) !== 'no';
     return matched === 'filtered' && !['no', 'same'].includes(matchedBefore(event, webhook.filter));
   }
 
   function result(webhook: Webhook): FilterResult | undefined {
-    const mayLeave = webhook.notifyOnLeave && noun === 'issue' && phase !== 'create';
+    const wantsLeaveNotice = webhook.notifyOnLeave && noun === 'issue' && phase !== 'create';
     const withholds = !includesRestricted(webhook);
     const matched = match(webhook);
     if (isExit(webhook, matched)) return 'exit';
@@ -119,11 +120,11 @@ export function evaluatorFor(event: Event): Evaluator {
       case 'filtered':
         // An issue that left the filter earlier may still have a thread.
         if (clearsThread) return 'exit';
-        return mayLeave ? 'left' : undefined;
+        return wantsLeaveNotice ? 'left' : undefined;
       case 'ignored':
         // Whoever secured the issue, a mirror must drop it and a thread must be cleared.
-        if (clearsThread || (mayLeave && withholds && isSecured)) return 'exit';
-        // Whoever made the edit, it may have taken the issue out, which only Jira can say.
+        if (clearsThread || (wantsLeaveNotice && withholds && isSecured)) return 'exit';
+        // An ignored edit can still take the issue out of the filter, and only Jira can say if it did.
         if (
           webhook.on === 'enter' &&
           eventType === ISSUE_UPDATED &&
@@ -132,7 +133,7 @@ export function evaluatorFor(event: Event): Evaluator {
           return 'unknown';
         return webhook.reconcileSeconds && noun === 'issue' ? 'seen' : undefined;
       case 'yes':
-        return withholds && hidesSecurityLevel ? 'may-be-restricted' : 'yes';
+        return withholds && isSecurityLevelUnknown ? 'may-be-restricted' : 'yes';
       case 'unknown':
         return matched;
     }

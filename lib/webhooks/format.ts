@@ -25,6 +25,7 @@ export interface PayloadFormat extends Pick<
   site?: string;
 }
 
+/** The name is part of the stored format. */
 const PARTITION = 'shape';
 
 const formats = (host: Host): Table<Key & { format: PayloadFormat }> => table(host, 'config');
@@ -55,6 +56,7 @@ export async function storeFormat(host: Host, format: PayloadFormat): Promise<st
   return formatId;
 }
 
+/** If `current` has this format, nothing is read. */
 export async function loadFormat(
   host: Host,
   formatId: string,

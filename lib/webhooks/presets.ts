@@ -14,6 +14,6 @@ export const presetOf = ({
   slack?: object;
 }): Preset | undefined => (slack ? 'slack' : preset);
 
-/** Whether the webhook keeps a first message up to date for each issue, and so must clear it too. */
+/** Whether the webhook keeps a first message up to date for each issue, which it must clear if the issue is secured. */
 export const keepsThreads = ({ slack }: { slack?: { thread: boolean } }): boolean =>
   slack?.thread ?? false;

@@ -1,10 +1,10 @@
+// The ids of deleted webhooks. The log is listed webhook by webhook, so each id is kept for as long
+// as its log rows can be.
 import { ttlAt } from '../platform/aws/items.ts';
 import { inPartition, type Key, type Table, table } from '../platform/aws/table.ts';
 import { DAY } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
 import { MAX_RETENTION_DAYS } from './config.ts';
-
-// The log is listed webhook by webhook, so a deleted one's id is kept for as long as its rows are.
 
 const retired = (host: Host): Table<Required<Key> & { ttl: number }> => table(host, 'config');
 

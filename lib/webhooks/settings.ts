@@ -1,6 +1,6 @@
 import * as z from 'zod';
 
-const seconds = (most: number): z.ZodNumber => z.number().min(0).max(most);
+const seconds = (max: number): z.ZodNumber => z.number().min(0).max(max);
 
 export const settingsSchema = z
   .strictObject({

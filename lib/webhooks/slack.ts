@@ -1,6 +1,5 @@
 import * as z from 'zod';
-
-const text = (most: number): z.ZodString => z.string().trim().min(1).max(most);
+import { text } from './schema-parts.ts';
 
 export const slackSchema = z.strictObject({
   token: text(1024)

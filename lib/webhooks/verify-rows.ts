@@ -1,4 +1,4 @@
-// The due rows that have a mirror verified without an admin asking.
+// The due rows that start a mirror's verification automatically.
 import { type RowKey, rowKey } from '../due/row.ts';
 import { wake } from '../due/wake.ts';
 import { eachOf } from '../platform/batches.ts';
@@ -10,9 +10,9 @@ import { takesIssueUpdates, tracksIssues, type Webhook } from './webhook.ts';
 type Trigger = 'daily' | 'jql' | 'project';
 
 /** Jira deletes a project's issues in the background, so its search can list them for a while. */
-const SECOND_LOOK_MS = 15 * MINUTE;
+const VERIFY_AGAIN_AFTER_MS = 15 * MINUTE;
 
-/** A chat channel or an alert keeps no rows, and must not be sent every old issue. */
+/** A chat channel or an alert is not a mirror, since it must not be sent every old issue. */
 export const isMirror = (webhook: Webhook): boolean =>
   (webhook.notifyOnLeave || webhook.reconcileSeconds !== undefined) &&
   takesIssueUpdates(webhook) &&
@@ -27,7 +27,7 @@ export function readVerifySubject(subject: string): { webhookId: string; trigger
   return { webhookId, trigger: trigger as Trigger };
 }
 
-/** A mirror's rows must outlive retention, and follow its filter. */
+/** Starts the work that an edit calls for: keeping a new mirror's lanes, or verifying it. */
 export async function followEdit(host: Host, before: Webhook, after: Webhook): Promise<void> {
   if (tracksIssues(after) && !tracksIssues(before))
     await wake(host, rowKey('keep-lanes', after.id));
@@ -41,6 +41,10 @@ export async function followEdit(host: Host, before: Webhook, after: Webhook): P
 export async function verifyAfterProjectChange(host: Host, webhooks: Webhook[]): Promise<void> {
   await eachOf(webhooks.filter(isMirror), 16, async (webhook) => {
     await wake(host, verifyRowOf(webhook, 'project'));
-    await wake(host, verifyRowOf(webhook, 'project', ' again'), host.clock.now() + SECOND_LOOK_MS);
+    await wake(
+      host,
+      verifyRowOf(webhook, 'project', ' again'),
+      host.clock.now() + VERIFY_AGAIN_AFTER_MS,
+    );
   });
 }

@@ -1,8 +1,7 @@
 import { ISSUE_CREATED, ISSUE_UPDATED, typesTakenBy } from '../jira/events/catalogue.ts';
 import type { Filter } from '../jira/jql/predicate.ts';
 import type { SiteRecord } from '../jira/site-store.ts';
-import type { Site } from '../jira/site.ts';
-import { siteOf } from '../jira/site.ts';
+import { type Site, siteOf } from '../jira/site.ts';
 import type { Sealed } from '../platform/aws/seal.ts';
 import type { Definition } from './definition.ts';
 import type { DestinationKind } from './destination.ts';
@@ -17,6 +16,7 @@ export interface Credentials extends Pick<Definition, SecretKey | DestinationKin
   previous?: { secret: string; until: number };
 }
 
+/** A definition without its credentials. A webhook that was stored before `on` existed lacks it. */
 export type OpenDefinition = Omit<Definition, SecretKey | 'on'> & Partial<Pick<Definition, 'on'>>;
 
 /** A webhook as it is stored. */
@@ -42,6 +42,9 @@ export interface Webhook extends OpenDefinition, Site {
   destinationVersion?: number;
 }
 
+export const filterVersionOf = (webhook: Webhook): number => webhook.filterVersion ?? 0;
+
+/** The definition as its owner wrote it, without its credentials. */
 export function openDefinitionOf(webhook: Webhook): Omit<Definition, SecretKey> {
   const {
     id,
@@ -56,28 +59,29 @@ export function openDefinitionOf(webhook: Webhook): Omit<Definition, SecretKey> 
     formatId,
     filterVersion,
     destinationVersion,
-    ...open
+    typedNames,
+    on = 'change',
+    ...definition
   } = webhook;
-  const { typedNames, on = 'change', ...definition } = open;
   return withNames({ ...definition, on }, typedNamesOf(webhook));
 }
 
 /**
- * A stored webhook, on the Jira that its site has now. The ids of projects, fields and users that
- * an earlier Jira gave mean other things in this one. So until the webhook is saved again, Jira
- * evaluates all of its filter, and its names stand as they were typed.
+ * Adapts a stored webhook if its site has since been connected to another Jira. The ids of
+ * projects, fields and users that the earlier Jira gave mean other things in the new one. So until
+ * the webhook is saved again, Jira evaluates its whole filter, and its names are used as typed.
  */
-export function onPresentJira(stored: Webhook, present: SiteRecord | undefined): Webhook {
+export function adaptToCurrentJira(stored: Webhook, current: SiteRecord | undefined): Webhook {
   const webhook = { ...stored, ...siteOf(stored) };
-  if (!present || present.siteId === webhook.siteId) return webhook;
+  if (!current || current.siteId === webhook.siteId) return webhook;
   const { filter } = webhook;
   const typedNames = listsIn(typedNamesOf(webhook));
   return {
     ...withNames(webhook, typedNames),
     typedNames,
-    siteId: present.siteId,
+    siteId: current.siteId,
     // A search that began before this time is not resumed, since its cursor is the old Jira's.
-    updatedAt: Math.max(webhook.updatedAt, present.replacedAt ?? 0),
+    updatedAt: Math.max(webhook.updatedAt, current.replacedAt ?? 0),
     filter: filter && { ...filter, predicate: { ask: true }, needsJira: true, checked: undefined },
   };
 }
@@ -97,7 +101,7 @@ export const includesRestricted = (
 ): boolean => webhook.includeRestricted ?? (webhook.template === undefined && !presetOf(webhook));
 
 /** Whether an issue's burst is evaluated by its net result, and not event by event. */
-export const goesByNetResult = (webhook: Webhook): boolean =>
+export const usesNetResult = (webhook: Webhook): boolean =>
   webhook.on === 'enter' || Boolean(webhook.watchFields ?? presetOf(webhook));
 
 export const mergesCreate = (
@@ -108,10 +112,7 @@ export const mergesCreate = (
 export const tracksIssues = ({ notifyOnLeave, reconcileSeconds, on, slack }: Webhook): boolean =>
   notifyOnLeave || reconcileSeconds !== undefined || on === 'enter' || slack !== undefined;
 
-/**
- * The rate limit. A schedule gets no default, since it sends far less often than chat services
- * allow.
- */
+/** The rate limit. A schedule has no default, since it sends far less often than chat services allow. */
 export function rateOf(webhook: Webhook): number | undefined {
   const preset = webhook.schedule ? undefined : presetOf(webhook);
   return webhook.ratePerSecond ?? (preset && presetRatePerSecond[preset]);

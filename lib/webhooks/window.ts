@@ -4,7 +4,7 @@ import { SECOND } from '../platform/clock.ts';
 import type { Definition } from './definition.ts';
 import type { Settings } from './settings.ts';
 
-/** A window of a webhook's own is named for its two times. An empty one follows the settings. */
+/** A webhook's own window is named `<debounce>/<max wait>`. An empty part means the settings' value. */
 export function windowNameOf({
   immediate,
   debounceSeconds,

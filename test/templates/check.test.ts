@@ -20,7 +20,7 @@ test.each([
   ['{{labels[0]}}', 'is not a path'],
   ['{{@url}}', '@url is not one of @issueUrl'],
   ['{{a | constructor}}', 'there is no filter "constructor"'],
-  ['{{a | truncate}}', 'as in: | truncate 80'],
+  ['{{a | truncate}}', 'like this: | truncate 80'],
   ['{{a | default none}}', 'none is neither a number nor text'],
   ['"{{a | default \\"none\\"}}"', 'take no backslash'],
   ['{{a | default “none”}}', 'curly quote'],

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { eachOf } from '../../platform/batches.ts';
 import { isoTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { conflict, invalid, Problem } from '../../platform/problem.ts';
@@ -14,7 +15,7 @@ import {
   wakeConsumer,
 } from '../../features/queues/queue.ts';
 import { scriptExists } from '../../features/scripts/store.ts';
-import { loadTroubles } from '../../features/scripts/stuck.ts';
+import { loadStuck } from '../../features/scripts/stuck.ts';
 import { loadConfig } from '../../webhooks/config.ts';
 import { definitionName } from './definition-name.ts';
 import { listOf, pageByName, pageQuery } from './paging.ts';
@@ -87,10 +88,9 @@ const viewOf = (queue: Queue): QueueView =>
 
 /** The views, with the state of each consumer. */
 async function loadViews(host: Host, queues: Queue[]): Promise<QueueView[]> {
-  const troubles = await loadTroubles(host, queues);
-  return queues.map((queue) => {
-    const trouble = queue.stoppedReason ? undefined : troubles.get(queue.name);
-    return { ...viewOf(queue), stuck: trouble && { ...trouble, since: isoTime(trouble.since) } };
+  return eachOf(queues, 16, async (queue) => {
+    const stuck = queue.stoppedReason ? undefined : await loadStuck(host, queue);
+    return { ...viewOf(queue), stuck: stuck && { ...stuck, since: isoTime(stuck.since) } };
   });
 }
 

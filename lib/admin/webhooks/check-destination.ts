@@ -9,7 +9,7 @@ import { syntaxOf } from '../../payloads/templates/escape.ts';
 import type { Expression } from '../../payloads/templates/expression.ts';
 import { parseTemplate } from '../../payloads/templates/parse.ts';
 import { pathWarnings } from '../../payloads/templates/path-warnings.ts';
-import { dig } from '../../payloads/templates/scope.ts';
+import { valueAt } from '../../payloads/templates/scope.ts';
 import { envNames } from '../../platform/aws/resources.ts';
 import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
@@ -44,7 +44,7 @@ function checkUrlTemplate({ url, headers = {}, notifyOnLeave }: Definition): str
     throw error instanceof TemplateError ? invalid('url', error.message) : error;
   }
   const isLacking = ({ name }: Expression): boolean =>
-    name.startsWith('issue.') && dig(LEAVE_NOTICE, name.split('.')) === undefined;
+    name.startsWith('issue.') && valueAt(LEAVE_NOTICE, name.split('.')) === undefined;
   const lacking = notifyOnLeave ? tags.find(isLacking) : undefined;
   return [
     ...pathWarnings(url),

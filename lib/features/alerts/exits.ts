@@ -1,4 +1,5 @@
-// Exits that an event's own body does not settle: those that Jira reports, and an issue being secured.
+// Amends a decision when an issue has left a filter in a way that the event's body does not show:
+// Jira says that it no longer matches, or it has been secured.
 import {
   type Decision,
   type Lane,
@@ -9,15 +10,15 @@ import {
 } from '../../delivery/index.ts';
 import { type EventCache, loadEvents } from '../../events/store.ts';
 import { ISSUE_UPDATED, typeNamed } from '../../jira/events/catalogue.ts';
+import { loadMatches } from '../../payloads/event-checks.ts';
 import { isOnSecuredIssue, loadKnowledge } from '../../payloads/visibility.ts';
-import { matchOf } from '../../payloads/what-may-leave.ts';
-import { eachOf } from '../../platform/batches.ts';
+
 import type { Host } from '../../platform/host.ts';
-import { movesThroughFilter } from '../../webhooks/filter.ts';
+import { canEnterOrLeave } from '../../webhooks/filter.ts';
 import { keepsThreads } from '../../webhooks/presets.ts';
-import { goesByNetResult, includesRestricted, type Webhook } from '../../webhooks/webhook.ts';
-import { isUndecided, notedPoints, noting } from './history.ts';
-import { wasRecorded } from './recorded-matches.ts';
+import { usesNetResult, includesRestricted, type Webhook } from '../../webhooks/webhook.ts';
+import { isUndecided, notedPoints, notesWith } from './history.ts';
+import { matchedAtSave } from './recorded-matches.ts';
 
 interface Subject {
   lane: Lane;
@@ -25,29 +26,29 @@ interface Subject {
   cache?: EventCache;
 }
 
-/** Where Jira says that an issue no longer matches, notes that it has left, so that it can enter again. */
-export async function notingExit(
+/** If Jira says that the issue no longer matches, records the exit, so that it can enter again. */
+export async function withExitNoted(
   host: Host,
   webhook: Webhook,
   { lane, delivery }: Subject,
   decision: Decision,
 ): Promise<Decision> {
   const isNoMatch = decision.type === 'skip' && decision.code === 'filtered';
-  if (!isNoMatch || !goesByNetResult(webhook) || !movesThroughFilter(webhook, delivery.eventType))
+  if (!isNoMatch || !usesNetResult(webhook) || !canEnterOrLeave(webhook, delivery.eventType))
     return decision;
   const wasInside =
     lane.deliveries.some((each) => isUndecided(webhook, each)) ||
     (notedPoints(webhook, lane).at(-1)?.after ??
-      (await wasRecorded(host, webhook, lane.elementId)));
+      (await matchedAtSave(host, webhook, lane.elementId)));
   if (!wasInside) return decision;
   // Jira answered for the present, so the exit comes after the event, even if that was an entry.
   const { id, at, tie = 0 } = delivery.newest;
   const exit = { id: `after ${id}`, at, tie: tie + 1, before: true, after: false };
-  return { ...decision, notes: noting(webhook, lane, [exit]) };
+  return { ...decision, notes: notesWith(webhook, lane, [exit]) };
 }
 
 /** Jira is asked about an ignored actor's edit only in case it was an exit. If it was not, it is skipped. */
-export async function skippingIgnored(
+export async function withIgnoredSkipped(
   host: Host,
   webhook: Webhook,
   { delivery, cache }: Subject,
@@ -56,10 +57,8 @@ export async function skippingIgnored(
   const isAdmitted = decision.type === 'admit' && delivery.filterVersion === NOT_EVALUATED;
   if (!isAdmitted || !webhook.ignoreActors || delivery.eventType !== ISSUE_UPDATED) return decision;
   const events = await loadEvents(host, delivery.eventIds, cache);
-  const ignored = await eachOf(events, 1, async (event) =>
-    (await matchOf(webhook, event)) === 'ignored' ? [event.id] : [],
-  );
-  const eventIds = ignored.flat();
+  const matches = await loadMatches(webhook, events);
+  const eventIds = events.filter((_, index) => matches[index] === 'ignored').map(({ id }) => id);
   return eventIds.length > 0 ? { type: 'skip', code: 'ignored', eventIds } : decision;
 }
 
@@ -68,7 +67,7 @@ export async function skippingIgnored(
  * entry, or Jira hides the issue from the token. If the issue is now secured, the receiver must
  * still be told to drop it, and its Slack thread must be cleared.
  */
-export async function leavingIfSecured(
+export async function withLeaveNoticeIfSecured(
   host: Host,
   webhook: Webhook,
   { lane, delivery, cache }: Subject,
@@ -83,7 +82,7 @@ export async function leavingIfSecured(
   if (includesRestricted(webhook) || !willHaveIt(lane, delivery)) return decision;
   const newest = (await loadEvents(host, delivery.eventIds, cache)).at(-1);
   if (!newest || !(decision.eventIds ?? delivery.eventIds).includes(newest.id)) return decision;
-  const knowledge = await loadKnowledge(host, [newest], 0);
+  const knowledge = await loadKnowledge(host, [newest]);
   const isSecured = knowledge.observations.some((seen) => isOnSecuredIssue(knowledge, seen));
   return isSecured ? { ...decision, leftReason: 'restricted' } : decision;
 }

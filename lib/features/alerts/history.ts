@@ -11,18 +11,19 @@ import { dueAtOf } from '../../due/row.ts';
 import { loadWholeBurst } from '../../events/burst-packs.ts';
 import { byPosition } from '../../events/event.ts';
 import { loadEvents, type StoredEvent } from '../../events/store.ts';
-import { typeNamed } from '../../jira/events/catalogue.ts';
+
 import { matchedBefore } from '../../jira/jql/before.ts';
 import { filterEvaluator } from '../../jira/jql/event-filter.ts';
+import { isDelete } from '../../payloads/event-checks.ts';
 import { eventPayload } from '../../payloads/kinds/event.ts';
 import { eachOf } from '../../platform/batches.ts';
 import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { derivedId } from '../../platform/ids.ts';
-import { movesThroughFilter } from '../../webhooks/filter.ts';
+import { canEnterOrLeave } from '../../webhooks/filter.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
 import { windowNameOf } from '../../webhooks/window.ts';
-import { wasRecorded } from './recorded-matches.ts';
+import { matchedAtSave } from './recorded-matches.ts';
 import type { Point } from './timeline.ts';
 
 /** A point has its `event` while that event is still waiting in the lane. */
@@ -32,7 +33,7 @@ export interface LanePoint extends Point {
   needsJira?: boolean;
 }
 
-/** Enough to place an event that arrives several movements late. */
+/** Enough to place an event that arrives after several later entries and exits. */
 const MAX_NOTED_POINTS = 12;
 const OVERDUE_BURST_CHECK_MS = 2 * SECOND;
 
@@ -43,8 +44,8 @@ const filterIdOf = ({ filter, matchesId }: Webhook): string =>
 export const notedPoints = (webhook: Webhook, { notes }: Lane): Point[] =>
   notes?.filterId === filterIdOf(webhook) ? (notes.points as Point[]) : [];
 
-/** Adds points to a lane's notes. Only those that show something new are kept. */
-export function noting(webhook: Webhook, lane: Lane, added: Point[]): NotesChange {
+/** Adds points to a lane's notes. A point is dropped if it only repeats the state before it. */
+export function notesWith(webhook: Webhook, lane: Lane, added: Point[]): NotesChange {
   const points = [...notedPoints(webhook, lane), ...added]
     .map(({ id, at, tie, before, after, isAnnounced }) => ({
       id,
@@ -70,16 +71,15 @@ export const isUndecided = (
   state === 'pending' &&
   kind === eventPayload.kind &&
   merge === 'coalesce' &&
-  movesThroughFilter(webhook, eventType);
+  canEnterOrLeave(webhook, eventType);
 
 /** `before` is undefined where the event itself does not show it. */
 async function loadPoint(
   { filter }: Webhook,
   event: StoredEvent,
 ): Promise<Omit<LanePoint, 'before'> & { before?: boolean }> {
-  const { id, at, tie, eventType } = event;
-  if (typeNamed(eventType).phase === 'delete')
-    return { id, at, tie, event, before: true, after: false };
+  const { id, at, tie } = event;
+  if (isDelete(event)) return { id, at, tie, event, before: true, after: false };
   const withBody = { ...event, body: await event.loadBody() };
   const answer = filterEvaluator(withBody)(filter);
   // An event that its body does not decide is pending only because Jira said that it matches.
@@ -102,14 +102,17 @@ export async function loadTimeline(
   const events = await loadEvents(host, eventIds, cache);
   const waiting = await eachOf(events, 1, (event) => loadPoint(webhook, event));
   const noted = notedPoints(webhook, lane).filter(({ id }) => !eventIds.includes(id));
-  // Jira answers for the present. So an event that it judged after a later movement is no entry.
+  // Jira's answer is about the present. So if the issue has entered or left since an event, that
+  // answer does not make the event an entry.
   const lastMovement = noted.findLast(({ before, after }) => before !== after);
   for (const point of waiting)
     if (point.needsJira && lastMovement && byPosition(point, lastMovement) < 0) point.before = true;
   const timeline: LanePoint[] = [];
   for (const point of [...noted, ...waiting].sort(byPosition)) {
     const before =
-      point.before ?? timeline.at(-1)?.after ?? (await wasRecorded(host, webhook, lane.elementId));
+      point.before ??
+      timeline.at(-1)?.after ??
+      (await matchedAtSave(host, webhook, lane.elementId));
     timeline.push({ ...point, before });
   }
   return timeline;

@@ -76,7 +76,7 @@ export async function discardMatches(host: Host, old?: Webhook, kept?: Webhook):
     await records(host).delete(keyOf(old.matchesId));
 }
 
-export async function wasRecorded(
+export async function matchedAtSave(
   host: Host,
   { matchesId, siteId }: Webhook,
   issueId: string,

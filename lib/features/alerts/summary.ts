@@ -25,6 +25,7 @@ import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { randomId } from '../../platform/ids.ts';
 import { keepsThreads, presetOf } from '../../webhooks/presets.ts';
+import { filterVersionOf } from '../../webhooks/webhook.ts';
 
 const DEFAULT_SUMMARY_ABOVE = 20;
 const ELEMENT_ID = 'summary';
@@ -51,7 +52,7 @@ async function addPart(
   host: Host,
   endpoint: Endpoint,
   claims: Claim[],
-  gatheringSince?: number,
+  openSince?: number,
 ): Promise<void> {
   const { webhook, settings } = endpoint;
   const now = host.clock.now();
@@ -63,12 +64,12 @@ async function addPart(
   const event = await storeOrLoadEvent(host, meta, { issues, eventCount }, settings);
   const notBefore = Math.min(
     now + Math.max(settings.debounceSeconds, 2) * SECOND,
-    (gatheringSince ?? now) + settings.maxWaitSeconds * SECOND,
+    (openSince ?? now) + settings.maxWaitSeconds * SECOND,
   );
   const arrival: Arrival = {
     event,
     result: 'yes',
-    filterVersion: webhook.filterVersion ?? 0,
+    filterVersion: filterVersionOf(webhook),
     payload: summaryPayload,
     notBefore,
   };
@@ -77,7 +78,7 @@ async function addPart(
 
 /**
  * Moves one batch of a chat webhook's backlog into a summary, if the backlog is past its threshold
- * or a summary is already gathering. Returns whether it did.
+ * or a summary is still open for more. Returns whether it did.
  */
 export async function summariseBacklog(host: Host, endpoint: Endpoint): Promise<boolean> {
   const { id, schedule, summaryAbove = DEFAULT_SUMMARY_ABOVE } = endpoint.webhook;
@@ -91,13 +92,13 @@ export async function summariseBacklog(host: Host, endpoint: Endpoint): Promise<
     loadLane(host, { pk: id, sk: ENTITY }),
   ]);
   const due = entries.filter(({ sk }) => sk !== ENTITY);
-  const gathering = lane.deliveries.find(
+  const openSummary = lane.deliveries.find(
     ({ state, attempts, replayId }) => state === 'pending' && !attempts && !replayId,
   );
   // Once its max wait is over it goes out, however much is still coming.
   const maxWaitMs = Math.max(endpoint.settings.maxWaitSeconds, 60) * SECOND;
-  if (gathering && now > gathering.heldSince + maxWaitMs) return false;
-  const threshold = gathering ? 0 : summaryAbove;
+  if (openSummary && now > openSummary.heldSince + maxWaitMs) return false;
+  const threshold = openSummary ? 0 : summaryAbove;
   if (due.length <= threshold) return false;
 
   const wants = (delivery?: Delivery): boolean => !delivery || maySummarise(endpoint, delivery);
@@ -108,7 +109,7 @@ export async function summariseBacklog(host: Host, endpoint: Endpoint): Promise<
     divert: {
       code: 'summarised',
       wants,
-      take: (claims) => addPart(host, endpoint, claims, gathering?.heldSince),
+      take: (claims) => addPart(host, endpoint, claims, openSummary?.heldSince),
     },
   });
   return true;

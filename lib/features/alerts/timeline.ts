@@ -1,4 +1,4 @@
-// An issue's movements into and out of a filter, and the bursts and stays that they make up.
+// An issue's entries into a filter and exits from it, grouped into bursts and stays.
 // All of it goes by Jira's timestamps, so neither the order of arrival nor a delay changes a result.
 // This file does no I/O.
 

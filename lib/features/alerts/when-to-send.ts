@@ -5,24 +5,25 @@ import { MAX_BURST_EVENTS } from '../../due/row.ts';
 import { newestOf } from '../../events/event.ts';
 import type { StoredEvent } from '../../events/store.ts';
 import { typeNamed } from '../../jira/events/catalogue.ts';
+import { isDelete, wantsLeaveNotice } from '../../payloads/event-checks.ts';
 import { entryPayload, eventPayload } from '../../payloads/kinds/event.ts';
 import { whyUninteresting } from '../../payloads/noise.ts';
-import { wantsLeaveNotice } from '../../payloads/what-may-leave.ts';
+
 import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { loadConfig } from '../../webhooks/config.ts';
-import { goesByNetResult, mergesCreate, type Webhook } from '../../webhooks/webhook.ts';
+import { usesNetResult, mergesCreate, type Webhook } from '../../webhooks/webhook.ts';
 import { windowNamed, windowNameOf } from '../../webhooks/window.ts';
 import {
   findUnfinishedBurst,
   isUndecided,
   type LanePoint,
   loadTimeline,
-  noting,
+  notesWith,
 } from './history.ts';
 import { burstsOf, endsInside, isEntry, lastingEntry, type Stay, staysOf } from './timeline.ts';
 
-interface Situation {
+interface Review {
   host: Host;
   webhook: Webhook;
   candidate: Candidate;
@@ -35,12 +36,12 @@ interface Situation {
 const eventsOf = (points: LanePoint[]): StoredEvent[] => points.flatMap(({ event }) => event ?? []);
 
 /** Those of the points whose events are in the delivery under review. */
-const inDelivery = ({ eventIds }: Situation, points: LanePoint[]): LanePoint[] =>
+const inDelivery = ({ eventIds }: Review, points: LanePoint[]): LanePoint[] =>
   points.filter(({ id }) => eventIds.has(id));
 
 /** Skips events. If the last one took the issue out and none follows, a leave notice may be wanted. */
-function skipping(situation: Situation, points: LanePoint[], code: SkipCode): Decision {
-  const { webhook, candidate, bursts } = situation;
+function skipPoints(review: Review, points: LanePoint[], code: SkipCode): Decision {
+  const { webhook, candidate, bursts } = review;
   const last = points.at(-1);
   const hasLeft =
     last?.id === candidate.events.at(-1)?.id &&
@@ -50,11 +51,11 @@ function skipping(situation: Situation, points: LanePoint[], code: SkipCode): De
     code,
     eventIds: points.map(({ id }) => id),
     leftReason: hasLeft && wantsLeaveNotice(webhook, candidate.delivery) ? 'filter' : undefined,
-    notes: noting(webhook, candidate.lane, points),
+    notes: notesWith(webhook, candidate.lane, points),
   };
 }
 
-function grouping(kind: string, events: StoredEvent[]): Decision {
+function groupEvents(kind: string, events: StoredEvent[]): Decision {
   const [first, ...rest] = events as [StoredEvent, ...StoredEvent[]];
   return {
     type: 'group',
@@ -65,16 +66,16 @@ function grouping(kind: string, events: StoredEvent[]): Decision {
   };
 }
 
+/** The skip code for a burst that ends with the issue outside the filter. */
 function whyOutside(points: LanePoint[]): SkipCode {
-  const isDelete = ({ eventType }: StoredEvent): boolean => typeNamed(eventType).phase === 'delete';
   if (eventsOf(points).some(isDelete)) return 'deleted-since';
   return points.some(({ after }) => after) ? 'left-in-window' : 'filtered';
 }
 
 // ---- on: change
 
-async function decideChange(situation: Situation): Promise<Decision | undefined> {
-  const { host, webhook, candidate, windowMs, bursts } = situation;
+async function decideChange(review: Review): Promise<Decision | undefined> {
+  const { host, webhook, candidate, windowMs, bursts } = review;
   const [first] = candidate.events as [StoredEvent];
   const isCreate = typeNamed(first.eventType).phase === 'create';
   if (isCreate && windowMs > 0) {
@@ -83,19 +84,20 @@ async function decideChange(situation: Situation): Promise<Decision | undefined>
   }
 
   for (const burst of bursts) {
-    const own = inDelivery(situation, burst);
+    const own = inDelivery(review, burst);
     if (own.length === 0) continue;
-    if (goesByNetResult(webhook) && !endsInside(burst))
-      return skipping(situation, own, whyOutside(own));
+    if (usesNetResult(webhook) && !endsInside(burst))
+      return skipPoints(review, own, whyOutside(own));
     const outside = own.filter(({ after }) => !after);
     if (outside.length > 0) {
-      // The issue left and came back. Without the edits that took it out, that would look like news.
+      // The issue left and came back. If only the excluded edits were skipped, its return would look
+      // like a change, so first check whether the whole burst is worth sending.
       const noise = await whyUninteresting(webhook, eventsOf(own));
-      return skipping(situation, noise ? own : outside, noise ?? 'filtered');
+      return skipPoints(review, noise ? own : outside, noise ?? 'filtered');
     }
     const inside = eventsOf(burst.filter(({ after }) => after));
     if (isCreate && mergesCreate(webhook) && inside.length > 1 && inside[0]?.id === first.id)
-      return grouping(eventPayload.kind, inside);
+      return groupEvents(eventPayload.kind, inside);
   }
   return undefined;
 }
@@ -105,12 +107,13 @@ async function decideChange(situation: Situation): Promise<Decision | undefined>
 const isUnannounced = ({ points, entries }: Stay<LanePoint>): boolean =>
   entries.some(({ event }) => event) && !points.some(({ isAnnounced }) => isAnnounced);
 
+/** Groups the entry's events into one delivery, once `afterSeconds` and the window have passed. */
 async function announce(
-  situation: Situation,
+  review: Review,
   { points }: Stay<LanePoint>,
   entry: LanePoint,
 ): Promise<Decision> {
-  const { host, webhook, candidate, windowMs } = situation;
+  const { host, webhook, candidate, windowMs } = review;
   const afterMs = (webhook.afterSeconds ?? 0) * SECOND;
   const start = points.findLast((point) => point.event && isEntry(point)) as LanePoint;
   const sent = points.slice(points.indexOf(start)).filter(({ event, after }) => event && after);
@@ -127,17 +130,17 @@ async function announce(
   const at = await findUnfinishedBurst(host, webhook, candidate, arrivedBy);
   if (at !== undefined) return { type: 'wait', at };
   return {
-    ...grouping(entryPayload.kind, eventsOf(sent)),
-    notes: noting(webhook, candidate.lane, [{ ...start, isAnnounced: true }]),
+    ...groupEvents(entryPayload.kind, eventsOf(sent)),
+    notes: notesWith(webhook, candidate.lane, [{ ...start, isAnnounced: true }]),
   };
 }
 
-async function decideEntry(situation: Situation): Promise<Decision> {
-  const { webhook, bursts } = situation;
+async function decideEntry(review: Review): Promise<Decision> {
+  const { webhook, bursts } = review;
   const stays = staysOf(bursts).filter(isUnannounced);
   const stayOf = new Map(stays.flatMap((stay) => stay.points.map((point) => [point, stay])));
   const waiting = bursts.flatMap((burst) => {
-    const own = inDelivery(situation, burst);
+    const own = inDelivery(review, burst);
     if (own.length === 0) return [];
     const code = endsInside(burst) ? 'not-entered' : whyOutside(own);
     return { own, code, stay: stayOf.get(own[0] as LanePoint) };
@@ -147,8 +150,8 @@ async function decideEntry(situation: Situation): Promise<Decision> {
     // Each decision reads every waiting event, so bursts that are skipped alike go in one decision.
     const end = waiting.findIndex((each) => each.stay !== undefined || each.code !== code);
     const alike = end < 0 ? waiting : waiting.slice(0, end);
-    return skipping(
-      situation,
+    return skipPoints(
+      review,
       alike.flatMap(({ own }) => own),
       code,
     );
@@ -156,8 +159,8 @@ async function decideEntry(situation: Situation): Promise<Decision> {
 
   const entry = lastingEntry(stay, (webhook.afterSeconds ?? 0) * SECOND);
   return entry
-    ? announce(situation, stay, entry)
-    : skipping(situation, inDelivery(situation, stay.points), 'left-early');
+    ? announce(review, stay, entry)
+    : skipPoints(review, inDelivery(review, stay.points), 'left-early');
 }
 
 /** Undefined if the delivery can go on as it is. */
@@ -166,11 +169,11 @@ export async function decideWhenToSend(
   webhook: Webhook,
   candidate: Candidate,
 ): Promise<Decision | undefined> {
-  const applies = goesByNetResult(webhook) || mergesCreate(webhook);
+  const applies = usesNetResult(webhook) || mergesCreate(webhook);
   if (!applies || !isUndecided(webhook, candidate.delivery)) return undefined;
   const { windowMs } = windowNamed(windowNameOf(webhook), (await loadConfig(host)).settings);
   const bursts = burstsOf(await loadTimeline(host, webhook, candidate), windowMs);
   const eventIds = new Set(candidate.delivery.eventIds);
-  const situation = { host, webhook, candidate, windowMs, bursts, eventIds };
-  return webhook.on === 'enter' ? decideEntry(situation) : decideChange(situation);
+  const review = { host, webhook, candidate, windowMs, bursts, eventIds };
+  return webhook.on === 'enter' ? decideEntry(review) : decideChange(review);
 }

@@ -17,7 +17,7 @@ export interface Announcement {
 
 export interface WatchState {
   incidents: Partial<Record<HookwellEventType, Incident>>;
-  /** Set from the event that says that a webhook is failing or disabled until it has recovered. */
+  /** Set once a webhook has been announced as failing or disabled, until it is announced as recovered. */
   awaitsRecovery?: true;
   /** Events that are decided on and may not have been stored yet. */
   outbox: Announcement[];
@@ -69,8 +69,8 @@ export function advance(
     next.incidents[eventType] = incident;
   }
 
-  const isOut = notices.some(({ eventType }) => OUTAGE_TYPES.has(eventType));
-  if (next.awaitsRecovery && enabledWebhook && !isOut) {
+  const isStillFailing = notices.some(({ eventType }) => OUTAGE_TYPES.has(eventType));
+  if (next.awaitsRecovery && enabledWebhook && !isStillFailing) {
     const data = { ...enabledWebhook, error: '', count: 0 };
     next.outbox.push({ eventType: 'hookwell:webhook.recovered', at: now, data });
     next.awaitsRecovery = undefined;

@@ -26,7 +26,7 @@ export async function inspectSweep(
   config: Config,
 ): Promise<void> {
   const byOwner = Map.groupBy(failing, (row) => ownerOf(row, config));
-  // What the sweep itself finds counts at once, since the function that runs watches may be what fails.
+  // The sweep's own findings raise the alarm at once, since the function that runs watches may be failing.
   const troubles = watches.reduce(
     (sum, { state }) => sum + countAnnounced(state as WatchState | undefined),
     byOwner.size + Math.min(overdue, 1),

@@ -14,12 +14,12 @@ import { signalledUntil } from './service-troubles.ts';
 import type { Subject, Trouble } from './trouble.ts';
 import { findTroublesOf, isSignalled } from './troubles.ts';
 
-const LOOK_EVERY_MS = MINUTE;
-const LOOK_RARELY_MS = 5 * MINUTE;
+const CHECK_OFTEN_MS = MINUTE;
+const CHECK_RARELY_MS = 5 * MINUTE;
 const ASK_JIRA_AFTER_MS = 45 * SECOND;
 
-/** The troubles that can end by themselves, and whose end someone is waiting to hear of. */
-const PASSING = new Set<Trouble['code']>(['webhook-failing', 'jira-refused']);
+/** Troubles that can end without an admin. They are checked often, so that a recovery shows soon. */
+const SELF_HEALING = new Set<Trouble['code']>(['webhook-failing', 'jira-refused']);
 
 function idOf(subject: Subject): string {
   if ('webhookId' in subject) return subject.webhookId;
@@ -40,7 +40,7 @@ async function announce(host: Host, watch: Watch, announcement: Announcement): P
   host.log.count('NewTrouble');
 }
 
-/** If Jira still refuses the token, its client signals again, and so the trouble lasts. */
+/** Makes one call. If Jira still refuses the token, the client signals again, which prolongs the trouble. */
 async function askJiraAgain(host: Host, siteName: string): Promise<void> {
   const site = (await loadConfig(host)).sites.get(siteName);
   const jira = site && (await findJira(host, site));
@@ -69,7 +69,10 @@ export const watchJob: Job<WatchState> = async (host, job) => {
   const endsAt = isSignalled(watch) ? signalledUntil(watch) : watch.lastSignalAt + LINGER_MS;
   const done = { state: { ...state, outbox: [] } };
   if (troubles.length === 0) return now < endsAt ? { ...done, nextAt: endsAt } : done;
-  const isLively =
-    now < watch.lastSignalAt + LINGER_MS || troubles.some(({ code }) => PASSING.has(code));
-  return { ...done, nextAt: Math.min(nextAt, now + (isLively ? LOOK_EVERY_MS : LOOK_RARELY_MS)) };
+  const checksOften =
+    now < watch.lastSignalAt + LINGER_MS || troubles.some(({ code }) => SELF_HEALING.has(code));
+  return {
+    ...done,
+    nextAt: Math.min(nextAt, now + (checksOften ? CHECK_OFTEN_MS : CHECK_RARELY_MS)),
+  };
 };

@@ -6,14 +6,14 @@ import { subscribesTo } from '../../webhooks/filter.ts';
 import { ledgerOf } from '../queues/ledger.ts';
 import { rangesAt } from '../queues/place.ts';
 import type { Queue } from '../queues/queue.ts';
-import { loadTroubles } from '../scripts/stuck.ts';
+import { loadStuck } from '../scripts/stuck.ts';
 import type { Trouble } from './trouble.ts';
 
 const MESSAGE_FAILED = 'hookwell:message.failed';
 
 /**
- * Where the event goes to a script or a queue, it may become a message that fails in turn. The count
- * must then double before the next event, which such messages alone cannot keep doing.
+ * If a script or a queue takes this event, the event can itself become a failed message, and so
+ * cause the next event. To end that loop, the count must then double between events.
  */
 function levelOf(failed: number, { webhooks }: Config): number {
   const mayFeedBack = webhooks.some(
@@ -30,11 +30,8 @@ export async function findQueueTroubles(
   const { name, stoppedReason } = queue;
   const ledger = ledgerOf(host, queue.id);
   const ranges = rangesAt(host.clock.now());
-  const [stuckQueues, failed] = await Promise.all([
-    loadTroubles(host, [queue]),
-    ledger.count(ranges.failed),
-  ]);
-  const stuck = stuckQueues.get(name);
+  const [stuck, failed] = await Promise.all([loadStuck(host, queue), ledger.count(ranges.failed)]);
+
   const subject = { queue: name, name };
   const troubles: Trouble[] = [];
   if (stuck) {

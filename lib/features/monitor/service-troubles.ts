@@ -29,7 +29,7 @@ export async function findSweepTroubles(host: Host, { webhooks }: Config): Promi
   ];
 }
 
-/** These are signalled again each minute for as long as they last. */
+/** Troubles other than refused requests are signalled again each minute for as long as they last. */
 const RENEWED_WITHIN_MS = 3 * MINUTE;
 
 const REFUSALS = {
@@ -53,7 +53,7 @@ const REFUSALS = {
 
 const isRefusal = (topic: string): topic is keyof typeof REFUSALS => topic in REFUSALS;
 
-/** When a trouble that only signals record is over, unless another signal comes. */
+/** For a trouble that is known only from its signals: when it ends, unless another signal comes. */
 export const signalledUntil = (watch: Watch): number =>
   watch.lastSignalAt + (isRefusal(topicOf(watch).topic) ? HOUR : RENEWED_WITHIN_MS);
 
@@ -89,7 +89,7 @@ function refusedRequests(
 
 type Place = Pick<Trouble, 'about' | 'id'> & { subject: Subject };
 
-/** `owner` is what `inspectSweep` made of a failing job's row. */
+/** `owner` is `webhook <id>`, `queue <name>` or `service`, as `inspectSweep` signals it. */
 function placeOf(owner: string, { webhooksById }: Config): Place {
   const [kind, id = ''] = owner.split(' ');
   const webhook = kind === 'webhook' && webhooksById.get(id);

@@ -13,6 +13,7 @@ import { findWebhookTroubles } from './webhook-troubles.ts';
 
 const AT_ONCE = 16;
 
+/** Whether a watch's trouble is known only from its signals, with no stored state to inspect. */
 export const isSignalled = (watch: Watch): boolean =>
   !['webhook', 'queue', 'sweep'].includes(topicOf(watch).topic);
 

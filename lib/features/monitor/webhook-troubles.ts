@@ -16,12 +16,12 @@ import { takesIssueUpdates, type Webhook } from '../../webhooks/webhook.ts';
 import { adviceOn, loadVerification } from '../mirror/verify-store.ts';
 import type { Notice, Trouble } from './trouble.ts';
 
-/** A trouble, less what follows from its webhook. */
+/** A trouble without the parts that `findWebhookTroubles` fills in from the webhook. */
 type WebhookTrouble = Pick<Trouble, 'code' | 'severity' | 'summary' | 'cause'> & {
   notice?: Omit<Notice, 'subject'>;
 };
 
-/** A delivery that fails while others succeed is mostly given up or made good before this. */
+/** A delivery that fails while others succeed has usually been delivered or given up by this time. */
 const STUCK_AFTER_MS = HOUR;
 const STUCK_LANES_READ = 25;
 
@@ -85,7 +85,7 @@ function waitingForJira({ jira, searchError }: Status, afterMs: number): Webhook
   ];
 }
 
-/** Those that have failed most wait longest, so they are at the end of the list. */
+/** Reads only the end of the backlog, where the deliveries that have failed most often wait. */
 async function findStuck(
   host: Host,
   webhookId: string,
@@ -116,7 +116,7 @@ async function findStuck(
   ];
 }
 
-async function findHeldUp(
+async function findHoldUps(
   host: Host,
   webhook: Webhook,
   afterMs: number,
@@ -167,7 +167,7 @@ function givenUp(records: Abandoned[]): WebhookTrouble[] {
   ];
 }
 
-/** Either way, the mirror may have rows that Jira does not until an admin acts. */
+/** If a verification failed or needs confirming, the mirror may keep stale rows until an admin acts. */
 async function findUnverified(host: Host, webhook: Webhook): Promise<WebhookTrouble[]> {
   const run = takesIssueUpdates(webhook) ? await loadVerification(host, webhook.id) : undefined;
   if (run?.status !== 'failed' && run?.status !== 'needs-confirmation') return [];
@@ -194,12 +194,12 @@ export async function findWebhookTroubles(
   { alertAfterSeconds }: Settings,
 ): Promise<Trouble[]> {
   const { id, name } = webhook;
-  const [heldUp, abandoned, unverified] = await Promise.all([
-    findHeldUp(host, webhook, alertAfterSeconds * SECOND),
+  const [holdUps, abandoned, unverified] = await Promise.all([
+    findHoldUps(host, webhook, alertAfterSeconds * SECOND),
     loadAbandoned(host, id),
     findUnverified(host, webhook),
   ]);
-  return [...heldUp, ...givenUp(abandoned), ...unverified].map(
+  return [...holdUps, ...givenUp(abandoned), ...unverified].map(
     ({ summary, notice, ...trouble }) => ({
       ...trouble,
       about: 'webhook',

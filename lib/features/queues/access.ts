@@ -20,7 +20,7 @@ export const queueArguments = {
     .max(MAX_DELAY_SECONDS)
     .optional()
     .describe('The message cannot be taken until this has passed'),
-  // A script may pass a whole error page, and the message must still be rejected.
+  // Truncated and not refused: a script may pass a whole error page, and the reject must still work.
   reason: z
     .string('must be text')
     .overwrite((text) => text.slice(0, MAX_REASON_CHARS).toWellFormed())
@@ -35,7 +35,7 @@ export interface QueueAccess {
 }
 
 /**
- * For one REST call or one script run, through which a queue's definition is read once.
+ * Make one for each REST call or script run. It reads each queue's definition only once.
  * `loadSite` gives the Jira to ask about an issue that is given by its key alone.
  */
 export function queueAccess(

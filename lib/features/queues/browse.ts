@@ -1,3 +1,4 @@
+// Counts, lists and purges a queue's messages.
 import * as z from 'zod';
 import { REPLY_BUDGET_BYTES, REQUEST_BUDGET_MS } from '../../platform/aws/admin-budget.ts';
 import { allOf } from '../../platform/batches.ts';
@@ -7,7 +8,7 @@ import { PAGE_SIZE } from './limits.ts';
 import { type Message, type MessageView, viewOf } from './message.ts';
 import { EVERY_PLACE, rangesAt, type Status } from './place.ts';
 import type { Queue } from './queue.ts';
-import { fitting, makeReady } from './take.ts';
+import { withinBytes, makeReady } from './take.ts';
 
 export const queueStats = z.object({
   pending: z.number(),
@@ -56,7 +57,7 @@ export async function browseMessages(
   let fit: Message[] = [];
   while (unread.length > 0 && fit.length === loaded.length) {
     loaded.push(...(await ledger.load(unread.splice(0, PAGE_SIZE))));
-    fit = fitting(loaded, REPLY_BUDGET_BYTES);
+    fit = withinBytes(loaded, REPLY_BUDGET_BYTES);
   }
   const last =
     fit.length < loaded.length

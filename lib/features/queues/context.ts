@@ -1,16 +1,19 @@
+// A queue's context limits it to issues of some projects and types.
 import * as z from 'zod';
+import { unlessUnavailable } from '../../jira/errors.ts';
+import { requestJira } from '../../jira/request.ts';
 import type { Site } from '../../jira/site.ts';
 import type { Host } from '../../platform/host.ts';
 import { idAt, own } from '../../platform/json.ts';
 import { invalid, Problem } from '../../platform/problem.ts';
-import { unlessUnavailable } from '../../jira/errors.ts';
-import { requestJira } from '../../jira/request.ts';
 import type { Queue } from './queue.ts';
 
 const KEY_OR_ID = /^(?:([A-Z][A-Z0-9_]*)-)?\d+$/i;
 
+const NOT_AN_ISSUE = 'must be an issue object, or a key such as PROJ-123';
+
 export const issueArgument = z.union([z.string(), z.number(), z.record(z.string(), z.unknown())], {
-  error: 'must be an issue object, or a key such as PROJ-123',
+  error: NOT_AN_ISSUE,
 });
 
 export type IssueArgument = z.infer<typeof issueArgument>;
@@ -74,8 +77,7 @@ export function contextCheck(
 
   return async ({ name, context = {} }, issue) => {
     const given = factsOf(issue);
-    if (!given.reference && !given.project)
-      throw invalid('issue', 'must be an issue object, or a key such as PROJ-123');
+    if (!given.reference && !given.project) throw invalid('issue', NOT_AN_ISSUE);
     const rules = [
       ['project', context.projects],
       ['type', context.issueTypes],

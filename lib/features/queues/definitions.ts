@@ -1,3 +1,4 @@
+// Stores the named objects that admins define: queues, scripts and connections.
 import { inPartition, IS_NEW, type Key, table } from '../../platform/aws/table.ts';
 import type { Host } from '../../platform/host.ts';
 import { randomId } from '../../platform/ids.ts';

@@ -26,7 +26,7 @@ export interface Push {
 export interface Failures {
   count: number;
   lastError: string;
-  /** The consumer's latest run with an acknowledgement, as of the first of these failures. */
+  /** The id of the consumer's last run that had acknowledged a message, when the first of these failed. */
   ackRunBefore?: string;
 }
 

@@ -65,13 +65,14 @@ export const rangesAt = (now: number): Record<Status | 'expired' | 'ready', Rang
   ready: { from: heldUntil(now), to: 'q' },
 });
 
-/** The delayed messages that are due, with all, the due or none of those that wait for a retry. */
+/** The delayed messages that are due. `retries` says which of those that wait for a retry to add. */
 export const dueAt = (now: number, retries: 'all' | 'due' | 'none'): Range => ({
   from: { all: 'r', due: retriedAt(now), none: 'w' }[retries],
   to: delayedTo(now + 1),
 });
 
 export const EVERY_PLACE: Range = { from: 'f', to: 'x' };
+/** Stored as ready. Unlike `rangesAt(now).ready`, it leaves out messages whose lease has ended. */
 export const WRITTEN_READY: Range = { from: 'p', to: 'q' };
 export const READY_OR_LEASED: Range = { from: heldUntil(END_OF_TIME - 1), to: 'q' };
 export const RETRYING: Range = { from: 'r', to: 's' };

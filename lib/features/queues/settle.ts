@@ -1,3 +1,4 @@
+// Settles a message: ack, reject, requeue or delete.
 import { signal } from '../../due/watch.ts';
 import { MINUTE } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
@@ -31,7 +32,7 @@ export interface Settlement {
 export const unknownMessage = (id: string): Problem =>
   notFound(`message with the id ${JSON.stringify(id.slice(0, 100))}`);
 
-function refusal(verb: Verb, seen: Message, now: number, receipt?: string): Problem | undefined {
+function whyRefused(verb: Verb, seen: Message, now: number, receipt?: string): Problem | undefined {
   const from: readonly Status[] = VERBS[verb].from;
   const status = statusAt(seen, now);
   if (!from.includes(status)) {
@@ -101,7 +102,7 @@ export async function settleMessage(
   const seen = (await ledger.find([key])).get(key);
   if (!seen) throw unknownMessage(id);
   if (seen === 'deleted') throw conflict('wrong-status', 'The message is already deleted');
-  const problem = refusal(verb, seen, host.clock.now(), receipt);
+  const problem = whyRefused(verb, seen, host.clock.now(), receipt);
   if (problem) throw problem;
 
   const write = {

@@ -25,14 +25,14 @@ export interface Take {
   leaseSeconds?: number;
   /**
    * Which of the messages that wait for the consumer's retry are offered. `last` offers the due
-   * ones only if no other is ready. By default all are: the wait binds the consumer alone.
+   * ones only if no other is ready. By default all are: only the consumer has to wait.
    */
   retries?: 'all' | 'due' | 'last';
   /** Cuts the messages that would be taken down to the first few. */
   limit?(messages: Message[]): Message[];
 }
 
-/** Puts the messages of a range, whose wait has ended, back in their turn. Tells if it found any. */
+/** Makes ready the messages in a range of ended waits. Returns whether it found any. */
 export async function makeReady(ledger: Ledger, range: Range): Promise<boolean> {
   let after;
   for (let pages = 0; pages < MAX_RELEASED_PAGES; pages++) {
@@ -46,7 +46,7 @@ export async function makeReady(ledger: Ledger, range: Range): Promise<boolean> 
 }
 
 /** The leading messages whose payloads together fit in `maxBytes`. */
-export function fitting(messages: Message[], maxBytes: number): Message[] {
+export function withinBytes(messages: Message[], maxBytes: number): Message[] {
   let bytesLeft = maxBytes;
   return messages.filter(({ payload }) => (bytesLeft -= Buffer.byteLength(payload)) >= 0);
 }
@@ -69,7 +69,7 @@ async function takeOne(
   });
 }
 
-/** The front of the queue, once every message whose wait has ended is back in its turn. */
+/** The front of the queue, once every message whose wait has ended has been made ready. */
 async function loadFront(
   ledger: Ledger,
   now: number,
@@ -87,7 +87,7 @@ async function loadFront(
   return anyDue || anyExpired || anyRetried ? ledger.entries(WRITTEN_READY, { limit }) : page;
 }
 
-/** Takes ready messages in their order. It only moves forward, so it ends however many callers race. */
+/** Takes ready messages in their order. It never rereads a page, so it ends however many callers race. */
 export async function takeMessages(
   host: Host,
   queue: Pick<Queue, 'id'>,
@@ -100,7 +100,7 @@ export async function takeMessages(
   try {
     for (;;) {
       const offered = await ledger.load(page.items);
-      const all = fitting([...taken, ...offered], maxBytes);
+      const all = withinBytes([...taken, ...offered], maxBytes);
       const wanted = (take.limit?.(all) ?? all).slice(taken.length);
       const results = await Promise.allSettled(
         wanted.map((seen) => takeOne(host, ledger, seen, take)),

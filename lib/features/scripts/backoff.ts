@@ -4,14 +4,14 @@ import { MINUTE, SECOND } from '../../platform/clock.ts';
 
 /** What a consumer's run did with queues. */
 export interface Activity {
-  /** Messages of its own queue that it moved on, and did not put straight back. */
+  /** How many messages of its own queue it took or settled, not counting those it requeued at once. */
   handled: number;
   acknowledged: boolean;
   /** Whether it pushed or requeued anything, and so may have woken itself. */
   wrote: boolean;
   /** The length of the chain of runs that this one ends, if it sent a consumer a message. */
   chain?: number;
-  /** Whether it turned a consumer's messages into more messages for its own queue. */
+  /** Whether it took messages that a consumer had pushed, and pushed more to its queue than it took. */
   multiplied: boolean;
   /** Whether it failed on one message that had failed before, which has its own wait. */
   failedAgain: boolean;
@@ -21,7 +21,7 @@ export interface Backoff {
   /** Runs in a row that failed or handled nothing. */
   stalls: number;
   notBefore?: number;
-  /** Whether a wake ends the wait, as it does for a script that only wants more messages. */
+  /** Whether a push ends the wait. It does after a run that succeeded and wrote nothing. */
   wakeable?: boolean;
   /** Runs in a row that multiplied their messages. */
   multiplied?: number;
@@ -31,9 +31,9 @@ const LONGEST_BACKOFF_MS = 5 * MINUTE;
 
 export const NO_BACKOFF: Backoff = { stalls: 0 };
 
-/** The wait after this many setbacks in a row: one second, doubled each time. */
-export const backoffMs = (setbacks: number): number =>
-  setbacks === 0 ? 0 : Math.min(2 ** (setbacks - 1) * SECOND, LONGEST_BACKOFF_MS);
+/** The wait after this many stalls in a row: one second, doubled each time. */
+export const backoffMs = (stalls: number): number =>
+  stalls === 0 ? 0 : Math.min(2 ** (stalls - 1) * SECOND, LONGEST_BACKOFF_MS);
 
 export function backoffAfter(
   before: Backoff,
@@ -48,8 +48,9 @@ export function backoffAfter(
 }
 
 /**
- * A restart allows as many runs again, hence the remainder. In a loop that multiplies its messages
- * each one's own chain hardly grows, so there the runs in a row are counted instead.
+ * A restarted consumer gets `maxChain` more runs, so it is stopped at each multiple of that. In a
+ * loop that multiplies its messages, each message's own chain grows very slowly, so the runs in a
+ * row are counted as well.
  */
 export function reachedMaxChain(backoff: Backoff, { chain }: Activity, maxChain: number): boolean {
   return chain !== undefined && (chain % maxChain === 0 || (backoff.multiplied ?? 0) >= maxChain);

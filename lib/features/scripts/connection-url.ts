@@ -20,7 +20,7 @@ const DOT_SEGMENT = /(^|[/\\])\s*\.[.\s]*([/\\;?#]|$)/;
 /** Control characters, bytes that are not UTF-8, and the `%u002e` that IIS decodes. */
 const AMBIGUOUS = /[\p{Cc}\ufffd]|%u[\da-f]{4}/iu;
 
-/** Appends a script's path to a connection's base URL, unless some server could read it as a way out. */
+/** Appends a script's path to a connection's base URL, unless a server could read it as leaving that URL. */
 export function connectionUrl(baseUrl: string, path: string): string {
   if (/^([a-z][a-z\d+.-]*:)?[/\\]{2}/i.test(path))
     throw invalid(

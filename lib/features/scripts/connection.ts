@@ -1,27 +1,20 @@
-import * as z from 'zod';
 import { type Sealed, tryUnseal } from '../../platform/aws/seal.ts';
 import type { Host } from '../../platform/host.ts';
 import type { OAuthClient } from '../../platform/http/oauth.ts';
+import { headerName, headersNamed, TRANSPORT_HEADER } from '../../webhooks/schema-parts.ts';
 import { type Definition, type Definitions, definitions } from '../queues/definitions.ts';
 
-/** These belong to the HTTP client, or make some proxies route to another host or path. */
-const RESERVED_HEADER =
-  /^(host|connection|keep-alive|upgrade|expect|te|transfer-encoding|content-length|accept-encoding|forwarded|x[-_](forwarded[-_].*|original[-_](ur[li]|host)|rewrite[-_]url|host))$/i;
+/** Some proxies route a request to another host or path by these. */
+const ROUTING_HEADER =
+  /^(forwarded|x[-_](forwarded[-_].*|original[-_](ur[li]|host)|rewrite[-_]url|host))$/i;
 
-const headerName = z
-  .string()
-  .regex(/^[\w!#$%&'*+.^`|~-]{1,128}$/, 'is not a header name')
-  .refine((name) => !RESERVED_HEADER.test(name), 'is reserved, and cannot be set');
-const headerValue = z
-  .string()
-  .trim()
-  .max(8192)
-  .regex(/^[\t -~]*$/, 'must be printable ASCII on one line');
+const isReserved = (name: string): boolean =>
+  [TRANSPORT_HEADER, ROUTING_HEADER, /^accept-encoding$/i].some((pattern) => pattern.test(name));
 
-/** Those of a connection, and those that a script adds. */
-export const requestHeaders = z
-  .record(headerName, headerValue)
-  .refine((all) => Object.keys(all).length <= 50, 'has more than the limit of 50');
+/** The headers of a connection, and those that a script adds to a request. */
+export const requestHeaders = headersNamed(
+  headerName.refine((name) => !isReserved(name), 'is reserved, and cannot be set'),
+);
 
 export interface ConnectionCredentials {
   headers?: Record<string, string>;

@@ -12,14 +12,14 @@ import { type Take, takeMessages } from '../queues/take.ts';
 import { type Activity, backoffMs } from './backoff.ts';
 
 /** What the consumer job tells each run. */
-export interface Consuming {
+export interface ConsumerContext {
   queueId: string;
   retries: Take['retries'];
   /** The id of the latest run that acknowledged a message. */
   lastAckRun?: string;
 }
 
-/** It outlasts the script function, so it runs out only if that function dies. */
+/** Longer than the script function can run, so a lease ends only if that function dies. */
 const RUN_LEASE_SECONDS = functions.script.timeoutSeconds + 5;
 
 interface Held {
@@ -30,10 +30,10 @@ interface Held {
 export class ConsumerRun {
   readonly #host: Host;
   readonly #runId: string;
-  readonly #consuming: Consuming;
+  readonly #consuming: ConsumerContext;
   /** Pulled from any queue and not yet settled, by message id. */
   readonly #held = new Map<string, Held>();
-  /** The rest are about the consumer's own queue. */
+  /** The ids of the messages that it took from its own queue. */
   readonly #taken = new Set<string>();
   readonly #handled = new Set<string>();
   #acknowledged = false;
@@ -44,7 +44,7 @@ export class ConsumerRun {
   #chain: number | undefined;
   #wrote = false;
 
-  constructor(host: Host, runId: string, consuming: Consuming) {
+  constructor(host: Host, runId: string, consuming: ConsumerContext) {
     this.#host = host;
     this.#runId = runId;
     this.#consuming = consuming;
@@ -58,7 +58,7 @@ export class ConsumerRun {
     return [...this.#held.values()].filter(({ queue }) => this.#isOwn(queue));
   }
 
-  /** A run never holds a suspect together with another message, so a failure points at one. */
+  /** A run gets a suspect message alone, so that another failure can be counted against that message. */
   #apartFromSuspects(offered: Message[]): Message[] {
     const held = this.#heldOfOwnQueue();
     if (held.some(({ message }) => message.suspect)) return [];
@@ -99,7 +99,10 @@ export class ConsumerRun {
     else this.#handled.add(id);
   }
 
-  /** For a message that the run sends on. Before it takes any, the front of its queue is the cause. */
+  /**
+   * The lineage for a message that the run pushes. If the run has taken no message yet, the one at
+   * the front of its queue counts as the cause.
+   */
   async loadLineage(): Promise<Lineage> {
     if (this.#hops === undefined) {
       const { queueId: id, retries } = this.#consuming;
@@ -128,7 +131,10 @@ export class ConsumerRun {
     await ledgerOf(this.#host, queue.id).move(message, { status: 'pending', suspect });
   }
 
-  /** The run failed with this message alone. Only a consumer that works on others may give it up. */
+  /**
+   * The run failed while it held only this message. The message is given up only if the consumer
+   * has acknowledged another since its first failure, so that an outage fails no message.
+   */
   async #countFailure({ queue, message }: Held, lastError: string): Promise<void> {
     const ackRun = this.#acknowledged ? this.#runId : this.#consuming.lastAckRun;
     const { count: before, ackRunBefore } = message.failures ?? { count: 0, ackRunBefore: ackRun };
@@ -146,7 +152,7 @@ export class ConsumerRun {
     });
   }
 
-  /** Deals with the messages that are still held. `error` is the run's, if it failed. */
+  /** Deals with the messages that are still held. `error` is given if the run failed. */
   async end(error: string | undefined): Promise<Activity> {
     const held = [...this.#held.values()];
     const own = this.#heldOfOwnQueue();

@@ -10,10 +10,10 @@ import { invokeScript } from './invoke.ts';
 import { NO_BACKOFF, type Backoff, backoffAfter, reachedMaxChain } from './backoff.ts';
 
 /** No run starts later than this into a job, which then ends within two minutes. */
-const TURN_MS = MINUTE;
+const MAX_JOB_MS = MINUTE;
 
 export interface ConsumerState {
-  /** Of the queue. Saving it, or its script, ends every wait. */
+  /** The queue's revision. Saving the queue or its script changes it, which ends every wait. */
   revision: string;
   /** The wait before the next run. The name is part of the stored format. */
   pace: Backoff;
@@ -89,7 +89,7 @@ export const consumerJob: Job<ConsumerState> = async (host, job) => {
     const now = host.clock.now();
     const { notBefore = 0, wakeable } = state.pace;
     const nextAt = Math.max(now, readyAt, first && wakeable ? 0 : notBefore);
-    if (nextAt > now || now - startedAt > TURN_MS) return { nextAt, state };
+    if (nextAt > now || now - startedAt > MAX_JOB_MS) return { nextAt, state };
     if (!(await job.checkpoint(state))) return {};
     state = await runOnce(host, queue, state, isFresh);
   }

@@ -1,3 +1,4 @@
+// Runs a script in QuickJS. This code runs in the script's worker thread.
 import variant from '@jitl/quickjs-singlefile-mjs-release-sync';
 import {
   newQuickJSWASMModuleFromVariant,

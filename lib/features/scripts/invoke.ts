@@ -6,7 +6,7 @@ import {
   type Unavailable,
 } from '../../platform/aws/lambda.ts';
 import type { Host } from '../../platform/host.ts';
-import type { Consuming } from './consumer-run.ts';
+import type { ConsumerContext } from './consumer-run.ts';
 import type { Activity } from './backoff.ts';
 import type { ScriptRun, Trigger } from './runs.ts';
 import type { Runnable } from './store.ts';
@@ -21,7 +21,7 @@ export interface RunRequest {
   event?: unknown;
   /** Set if the event is a batch of deliveries. */
   isBatch?: boolean;
-  consuming?: Consuming;
+  consuming?: ConsumerContext;
 }
 
 /** What the script function is invoked with. A large event goes as base64 of gzipped JSON. */

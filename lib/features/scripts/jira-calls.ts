@@ -1,13 +1,13 @@
 import * as z from 'zod';
+import { unlessUnavailable } from '../../jira/errors.ts';
+import { succeeded } from '../../jira/http.ts';
+import { requestJira } from '../../jira/request.ts';
 import type { Site } from '../../jira/site.ts';
 import type { Host } from '../../platform/host.ts';
 import { idAt, parseJsonOr } from '../../platform/json.ts';
 import { Problem } from '../../platform/problem.ts';
-import { unlessUnavailable } from '../../jira/errors.ts';
-import { succeeded } from '../../jira/http.ts';
-import { requestJira } from '../../jira/request.ts';
 import { httpMethod, parseArguments } from './arguments.ts';
-import { announcingWrite, recordWrite } from './own-writes.ts';
+import { withWriteAnnounced, recordWrite } from './own-writes.ts';
 import type { Runnable } from './store.ts';
 import { isTransition, type JiraWrite } from './write-matching.ts';
 
@@ -45,7 +45,7 @@ async function loadStatusId(host: Host, site: Site, pathname: string): Promise<s
 }
 
 /** The write has been made, so a failure here must not fail the call. */
-async function remember(
+async function recordOwnWrite(
   host: Host,
   site: Site,
   script: string,
@@ -90,8 +90,14 @@ export async function callJira(
     );
     const ok = succeeded(reply);
     if (ok && writer)
-      await remember(host, site, writer, { method, pathname, body, reply: reply.body }, startedAt);
+      await recordOwnWrite(
+        host,
+        site,
+        writer,
+        { method, pathname, body, reply: reply.body },
+        startedAt,
+      );
     return { ok, status: reply.status, body: reply.body };
   }
-  return writer ? announcingWrite(host, writer, call) : call();
+  return writer ? withWriteAnnounced(host, writer, call) : call();
 }

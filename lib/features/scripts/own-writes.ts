@@ -1,5 +1,5 @@
 // Remembers what each script wrote to Jira, so that the event which Jira sends about that write (its
-// echo) does not trigger the same script again. Whatever cannot be matched is not an echo.
+// echo) does not trigger the same script again. An event that matches no write runs the script.
 
 import { type Site, siteKey } from '../../jira/site.ts';
 import { ttlAt } from '../../platform/aws/items.ts';
@@ -52,7 +52,7 @@ const callPartitionOf = (script: string): string => `write-calls ${script}`;
  * Jira can send its event before it has replied to the write, so before the write can be recorded.
  * `work`, which makes a write and records it, is therefore announced first, for `waitForWrites`.
  */
-export async function announcingWrite<T>(
+export async function withWriteAnnounced<T>(
   host: Host,
   script: string,
   work: () => Promise<T>,

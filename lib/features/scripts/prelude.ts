@@ -50,7 +50,7 @@ export function prelude(
   }
 
   /** Refuses values that JSON would silently drop, or turn into null or {}. */
-  function strictly(key: string, value: unknown): unknown {
+  function refuseNonJson(key: string, value: unknown): unknown {
     if (typeof value === 'string' || Number.isFinite(value)) return value;
     const kind = Object.prototype.toString.call(value).slice(8, -1);
     if (!NOT_JSON.test(kind)) return value;
@@ -60,7 +60,7 @@ export function prelude(
 
   function argumentText(what: string, value: unknown): string {
     try {
-      return toJson(value, strictly) ?? '';
+      return toJson(value, refuseNonJson) ?? '';
     } catch (error) {
       if (!(error instanceof TypeError)) throw error;
       throw new TypeError(`${what} is not JSON: ${error.message}`);
@@ -80,7 +80,7 @@ export function prelude(
   }
 
   /** Adds promise methods to a synchronous result, so that a script can treat it as a promise. */
-  function thenable(target: object, plain: (self: unknown) => unknown): void {
+  function makeThenable(target: object, plain: (self: unknown) => unknown): void {
     for (const name of ['then', 'catch', 'finally'] as const) {
       if (Object.hasOwn(target, name)) continue;
       function value(this: unknown, ...args: never[]): unknown {
@@ -90,7 +90,7 @@ export function prelude(
     }
   }
   // `await` and promises never look for `then` on a primitive, so this changes nothing else.
-  thenable(Number.prototype, Number);
+  makeThenable(Number.prototype, Number);
 
   function ask(method: string, text: string, Fault: ErrorConstructor = Error): unknown {
     const { value, error } = parse(send(method, text));
@@ -109,7 +109,7 @@ export function prelude(
     );
     const value = ask(method, `[${texts.join()}]`);
     if (typeof value === 'object' && value !== null) {
-      thenable(value, () => (Array.isArray(value) ? [...value] : { ...value }));
+      makeThenable(value, () => (Array.isArray(value) ? [...value] : { ...value }));
     }
     return value;
   }

@@ -13,7 +13,7 @@ export function watchPromises(): () => unknown[] {
   class Watched<T> extends Promise<T> {
     constructor(executor: ConstructorParameters<typeof Promise<T>>[0]) {
       super(executor);
-      // The `then` below makes a promise too, which must not be watched in its turn.
+      // The `then` below makes a promise too, and watching that one would recurse for ever.
       if (isWatching) return;
       isWatching = true;
       void super.then(undefined, (reason) => handled.has(this) || unhandled.set(this, reason));

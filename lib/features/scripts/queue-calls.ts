@@ -45,7 +45,7 @@ export function queueCalls(
   const receipts = new Map<string, string | undefined>();
   const equalPushes = new Map<string, number>();
 
-  /** A key that only the same push in a retry of this delivery arrives at. */
+  /** An idempotency key that is the same only for the same push in a retry of this delivery. */
   function deliveryKey(queue: Queue, payload: unknown): string | undefined {
     if (delivery === undefined) return undefined;
     const push = derivedId(JSON.stringify([delivery, queue.id, payload]));
@@ -91,8 +91,8 @@ export function queueCalls(
   ): Promise<object> {
     const queue = await access.byMessage(id, issue);
     // Requeueing a message that this run did not take counts as a push to its queue.
-    const feeds = verb === 'requeue' && !consumer?.hasTaken(id);
-    const lineage = feeds ? await consumer?.loadLineage() : undefined;
+    const countsAsPush = verb === 'requeue' && !consumer?.hasTaken(id);
+    const lineage = countsAsPush ? await consumer?.loadLineage() : undefined;
     const receipt = receipts.get(id);
     const status = await settleMessage(host, queue, verb, { id, receipt, lineage, ...details });
     consumer?.settled(id, verb, details?.delaySeconds);

@@ -7,7 +7,7 @@ import { ConsumerRun } from './consumer-run.ts';
 import { heldPushes } from './held-pushes.ts';
 import type { RunInvocation, RunOutcome } from './invoke.ts';
 import { MAX_CONCURRENT_RUNS } from './limits.ts';
-import { keepRun } from './runs.ts';
+import { saveRun } from './runs.ts';
 import { openSandbox } from './sandbox.ts';
 import { type Runnable, type Script, scriptStore } from './store.ts';
 import { takeTurns } from './turns.ts';
@@ -25,7 +25,7 @@ export function scriptRunner(
   const sandbox = openSandbox(host.clock, workerEntry);
   const turns = takeTurns(host.clock);
 
-  async function runAndKeep(
+  async function runAndSave(
     invocation: RunInvocation,
     script: Runnable,
     saved?: Script,
@@ -34,7 +34,7 @@ export function scriptRunner(
     const startedAt = host.clock.now();
     const event = await eventText(invocation);
     const consumer = consuming && new ConsumerRun(host, runId, consuming);
-    // Once later events have merged into a delivery, its pushes are about another state.
+    // The event is part of this id, so a retry that later events have merged into pushes afresh.
     const delivery =
       trigger === 'webhook' ? derivedId(`${saved?.id} ${runId} ${event}`) : undefined;
 
@@ -43,8 +43,8 @@ export function scriptRunner(
     const ran = await sandbox({ source: script.source, event }, calls);
     if (ran.ok) await held?.release();
     const activity = await consumer?.end(ran.ok ? undefined : ran.error?.toWellFormed());
-    // The script has had its effects, so a failure here must not have it run again.
-    await keepRun(host, saved, { runId, trigger, ...ran }, startedAt).catch((error: unknown) =>
+    // The script has already run, so a failure to save its record must not cause a retry.
+    await saveRun(host, saved, { runId, trigger, ...ran }, startedAt).catch((error: unknown) =>
       host.log.error("The record of a script's run could not be stored", {
         script: saved?.name,
         error,
@@ -55,9 +55,9 @@ export function scriptRunner(
 
   async function findAndRun(invocation: RunInvocation): Promise<RunOutcome> {
     const { script } = invocation;
-    if (typeof script !== 'string') return runAndKeep(invocation, script);
+    if (typeof script !== 'string') return runAndSave(invocation, script);
     const saved = await scriptStore(host).find(script);
-    if (saved) return runAndKeep(invocation, saved, saved);
+    if (saved) return runAndSave(invocation, saved, saved);
     const error = `There is no script named "${script}"`;
     return { kind: 'ran', run: { ok: false, logs: [], error } };
   }

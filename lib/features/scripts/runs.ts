@@ -43,7 +43,7 @@ interface RunItem {
 
 const partitionOf = (script?: Script): string => `runs ${script?.id ?? 'unsaved'}`;
 
-export async function keepRun(
+export async function saveRun(
   host: Host,
   script: Script | undefined,
   run: ScriptRun & { runId: string; trigger: Trigger },

@@ -15,7 +15,7 @@ import { type Failure, failure } from './protocol.ts';
 const HELPERS = '$hookwell';
 const API = new Set(['queue', 'store', 'request', 'requestJira']);
 const CHAINING = new Set(['then', 'catch', 'finally']);
-const GATHERING = new Set(['allSettled', 'any']);
+const COMBINATORS = new Set(['allSettled', 'any']);
 
 function parseSource(source: string, tokens?: Token[]): Program | Failure {
   try {
@@ -142,7 +142,7 @@ export function compile(source: string): { code: string } | Failure {
     CallExpression(call) {
       const method = methodOf(call);
       if (CHAINING.has(method)) wrap(apiOf((call.callee as MemberExpression).object), 'promised');
-      if (GATHERING.has(method))
+      if (COMBINATORS.has(method))
         for (const one of membersOf(call.arguments[0])) wrap(apiOf(one), 'promised');
     },
     ThrowStatement: ({ argument }) => wrap(argument, 'thrown'),

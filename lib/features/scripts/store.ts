@@ -1,3 +1,4 @@
+// Saved scripts. The key-value store that scripts use is in `shared-store.ts`.
 import type { Host } from '../../platform/host.ts';
 import { type Definition, type Definitions, definitions } from '../queues/definitions.ts';
 

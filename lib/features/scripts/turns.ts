@@ -9,11 +9,12 @@ export type Turns = <T>(script: string, run: () => Promise<T>) => Promise<T | un
  * others.
  */
 export function takeTurns(clock: Clock): Turns {
-  const lines = new Map<string, (() => void)[]>();
+  /** Each script's runs in order of arrival. The first few are running, and the rest wait. */
+  const runsByScript = new Map<string, (() => void)[]>();
 
   return async (script, run) => {
-    const line = lines.get(script) ?? [];
-    lines.set(script, line);
+    const runs = runsByScript.get(script) ?? [];
+    runsByScript.set(script, runs);
     const { promise: turn, resolve } = Promise.withResolvers<boolean>();
     const admit = (): void => resolve(true);
     const waited = (): Promise<boolean> =>
@@ -23,12 +24,12 @@ export function takeTurns(clock: Clock): Turns {
           clock.sleep(MAX_WAIT_FOR_TURN_SECONDS * SECOND, ended).then(() => resolve(false)),
       );
     try {
-      const hasTurn = line.push(admit) <= MAX_CONCURRENT_RUNS || (await waited());
+      const hasTurn = runs.push(admit) <= MAX_CONCURRENT_RUNS || (await waited());
       return hasTurn ? await run() : undefined;
     } finally {
-      line.splice(line.indexOf(admit), 1);
-      line[MAX_CONCURRENT_RUNS - 1]?.();
-      if (line.length === 0) lines.delete(script);
+      runs.splice(runs.indexOf(admit), 1);
+      runs[MAX_CONCURRENT_RUNS - 1]?.();
+      if (runs.length === 0) runsByScript.delete(script);
     }
   };
 }

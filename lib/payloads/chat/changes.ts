@@ -20,7 +20,7 @@ const LABELS = new Map([
 
 const SECONDS_FIELDS = new Set(['timeestimate', 'timeoriginalestimate', 'timespent']);
 
-/** Each passage is parsed, which is slow, and they share the room of one comment. */
+/** Parsing a passage is slow, and all of a message's passages share the space that one comment gets. */
 const MAX_PASSAGES = 2;
 
 /** A changelog does not give a custom field's type: a line break, link or mention shows rich text. */

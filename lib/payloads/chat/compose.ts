@@ -30,7 +30,7 @@ export interface Lookups {
   issues: string[];
 }
 
-/** Data Center takes a call for each person. */
+/** On Data Center, each person costs one call to Jira. */
 const MAX_PEOPLE_LOOKUPS = 20;
 
 export const showsSummary = ({ fields }: ChatOptions): boolean =>

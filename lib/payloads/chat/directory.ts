@@ -1,7 +1,7 @@
 import { type Body, changeItemsOf } from '../../jira/events/body.ts';
 import { changesField } from '../../jira/fields.ts';
 import { idAt, isObject, own } from '../../platform/json.ts';
-import { issueKeyOf, type RenderContext, siteOf } from '../templates/links.ts';
+import { issueKeyOf, type RenderContext, findSiteUrl } from '../templates/links.ts';
 import { sampleIssue } from '../templates/samples.ts';
 import { line } from './words.ts';
 
@@ -39,7 +39,7 @@ export function directoryOf(body: Body, context: RenderContext, showsSummary: bo
   const missing = { people: new Set<string>(), issues: new Set<string>() };
   let inBody: Map<string, unknown> | undefined;
   return {
-    site: siteOf(body, context),
+    site: findSiteUrl(body, context),
     missing,
     person(id) {
       inBody ??= peopleIn(body);

@@ -1,4 +1,4 @@
-import { truncate } from '../templates/text.ts';
+import { percentEncode, truncate } from '../templates/text.ts';
 import type { Block, Span, Writer } from './message.ts';
 
 const MAX_TITLE_LENGTH = 256;
@@ -16,8 +16,7 @@ const escape = (text: string): string => text.replace(MARKDOWN, '\\$&');
 const inCode = (text: string): string => text.replace(/`|\](?=\()/g, '$&\u2060');
 
 /** Encodes the characters that could end a link early. */
-const linkTarget = (url: string): string =>
-  url.replace(/[()\\`]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`);
+const linkTarget = (url: string): string => url.replace(/[()\\`]/g, percentEncode);
 
 /**
  * Truncates before escaping, so that a backslash is never separated from the character that it
@@ -44,7 +43,7 @@ function markdownOf({ text, url, bold, italic, strike, code }: Span): string {
   return text.replace(words, () => marked);
 }
 
-/** Where one span's closing mark would touch the next one's opening mark, a word joiner parts them. */
+/** Where one span's closing mark would touch the next one's opening mark, a word joiner separates them. */
 const inlineMarkdown = (spans: Span[]): string =>
   spans
     .map(markdownOf)

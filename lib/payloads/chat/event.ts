@@ -80,7 +80,7 @@ const issueHeading = ({ label, summary, url }: IssueName): Heading => ({
   url,
 });
 
-/** The heading for what is not on an issue: a project, a version, a sprint. */
+/** The heading for an entity that belongs to no issue, such as a project, a version or a sprint. */
 function entityHeading(entity: unknown, { key, noun }: Meaning, directory: Directory): Heading {
   const names = ['filename', 'username', 'key', 'id'].map((at) => line(own(entity, at)));
   const title = [nameOf(entity, directory, 200), ...names].find(Boolean);
@@ -105,7 +105,7 @@ function leadOf(body: Body, { noun, verb }: Meaning, actors: string): string {
   return line(`${action}${actors && ` by ${actors}`}${burst}`, 300);
 }
 
-/** A link is told from the side of its source issue, with a row for the other end. */
+/** A link's message is headed by its source issue, and has a row for the other issue. */
 function linkDraft(link: unknown, lead: string, directory: Directory): Draft | undefined {
   const [fromId, toId] = ['sourceIssueId', 'destinationIssueId'].map((end) => idAt(link, end));
   if (!fromId || !toId) return undefined;

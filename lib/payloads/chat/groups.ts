@@ -65,7 +65,7 @@ function valueName(value: unknown): string {
   return nameOf(value) || line(own(value, 'key') ?? own(value, 'title'), 80);
 }
 
-/** The group's name, which is empty for no value, and a key that tells namesakes apart. */
+/** The group's name, which is empty for no value, and a key that differs between two people with one name. */
 function groupOf(issue: unknown, field: string): { key: string; name: string } {
   const path = field === 'statusCategory' ? ['status', field] : [field];
   const values = [own(issue, 'fields', ...path) ?? []].flat();

@@ -5,7 +5,7 @@ import { SUMMARY } from '../../jira/events/catalogue.ts';
 import { fieldIdOf } from '../../jira/fields.ts';
 import { idAt, own } from '../../platform/json.ts';
 import { counted } from '../../platform/words.ts';
-import { browseUrl, ifShort, issueKeyOf, issuesOf, searchUrl } from '../templates/links.ts';
+import { browseUrl, ifShortEnough, issueKeyOf, issuesOf, searchUrl } from '../templates/links.ts';
 import { nameOf } from './directory.ts';
 import { fieldBehind, type Group, startGrouping } from './groups.ts';
 import { type Draft, MAX_ROWS, type Row } from './message.ts';
@@ -67,7 +67,7 @@ function issueRow(issue: unknown, { site, groupBy }: ListOptions): Row {
   };
 }
 
-/** The groups take turns, so that one large group cannot push the others out of the message. */
+/** Takes one issue from each group in turn, so that a large group cannot push the others out. */
 function rowsOf(body: Body, options: ListOptions): Row[] {
   const turns = groupsIn(body, options.groupBy).flatMap(({ name, count, issues }) => {
     const heading = `${name} (${count.toLocaleString('en-US')})`;
@@ -99,7 +99,7 @@ export function listDraft(body: Body, options: ListOptions): Draft {
   const firstThatFits = (...searches: (string | undefined)[]): string | undefined =>
     searches
       .values()
-      .map((search) => ifShort(searchUrl(site, search)))
+      .map((search) => ifShortEnough(searchUrl(site, search)))
       .find(Boolean);
   const rows = rowsOf(body, options);
 

@@ -55,7 +55,7 @@ export interface Draft extends Pick<Message, 'title' | 'url' | 'lead'> {
   passages?: Passage[];
 }
 
-/** No service has room for more. */
+/** No chat service has room for more rows than this. */
 export const MAX_ROWS = 100;
 
 export const textRow = (label: string, text: string): Row => ({ label, value: { text } });

@@ -1,13 +1,13 @@
 // Anyone who can comment in Jira can write a link, so a reader must always see where one leads.
 
-import { ifShort } from '../templates/links.ts';
+import { ifShortEnough } from '../templates/links.ts';
 import type { Span } from './message.ts';
 
 /** The URL in its normal form, if it is a web address that hides nothing behind a user name. */
 export function webUrl(text: unknown): string | undefined {
-  const url = typeof text === 'string' && ifShort(text) ? URL.parse(text) : null;
+  const url = typeof text === 'string' && ifShortEnough(text) ? URL.parse(text) : null;
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) return undefined;
-  return ifShort(url.href);
+  return ifShortEnough(url.href);
 }
 
 const LOOKS_LIKE_ADDRESS = /:\/\/|[\p{L}\p{N}][.。]\p{L}{2}|\d\.\d+\.\d+\.\d/u;

@@ -14,7 +14,7 @@ interface Element {
   [setting: string]: unknown;
 }
 
-// Rich text is shown as it is, where mrkdwn has no escape for * or _. The word joiner keeps
+// Messages use rich text blocks, because mrkdwn has no escape for * or _. The word joiner keeps
 // <!channel> and <url|label> inert even if a Slack-compatible receiver turns it into mrkdwn.
 const inert = (text: string): string => text.replace(/<(?=[!@#]|[a-z]+:)/gi, '<\u2060');
 

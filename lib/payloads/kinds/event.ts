@@ -21,7 +21,7 @@ function withIdsOnly(body: Body, meta: EventMeta, issueKey: string | undefined):
   };
 }
 
-/** A create and the edits in its window are a create, with the newest state. */
+/** A create that is merged with the edits in its window is sent as a create, with the newest state. */
 function asCreate({ changelog: _changes, ...folded }: Body, create: Body, eventType: string): Body {
   const hookwell = { ...(folded.hookwell as Json), eventType };
   return { ...create, timestamp: folded.timestamp, issue: folded.issue, hookwell };

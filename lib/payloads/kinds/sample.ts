@@ -1,7 +1,7 @@
 import { requireEvents, type StoredEvent } from '../../events/store.ts';
 import type { PayloadPolicy } from './policy.ts';
 
-/** A body that is already whole, for a test or a preview. Its one event exists only in memory. */
+/** A ready-made body, for a test or a preview. Its one event exists only in memory. */
 export const samplePayload: PayloadPolicy = {
   kind: 'sample',
   merge: 'never',

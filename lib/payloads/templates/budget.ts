@@ -1,14 +1,15 @@
+// Limits the work of one render, so that no template can take time out of proportion to its body.
 import { TemplateError } from './errors.ts';
 
 // Work is counted in characters. Every render gets a fixed allowance, plus more for a larger body.
-const FREE_WORK = 4_000_000;
+const BASE_WORK = 4_000_000;
 const WORK_PER_CHARACTER = 8;
 const WORK_PER_ROW = 4096;
-const FREE_REPEATS = 10_000;
+const BASE_REPEATS = 10_000;
 const REPEATS_PER_ITEM = 4;
 
 /** The cost of one tag, or of one item of a list. */
-export const STEP = 16;
+export const STEP_COST = 16;
 
 export interface Budget {
   spend(work: number): void;
@@ -23,7 +24,7 @@ function measure(body: unknown): { characters: number; items: number; longestLis
   const size = { characters: 0, items: 0, longestList: 0 };
   for (const stack = [body]; stack.length > 0;) {
     const value = stack.pop();
-    size.characters += STEP + (typeof value === 'string' ? value.length : 0);
+    size.characters += STEP_COST + (typeof value === 'string' ? value.length : 0);
     if (typeof value !== 'object' || value === null) continue;
     for (const child of Object.values(value)) stack.push(child);
     if (!Array.isArray(value)) continue;
@@ -33,7 +34,7 @@ function measure(body: unknown): { characters: number; items: number; longestLis
   return size;
 }
 
-/** The body is measured only once the free allowance has run out, which most renders never reach. */
+/** The body is measured only once the base allowance has run out, which most renders never reach. */
 export function budgetFor(body: unknown): Budget {
   let measured: ReturnType<typeof measure> | undefined;
   const size = (): ReturnType<typeof measure> => (measured ??= measure(body));
@@ -42,16 +43,16 @@ export function budgetFor(body: unknown): Budget {
   return {
     spend(work) {
       spent += work;
-      if (spent <= FREE_WORK) return;
+      if (spent <= BASE_WORK) return;
       const { characters, longestList } = size();
-      if (spent > FREE_WORK + characters * WORK_PER_CHARACTER + longestList * WORK_PER_ROW) {
+      if (spent > BASE_WORK + characters * WORK_PER_CHARACTER + longestList * WORK_PER_ROW) {
         throw new TemplateError('the template does too much work for the size of the body');
       }
     },
     repeat(section, times) {
       const total = (repeats.get(section) ?? 0) + times;
       repeats.set(section, total);
-      if (total > FREE_REPEATS && total > FREE_REPEATS + size().items * REPEATS_PER_ITEM) {
+      if (total > BASE_REPEATS && total > BASE_REPEATS + size().items * REPEATS_PER_ITEM) {
         throw new TemplateError('this section repeats too often, as nested sections multiply');
       }
     },

@@ -10,14 +10,18 @@ import { sampleBodies, withEmptyFields } from './samples.ts';
 /** Refuses a template that cannot be read, or that fails on the kind of body it is written for. */
 export function checkTemplate(template: string, contentType: string): void {
   try {
-    tryOut({ template: parseTemplate(template), syntax: syntaxOf(contentType), context: {} });
+    renderSamples({
+      template: parseTemplate(template),
+      syntax: syntaxOf(contentType),
+      context: {},
+    });
   } catch (error) {
     throw error instanceof TemplateError ? invalid('template', error.message) : error;
   }
 }
 
 /** The tags that find something in the body. */
-function tagsFilled(run: Run): Set<Expression> {
+function findFilledTags(run: Run): Set<Expression> {
   const filled = new Set<Expression>();
   const intercept = (tag: Expression, value: unknown): unknown => {
     if (opensSection(value)) filled.add(tag);
@@ -27,13 +31,14 @@ function tagsFilled(run: Run): Set<Expression> {
   return filled;
 }
 
-function tryOut(run: Omit<Run, 'body'>): void {
-  const fits = sampleBodies().map((body) => ({ body, filled: tagsFilled({ ...run, body }) }));
+function renderSamples(run: Omit<Run, 'body'>): void {
+  const fits = sampleBodies().map((body) => ({ body, filled: findFilledTags({ ...run, body }) }));
   const body: Body = fits.reduce((a, b) => (b.filled.size > a.filled.size ? b : a)).body;
   expand({ ...run, body });
   expand({ ...run, body: withEmptyFields(body) });
 
-  // No sample has a team's custom fields or data, so the sections about those are opened here.
+  // No sample has a team's custom fields or data. Render once more with a value for every unknown
+  // tag, so that the sections about those are checked too.
   const known = new Set(fits.flatMap(({ filled }) => [...filled].map(({ name }) => name)));
   const intercept = ({ name, separator }: Expression, value: unknown): unknown => {
     if (known.has(name) || name.startsWith('@')) return value;

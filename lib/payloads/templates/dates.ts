@@ -1,11 +1,12 @@
-import { offsetMsAt, zoneFault } from '../../platform/time-zone.ts';
+// The `date` filter.
 import { MINUTE, SECOND } from '../../platform/clock.ts';
+import { offsetMsAt, zoneFault } from '../../platform/time-zone.ts';
 import { TemplateError } from './errors.ts';
 
-/** `wall`'s UTC fields are what the zone's clocks show. */
+/** Formats one part of a date. The UTC fields of `wall` hold the local time in the wanted zone. */
 type Part = (wall: Date, offsetMs: number) => string | number;
 
-const two = (value: number): string => String(value).padStart(2, '0');
+const twoDigits = (value: number): string => String(value).padStart(2, '0');
 
 function named(options: Intl.DateTimeFormatOptions): Part {
   let format: Intl.DateTimeFormat | undefined;
@@ -15,27 +16,27 @@ function named(options: Intl.DateTimeFormatOptions): Part {
 
 const offset: Part = (_, offsetMs) => {
   const minutes = Math.round(Math.abs(offsetMs) / MINUTE);
-  return `${offsetMs < 0 ? '-' : '+'}${two(Math.floor(minutes / 60))}:${two(minutes % 60)}`;
+  return `${offsetMs < 0 ? '-' : '+'}${twoDigits(Math.floor(minutes / 60))}:${twoDigits(minutes % 60)}`;
 };
 
 // The letters are Java's, which Jira's own settings use.
 const PARTS = new Map<string, Part>([
   ['yyyy', (wall) => wall.getUTCFullYear()],
-  ['yy', (wall) => two(wall.getUTCFullYear() % 100)],
+  ['yy', (wall) => twoDigits(wall.getUTCFullYear() % 100)],
   ['MMMM', named({ month: 'long' })],
   ['MMM', named({ month: 'short' })],
-  ['MM', (wall) => two(wall.getUTCMonth() + 1)],
+  ['MM', (wall) => twoDigits(wall.getUTCMonth() + 1)],
   ['M', (wall) => wall.getUTCMonth() + 1],
-  ['dd', (wall) => two(wall.getUTCDate())],
+  ['dd', (wall) => twoDigits(wall.getUTCDate())],
   ['d', (wall) => wall.getUTCDate()],
   ['EEEE', named({ weekday: 'long' })],
   ['EEE', named({ weekday: 'short' })],
-  ['HH', (wall) => two(wall.getUTCHours())],
+  ['HH', (wall) => twoDigits(wall.getUTCHours())],
   ['H', (wall) => wall.getUTCHours()],
-  ['hh', (wall) => two(wall.getUTCHours() % 12 || 12)],
+  ['hh', (wall) => twoDigits(wall.getUTCHours() % 12 || 12)],
   ['h', (wall) => wall.getUTCHours() % 12 || 12],
-  ['mm', (wall) => two(wall.getUTCMinutes())],
-  ['ss', (wall) => two(wall.getUTCSeconds())],
+  ['mm', (wall) => twoDigits(wall.getUTCMinutes())],
+  ['ss', (wall) => twoDigits(wall.getUTCSeconds())],
   ['SSS', (wall) => String(wall.getUTCMilliseconds()).padStart(3, '0')],
   ['a', (wall) => (wall.getUTCHours() < 12 ? 'AM' : 'PM')],
   ['XXX', offset],
@@ -55,16 +56,16 @@ function partsOf(pattern: string): Part[] {
 const ISO = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)(Z|[+-]\d\d:?\d\d)?)?$/;
 
 /** A smaller number is in seconds: this is 1973 as milliseconds, and the year 5138 as seconds. */
-const LEAST_EPOCH_MS = 1e11;
+const MIN_EPOCH_MS = 1e11;
 
 /** A date with no offset, such as a due date, is the same in every zone. */
-function read(value: unknown): { at: number; floating: boolean } {
+function parseDate(value: unknown): { at: number; floating: boolean } {
   if (
     typeof value === 'number' ||
     (typeof value === 'string' && /^\d{9,13}(\.\d+)?$/.test(value))
   ) {
     const epoch = Number(value);
-    const at = Math.abs(epoch) < LEAST_EPOCH_MS ? Math.round(epoch * SECOND) : epoch;
+    const at = Math.abs(epoch) < MIN_EPOCH_MS ? Math.round(epoch * SECOND) : epoch;
     return { at: new Date(at).getTime(), floating: false };
   }
   const [, date, time = '00:00', zone] = (typeof value === 'string' && ISO.exec(value)) || [];
@@ -77,7 +78,7 @@ export function dateFormatter(pattern: string, timeZone: string): (value: unknow
   const fault = zoneFault(timeZone);
   if (fault) throw new TemplateError(fault);
   return (value) => {
-    const { at, floating } = read(value);
+    const { at, floating } = parseDate(value);
     if (Number.isNaN(at)) return value;
     const offsetMs = offsetMsAt(timeZone, at);
     const wall = new Date(floating ? at : at + offsetMs);

@@ -9,7 +9,7 @@ export function errorAt(source: string, offset: number, cause: string): Template
 }
 
 /** Runs `work`, and adds the position in the template to any template error that it throws. */
-export function placed<T>(source: string, offset: () => number, work: () => T): T {
+export function withPosition<T>(source: string, offset: () => number, work: () => T): T {
   try {
     return work();
   } catch (error) {

@@ -1,7 +1,8 @@
+// Escapes a template's values for its content type, so that text from Jira stays text.
 import type { Budget } from './budget.ts';
 import { chatEscapeFor } from './chat-hosts.ts';
 import { TemplateError } from './errors.ts';
-import { JsonText, spell } from './filters.ts';
+import { JsonText, toText } from './filters.ts';
 import { jsonOf, percentEncode } from './text.ts';
 
 export type Syntax = 'json' | 'json-lines' | 'form' | 'markup' | 'plain';
@@ -36,8 +37,8 @@ function jsonEscaper(budget: Budget): Escaper {
       if (state === 'backslash') {
         throw new TemplateError('there is a backslash before this tag. Write \\\\ to send one');
       }
-      if (state === 'string') return JSON.stringify(spell(value, budget)).slice(1, -1);
-      return spell(value instanceof JsonText ? value : jsonOf(value), budget);
+      if (state === 'string') return JSON.stringify(toText(value, budget)).slice(1, -1);
+      return toText(value instanceof JsonText ? value : jsonOf(value), budget);
     },
   };
 }
@@ -63,12 +64,12 @@ function syntaxEscaper(syntax: Syntax, budget: Budget): Escaper {
         // Drop the template's own line breaks, which would otherwise become part of the value
         // before them.
         literal: (text) => text.replace(/[\r\n]\s*/g, ''),
-        value: (value) => percentEncode(spell(value, budget)),
+        value: (value) => percentEncode(toText(value, budget)),
       };
     case 'markup':
-      return { literal, value: (value) => escapeMarkup(spell(value, budget)) };
+      return { literal, value: (value) => escapeMarkup(toText(value, budget)) };
     case 'plain':
-      return { literal, value: (value) => spell(value, budget) };
+      return { literal, value: (value) => toText(value, budget) };
   }
 }
 
@@ -83,7 +84,7 @@ export function escaperFor(syntax: Syntax, budget: Budget, targetHost?: string):
       if (typeof value === 'string') return escaper.value(escapeForChat(value));
       if (typeof value !== 'object' || value === null) return escaper.value(value);
       // JSON stays valid, since the characters that are escaped occur only inside its strings.
-      return escaper.value(new JsonText(escapeForChat(spell(value, budget))));
+      return escaper.value(new JsonText(escapeForChat(toText(value, budget))));
     },
   };
 }

@@ -1,10 +1,11 @@
+// Renders a parsed template over a body.
 import type { Body } from '../../jira/events/body.ts';
-import { budgetFor, STEP } from './budget.ts';
-import { errorAt, placed } from './errors.ts';
+import { budgetFor, STEP_COST } from './budget.ts';
+import { errorAt, withPosition } from './errors.ts';
 import { escaperFor, type Syntax } from './escape.ts';
 import type { Expression } from './expression.ts';
 import { jsonFault, jsonLinesFault } from './json-fault.ts';
-import { type RenderContext, siteOf } from './links.ts';
+import { type RenderContext, findSiteUrl } from './links.ts';
 import type { Node, Section, Template } from './parse.ts';
 import type { Scope } from './scope.ts';
 import { checkOutputLength } from './text.ts';
@@ -14,7 +15,7 @@ export interface Run {
   syntax: Syntax;
   body: Body;
   context: RenderContext;
-  /** Sees each tag's value, and gives the one to use. */
+  /** Is given each tag's value, and returns the value to use instead. Only the check on save sets it. */
   intercept?: (expression: Expression, value: unknown) => unknown;
 }
 
@@ -52,7 +53,7 @@ function walk(run: Run, write: (piece: string, from: Node) => void): void {
   function repeat(section: Section, items: unknown[], outer: Scope): void {
     const { separator } = section.expression;
     budget.repeat(section, items.length);
-    budget.spend(items.length * STEP);
+    budget.spend(items.length * STEP_COST);
     items.forEach((value, index) => {
       if (separator && index > 0) literal(separator, section);
       const row = { index, last: index === items.length - 1 };
@@ -60,8 +61,8 @@ function walk(run: Run, write: (piece: string, from: Node) => void): void {
     });
   }
 
-  const root = { value: body, site: siteOf(body, context), jql: context.jql };
-  placed(
+  const root = { value: body, site: findSiteUrl(body, context), jql: context.jql };
+  withPosition(
     template.source,
     () => offset,
     () => visit(template.nodes, root),

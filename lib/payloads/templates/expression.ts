@@ -1,4 +1,4 @@
-import { type Budget, STEP } from './budget.ts';
+import { type Budget, STEP_COST } from './budget.ts';
 import { TemplateError } from './errors.ts';
 import { type Argument, filterOf } from './filters.ts';
 import { BUILT_INS, lookUp, type Scope } from './scope.ts';
@@ -75,7 +75,7 @@ export function parseExpression(text: string, place: 'value' | 'section'): Expre
     keepsItems: calls.every(({ filter }) => filter === 'limit' || filter === 'join'),
     separator: joins ? String(last.args[0] ?? ', ') : undefined,
     evaluate(scope, budget) {
-      budget.spend(STEP + text.length);
+      budget.spend(STEP_COST + text.length);
       return filters.reduce((value, filter) => filter(value, budget), read(scope));
     },
   };

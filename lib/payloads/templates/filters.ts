@@ -1,7 +1,7 @@
-import { type Budget, STEP } from './budget.ts';
+import { type Budget, STEP_COST } from './budget.ts';
 import { dateFormatter } from './dates.ts';
 import { TemplateError } from './errors.ts';
-import { dig } from './scope.ts';
+import { valueAt } from './scope.ts';
 import { jsonOf, percentEncode, textOf, truncate } from './text.ts';
 
 export type Argument = string | number | boolean;
@@ -17,7 +17,7 @@ export class JsonText {
 }
 
 /** A value as text. Its length is charged to the budget. */
-export function spell(value: unknown, budget: Budget): string {
+export function toText(value: unknown, budget: Budget): string {
   const text = value instanceof JsonText ? value.text : textOf(value);
   budget.spend(text.length);
   return text;
@@ -33,9 +33,9 @@ function listOf(value: unknown): unknown[] {
   return isMissing(value) ? [] : [value];
 }
 
-function eachOf(value: unknown, budget: Budget): unknown[] {
+function chargedListOf(value: unknown, budget: Budget): unknown[] {
   const list = listOf(value);
-  budget.spend(list.length * STEP);
+  budget.spend(list.length * STEP_COST);
   return list;
 }
 
@@ -43,7 +43,7 @@ function eachOf(value: unknown, budget: Budget): unknown[] {
 const onText =
   (change: (text: string) => string): Filter =>
   (value, budget) =>
-    isMissing(value) ? value : change(spell(value, budget));
+    isMissing(value) ? value : change(toText(value, budget));
 
 const isCount = (value: unknown): value is number => Number.isInteger(value) && Number(value) > 0;
 
@@ -60,7 +60,7 @@ const FILTERS: Record<string, Definition> = {
     maxArguments: 0,
     make: () => (value, budget) => {
       // Each repeated `json` doubles the backslashes, so each is charged to the budget.
-      const plain = value instanceof JsonText ? spell(value, budget) : value;
+      const plain = value instanceof JsonText ? toText(value, budget) : value;
       return new JsonText(jsonOf(plain));
     },
   },
@@ -87,7 +87,8 @@ const FILTERS: Record<string, Definition> = {
     make: (path) => {
       const keys = String(path).split('.');
       return (
-        path !== undefined && ((value, budget) => eachOf(value, budget).map((at) => dig(at, keys)))
+        path !== undefined &&
+        ((value, budget) => chargedListOf(value, budget).map((at) => valueAt(at, keys)))
       );
     },
   },
@@ -95,7 +96,7 @@ const FILTERS: Record<string, Definition> = {
     example: 'limit 10',
     maxArguments: 1,
     make: (count) =>
-      isCount(count) && ((value, budget) => eachOf(listOf(value).slice(0, count), budget)),
+      isCount(count) && ((value, budget) => chargedListOf(listOf(value).slice(0, count), budget)),
   },
   count: { example: 'count', maxArguments: 0, make: () => (value) => listOf(value).length },
   join: {
@@ -104,9 +105,9 @@ const FILTERS: Record<string, Definition> = {
     make:
       (separator = ', ') =>
       (value, budget) => {
-        const items = eachOf(value, budget).filter((item) => !isMissing(item));
+        const items = chargedListOf(value, budget).filter((item) => !isMissing(item));
         budget.spend(items.length * String(separator).length);
-        return items.map((item) => spell(item, budget)).join(String(separator));
+        return items.map((item) => toText(item, budget)).join(String(separator));
       },
   },
 };
@@ -118,6 +119,9 @@ export function filterOf(name: string, args: Argument[]): Filter {
     throw new TemplateError(`there is no filter "${name}". The filters are ${known}`);
   }
   const filter = args.length <= definition.maxArguments && definition.make(...args);
-  if (!filter) throw new TemplateError(`${name} is written as in: | ${definition.example}`);
+  if (!filter)
+    throw new TemplateError(
+      `${name} has the wrong arguments. Write it like this: | ${definition.example}`,
+    );
   return filter;
 }

@@ -1,3 +1,4 @@
+// Says where a template's output stops being valid JSON, and names the likely mistake.
 import { messageOf } from '../../platform/problem.ts';
 
 export interface JsonFault {
@@ -21,20 +22,20 @@ function statedOffset(error: string, text: string): number | undefined {
   return position === undefined ? undefined : Number(position);
 }
 
-function couldGoOn(start: string): boolean {
+function isValidPrefix(start: string): boolean {
   const error = parseError(start);
   return error === undefined || statedOffset(error, start) === start.length;
 }
 
 /** The length of the longest valid prefix, for errors of `JSON.parse` that give no position. */
-function soundLength(text: string): number {
-  let [sound, unsound] = [0, text.length + 1];
-  for (let length = 1; sound + 1 < unsound;) {
-    if (couldGoOn(text.slice(0, length))) sound = length;
-    else unsound = length;
-    length = Math.min(sound * 2 + 1, Math.floor((sound + unsound) / 2));
+function validPrefixLength(text: string): number {
+  let [valid, invalid] = [0, text.length + 1];
+  for (let length = 1; valid + 1 < invalid;) {
+    if (isValidPrefix(text.slice(0, length))) valid = length;
+    else invalid = length;
+    length = Math.min(valid * 2 + 1, Math.floor((valid + invalid) / 2));
   }
-  return sound;
+  return valid;
 }
 
 function faultAt(text: string, offset: number): JsonFault {
@@ -58,7 +59,7 @@ function faultAt(text: string, offset: number): JsonFault {
   if (/[\n\r\t]/.test(mark)) return at('a string holds a line break or a tab. Write \\n or \\t');
   if (/[\p{Z}\p{C}]/u.test(mark) && mark !== ' ') {
     const code = mark.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0');
-    return at(`the invisible character U+${code} stands here`);
+    return at(`the invisible character U+${code} is here`);
   }
   if (!before) return at('to send plain text, set contentType to text/plain');
   return at(`${mark} is not expected here. Is a comma or a quote missing?`);
@@ -67,7 +68,7 @@ function faultAt(text: string, offset: number): JsonFault {
 export function jsonFault(text: string): JsonFault | undefined {
   const error = parseError(text);
   if (error === undefined) return undefined;
-  return faultAt(text, statedOffset(error, text) ?? soundLength(text));
+  return faultAt(text, statedOffset(error, text) ?? validPrefixLength(text));
 }
 
 export function jsonLinesFault(text: string): JsonFault | undefined {

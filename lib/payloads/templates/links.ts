@@ -20,7 +20,7 @@ const MAX_URL_LENGTH = 1800;
 
 const ISSUE_KEY = /^[^\s"\\]{1,100}-\d{1,18}$/;
 
-function siteFrom(url: unknown): string | undefined {
+function siteUrlFrom(url: unknown): string | undefined {
   const parsed = typeof url === 'string' ? URL.parse(url) : null;
   // Scoped tokens go through Atlassian's gateway, which serves no pages.
   if (!parsed || !/^https?:$/.test(parsed.protocol) || parsed.host === 'api.atlassian.com') {
@@ -31,13 +31,16 @@ function siteFrom(url: unknown): string | undefined {
 }
 
 /** The site that the context names, or else the one in the `self` of something in the body. */
-export function siteOf(body: unknown, { siteUrl }: RenderContext): string | undefined {
+export function findSiteUrl(body: unknown, { siteUrl }: RenderContext): string | undefined {
   const parts = [
     own(body, 'issue'),
     issuesOf(body)[0],
     ...Object.values(isObject(body) ? body : {}),
   ];
-  return [siteUrl, ...parts.map((part) => own(part, 'self'))].values().map(siteFrom).find(Boolean);
+  return [siteUrl, ...parts.map((part) => own(part, 'self'))]
+    .values()
+    .map(siteUrlFrom)
+    .find(Boolean);
 }
 
 export function issuesOf(body: unknown): unknown[] {
@@ -56,5 +59,5 @@ export const browseUrl = (site: string | undefined, key: string | undefined): st
 export const searchUrl = (site: string | undefined, jql: string | undefined): string | undefined =>
   site && jql ? `${site}/issues/?jql=${percentEncode(jql)}` : undefined;
 
-export const ifShort = (url: string | undefined): string | undefined =>
+export const ifShortEnough = (url: string | undefined): string | undefined =>
   url && url.length <= MAX_URL_LENGTH ? url : undefined;

@@ -1,6 +1,6 @@
 import Mustache, { type TemplateSpans } from 'mustache';
 import { messageOf } from '../../platform/problem.ts';
-import { errorAt, placed, TemplateError } from './errors.ts';
+import { errorAt, withPosition, TemplateError } from './errors.ts';
 import { type Expression, parseExpression } from './expression.ts';
 
 const MAX_TEMPLATE_LENGTH = 65_536;
@@ -8,7 +8,7 @@ const MAX_DEPTH = 16;
 /** Mustache takes quadratic time over a run of blanks inside a tag. */
 const MAX_BLANKS = 1000;
 
-const CROWDED = 'put a space between { and the tag after it';
+const BRACE_BEFORE_TAG = 'put a space between { and the tag after it';
 
 /** `at` is an offset into the source. */
 export type Node =
@@ -50,13 +50,13 @@ export function parseTemplate(template: string): Template {
   function nodesOf(spans: TemplateSpans, depth: number): Node[] {
     return spans.flatMap(([type, text, at, end, inner]): Node[] => {
       const read = (place: 'value' | 'section'): Expression =>
-        placed(
+        withPosition(
           source,
           () => at,
           () => parseExpression(text + (filtersAt.get(at) ?? ''), place),
         );
       if (type === 'text') return [{ kind: 'text', at, text: source.slice(at, end) }];
-      if (type === '&' && /^[{#^]/.test(text)) throw errorAt(source, at, CROWDED);
+      if (type === '&' && /^[{#^]/.test(text)) throw errorAt(source, at, BRACE_BEFORE_TAG);
       if (type === 'name' || type === '&')
         return [{ kind: 'value', at, expression: read('value') }];
       if (type === '>') throw errorAt(source, at, 'there are no partials to include');
@@ -75,16 +75,16 @@ function spansOf(source: string): TemplateSpans {
   try {
     return new Mustache.Writer().parse(source);
   } catch (error) {
-    throw explain(source, messageOf(error));
+    throw locateError(source, messageOf(error));
   }
 }
 
 /** Finds the tag at fault. Mustache reports only where it gave up, which is often the end. */
-function explain(source: string, message: string): TemplateError {
+function locateError(source: string, message: string): TemplateError {
   const [, fault, name = '', offset] = /^(\w+ \w+)(?: "(.*)")? at (\d+)$/s.exec(message) ?? [];
   const at = Number(offset ?? source.indexOf('{{='));
-  const crowded = source.search(/\{\{\{[{#^]/);
-  if (crowded >= 0) return errorAt(source, crowded, CROWDED);
+  const braceBeforeTag = source.search(/\{\{\{[{#^]/);
+  if (braceBeforeTag >= 0) return errorAt(source, braceBeforeTag, BRACE_BEFORE_TAG);
   switch (fault) {
     case 'Unclosed tag': {
       const openings = ['{{', '{{{']

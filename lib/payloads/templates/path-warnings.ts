@@ -5,7 +5,7 @@ import { nearestName } from '../../platform/nearest-name.ts';
 import { errorAt } from './errors.ts';
 import { type Node, parseTemplate } from './parse.ts';
 import { sampleBodies, sampleBody } from './samples.ts';
-import { dig } from './scope.ts';
+import { valueAt } from './scope.ts';
 
 const MAX_WARNINGS = 10;
 
@@ -29,7 +29,7 @@ const OTHER_KEYS = `
 type Values = unknown[] | undefined;
 
 const valuesAt = (values: unknown[], key: string): unknown[] =>
-  values.map((value) => dig(value, [key])).filter((value) => value !== undefined);
+  values.map((value) => valueAt(value, [key])).filter((value) => value !== undefined);
 
 function suggestionFor(key: string, parents: unknown[]): string | undefined {
   if (parents.some((parent) => own(parent, 'fields', key) !== undefined)) return `fields.${key}`;

@@ -1,3 +1,4 @@
+// Made-up delivery bodies, for previews, test deliveries and checking templates.
 import type { Body, ChangeItem, Issue } from '../../jira/events/body.ts';
 import { EVENT_TYPES, ISSUE_UPDATED, typeNamed } from '../../jira/events/catalogue.ts';
 import { isoTime } from '../../platform/clock.ts';
@@ -159,9 +160,12 @@ function eventBody(name: string): Body {
 }
 
 function listBody(): Body {
-  const issues = listedIssues;
-  const hookwell = { deliveryId: 'sample', scheduledFor: isoTime(AT), issueCount: issues.length };
-  return { issues, hookwell };
+  const hookwell = {
+    deliveryId: 'sample',
+    scheduledFor: isoTime(AT),
+    issueCount: listedIssues.length,
+  };
+  return { issues: listedIssues, hookwell };
 }
 
 /** A made-up delivery body, which the caller may change. An event is an issue's update by default. */

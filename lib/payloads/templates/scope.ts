@@ -31,7 +31,7 @@ const has = (value: unknown, key: string): value is Record<string, unknown> =>
   value !== undefined && value !== null && Object.hasOwn(value, key);
 
 /** Like `own`, but also reads the positions and the `length` of a list. */
-export const dig = (value: unknown, path: string[]): unknown =>
+export const valueAt = (value: unknown, path: string[]): unknown =>
   path.reduce((at, key) => (has(at, key) ? at[key] : undefined), value);
 
 /** As in Mustache, the whole path is read from the innermost value that has its first key. */
@@ -40,5 +40,5 @@ export function lookUp(scope: Scope, path: string[]): unknown {
   if (first === undefined) return scope.value;
   let at: Scope | undefined = scope;
   while (at && !has(at.value, first)) at = at.outer;
-  return dig(at?.value, path);
+  return valueAt(at?.value, path);
 }

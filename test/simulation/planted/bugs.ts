@@ -294,27 +294,24 @@ const WHAT_MAY_LEAVE = [
       ),
     ],
   ),
-  bugsIn(
-    'payloads/what-may-leave.ts',
-    [
-      'An edited filter is not evaluated again',
-      'delivery.filterVersion >= filterVersionOf(webhook)',
-      'true',
-      restrictions('obeysFilters', hasNoAwsFaults),
-    ],
-    [
-      'A request is repeated to a new URL',
-      'earlier.destinationVersion === webhook.destinationVersion',
-      'true',
-      restrictions('obeysEdits', editsAHangingWebhook, hasNoAwsFaults, ({ edits }) => edits > 20),
-    ],
-    [
-      'A request is repeated whatever is now forbidden',
-      'const before = inputsOf(source.request);',
-      'return true; $&',
-      restrictions('obeysEdits|keepsSecrets', editsAHangingWebhook),
-    ],
-  ),
+  bugsIn('payloads/event-checks.ts', [
+    'An edited filter is not evaluated again',
+    'delivery.filterVersion >= filterVersionOf(webhook)',
+    'true',
+    restrictions('obeysFilters', hasNoAwsFaults),
+  ]),
+  bugsIn('payloads/what-may-leave.ts', [
+    'A request is repeated to a new URL',
+    'earlier.destinationVersion === webhook.destinationVersion',
+    'true',
+    restrictions('obeysEdits', editsAHangingWebhook, hasNoAwsFaults, ({ edits }) => edits > 20),
+  ]),
+  bugsIn('payloads/repeats.ts', [
+    'A request is repeated whatever is now forbidden',
+    'const before = inputsOf(source.request);',
+    'return true; $&',
+    restrictions('obeysEdits|keepsSecrets', editsAHangingWebhook),
+  ]),
   bugsIn('delivery/endpoint.ts', [
     'A round does not notice an edit',
     'saved?.etag === etag &&',

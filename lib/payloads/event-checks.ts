@@ -1,0 +1,187 @@
+// The first half of deciding what may leave: whether a burst's events may be sent at all, under the
+// webhook's present filter and the newest known restrictions.
+import type {
+  Candidate,
+  Decision,
+  Delivery,
+  LeftReason,
+  Permission,
+  SkipCode,
+} from '../delivery/index.ts';
+import { issueEntity } from '../events/restrictions.ts';
+import { loadEvents, type StoredEvent } from '../events/store.ts';
+import { typeNamed } from '../jira/events/catalogue.ts';
+import { filterEvaluator } from '../jira/jql/event-filter.ts';
+import { explainRejection } from '../jira/jql/rejection.ts';
+import { eachOf } from '../platform/batches.ts';
+import type { Host } from '../platform/host.ts';
+import { evaluatorFor, type Match } from '../webhooks/filter.ts';
+import { filterVersionOf, includesRestricted, type Webhook } from '../webhooks/webhook.ts';
+import { whyCreateIsOutdated } from './creates.ts';
+import type { Inputs } from './kinds/policy.ts';
+import { whyNoise } from './noise.ts';
+import {
+  answersSinceOf,
+  isOnSecuredIssue,
+  type Knowledge,
+  loadKnowledge,
+  type Observation,
+  strictestOf,
+  visibilityOf,
+} from './visibility.ts';
+
+/** Undefined means that the check passed. `ids-only` sends a delete with none of its content. */
+type CheckResult = Decision | 'ids-only' | undefined;
+
+export const isDelete = ({ eventType }: { eventType: string }): boolean =>
+  typeNamed(eventType).phase === 'delete';
+
+/** A receiver that has an entity must be told of its delete, even if no content may be sent. */
+const mustSendDelete = ({ delivery, lane }: Candidate): boolean =>
+  isDelete(delivery) && lane.receiverHasIt !== undefined;
+
+export const wantsLeaveNotice = (webhook: Webhook, { eventType, replayId }: Delivery): boolean =>
+  webhook.notifyOnLeave && !replayId && typeNamed(eventType).noun === 'issue';
+
+/** Skips some events. If the newest is among them, `leftReason` tells a mirror to drop the issue. */
+function skipEvents(
+  webhook: Webhook,
+  { delivery, events }: Candidate,
+  skipped: StoredEvent[],
+  code: SkipCode,
+  leftReason?: LeftReason,
+): Decision & { type: 'skip' } {
+  const sendsNotice =
+    wantsLeaveNotice(webhook, delivery) && skipped.includes(events.at(-1) as StoredEvent);
+  return {
+    type: 'skip',
+    code,
+    eventIds: skipped.map(({ id }) => id),
+    leftReason: sendsNotice ? leftReason : undefined,
+  };
+}
+
+const issueIdsOf = (events: StoredEvent[]): string[] => [
+  ...new Set(events.flatMap(({ issueIds }) => issueIds)),
+];
+
+/** Evaluates the webhook's present filter on each event, holding one body at a time. */
+export const loadMatches = (webhook: Webhook, events: StoredEvent[]): Promise<Match[]> =>
+  eachOf(events, 1, async (event) =>
+    evaluatorFor({ ...event, body: await event.loadBody() }).match(webhook),
+  );
+
+/** Evaluates the filter only if its present version has not already admitted the events. */
+async function checkFilter(
+  host: Host,
+  webhook: Webhook,
+  candidate: Candidate,
+): Promise<CheckResult> {
+  const { delivery, events } = candidate;
+  if (delivery.filterVersion >= filterVersionOf(webhook)) return undefined;
+  const matches = await loadMatches(webhook, events);
+  const code = (['not-subscribed', 'filtered', 'ignored'] as const).find((each) =>
+    matches.includes(each),
+  );
+  if (!code) {
+    return matches.includes('unknown') && !mustSendDelete(candidate)
+      ? { type: 'ask-jira', issueIds: issueIdsOf(events), at: host.clock.now() }
+      : undefined;
+  }
+  if (code !== 'not-subscribed' && mustSendDelete(candidate)) return 'ids-only';
+  const skipped = events.filter((_, index) => matches[index] === code);
+  if (code !== 'filtered') return skipEvents(webhook, candidate, skipped, code);
+  const newest = skipped.at(-1) as StoredEvent;
+  const rejection =
+    webhook.filter &&
+    explainRejection(webhook.filter, { ...newest, body: await newest.loadBody() });
+  return { ...skipEvents(webhook, candidate, skipped, code, 'filter'), rejection };
+}
+
+/** Whether this deletes an entity that was only ever withheld. To send it would reveal that it existed. */
+function deletesWithheldEntity({ lane, delivery }: Candidate, { records }: Knowledge): boolean {
+  if (!isDelete(delivery) || !lane.wasWithheld || lane.receiverHasIt) return false;
+  if (typeNamed(delivery.eventType).noun !== 'issue') return true;
+  // On Data Center, what was withheld from an issue's lane may have been only a comment on it.
+  const { learnt, check } = records.get(issueEntity(lane.elementId)) ?? {};
+  return learnt !== undefined || check?.result === 'restricted';
+}
+
+async function checkRestrictions(
+  host: Host,
+  webhook: Webhook,
+  candidate: Candidate,
+): Promise<CheckResult> {
+  const { delivery, events } = candidate;
+  if (includesRestricted(webhook)) return undefined;
+  const knowledge = await loadKnowledge(host, events, answersSinceOf(delivery));
+  const visibilities = knowledge.observations.map((seen) => visibilityOf(knowledge, seen));
+  const strictest = strictestOf(visibilities);
+  if (strictest === 'open') {
+    return deletesWithheldEntity(candidate, knowledge)
+      ? { type: 'skip', code: 'restricted' }
+      : undefined;
+  }
+
+  const issueIds = issueIdsOf(events);
+  const isIssueGone = isDelete(delivery) && typeNamed(delivery.eventType).noun === 'issue';
+  if (strictest === 'unknown' && issueIds.length > 0 && !isIssueGone) {
+    const filterVersion = filterVersionOf(webhook);
+    return { type: 'ask-jira', issueIds, filterVersion, at: host.clock.now() };
+  }
+  if (mustSendDelete(candidate)) return 'ids-only';
+  const whyUnknown = isIssueGone ? 'never-delivered' : 'no-issue';
+  const code = strictest === 'unknown' ? whyUnknown : strictest;
+  const affected = events.filter((_, index) => visibilities[index] === strictest);
+  // On Data Center an internal comment comes as an update of its issue, and the issue has not left.
+  const hasLeft = isOnSecuredIssue(knowledge, knowledge.observations.at(-1) as Observation);
+  return skipEvents(webhook, candidate, affected, code, hasLeft ? 'restricted' : undefined);
+}
+
+/** A late event is sent with a newer event's state. That state must pass the same checks. */
+async function maySendState(
+  host: Host,
+  webhook: Webhook,
+  { events, stateId, cache }: Candidate,
+): Promise<boolean> {
+  if (!stateId) return true;
+  const [state] = await loadEvents(host, [stateId], cache);
+  if (!state) return false;
+  if ((state.filterVersions?.[webhook.id] ?? 0) < filterVersionOf(webhook)) {
+    const [ofState, ofEvent] = await eachOf([state, ...events.slice(-1)], 1, async (event) =>
+      filterEvaluator({ ...event, body: await event.loadBody() })(webhook.filter),
+    );
+    // If the event's own body decided the filter, Jira has not been asked about any newer state.
+    if (ofState === 'no' || (ofState === 'unknown' && ofEvent === 'yes')) return false;
+  }
+  if (includesRestricted(webhook)) return true;
+  const knowledge = await loadKnowledge(host, [state]);
+  return knowledge.observations.every((seen) => visibilityOf(knowledge, seen) === 'open');
+}
+
+/** Gives permission to send the events, or a decision to skip them or to ask Jira first. */
+export async function checkEvents(
+  host: Host,
+  webhook: Webhook,
+  candidate: Candidate,
+): Promise<Decision | Permission> {
+  const { lane, delivery } = candidate;
+  const result =
+    (await checkFilter(host, webhook, candidate)) ??
+    (await checkRestrictions(host, webhook, candidate));
+  if (result === 'ids-only') {
+    const inputs: Inputs = { idsOnly: true, issueKey: lane.receiverHasIt?.issueKey };
+    return { type: 'send', filterVersion: delivery.filterVersion, inputs };
+  }
+  if (result) return result;
+  const code =
+    (await whyCreateIsOutdated(host, candidate)) ?? (await whyNoise(host, webhook, candidate));
+  if (code) return { type: 'skip', code };
+  const filterVersion = filterVersionOf(webhook);
+  if (await maySendState(host, webhook, candidate))
+    return { type: 'send', filterVersion, stateId: candidate.stateId };
+  // A delete must arrive, so it goes with its own older state.
+  return isDelete(delivery)
+    ? { type: 'send', filterVersion }
+    : { type: 'skip', code: 'superseded' };
+}
