@@ -64,9 +64,12 @@ export async function openEmulators(options: EmulatorOptions = {}): Promise<Emul
   const vault = openVault(folder, options.secrets);
   const fauxqs = await openFauxqs(folder && join(folder, 'queues'));
   opened.defer(() => fauxqs.close());
+  const dynamodb = dynamoDbService(store);
+  let isClosing = false;
   const endpoint = await serveAws(
     {
-      dynamodb: dynamoDbService(store),
+      // The store closes only when it is idle, so work that is still running gets no more answers.
+      dynamodb: (request) => (isClosing ? new Promise(() => {}) : dynamodb(request)),
       scheduler: scheduler.service,
       secretsmanager: secretsService(vault, clock),
       lambda: lambdaService(invoke, log),
@@ -75,6 +78,7 @@ export async function openEmulators(options: EmulatorOptions = {}): Promise<Emul
     localDestinations(folder && resolve(folder, 'destinations'), logTo(onLog, 'destinations')),
   );
   opened.defer(() => endpoint.close());
+  opened.defer(() => void (isClosing = true));
 
   const kept = opened.move();
   const close = (): Promise<void> => kept.disposeAsync();

@@ -86,6 +86,17 @@ test('a restart keeps data and secrets, frees what workers held, and arms every 
   });
 });
 
+test('a busy service stops cleanly, and its folder can be used again', async () => {
+  const folder = newFolder();
+  const { host, stop } = await start({ folder });
+  async function keepBusy() {
+    for (;;) await dueTable(host).get(rowKey('backlog', 'busy'));
+  }
+  for (let worker = 0; worker < 50; worker++) keepBusy().catch(() => {});
+  await expect(stop()).resolves.toBeUndefined();
+  await start({ folder });
+});
+
 test('only their owner may read the data folder and the secrets', async () => {
   const folder = newFolder();
   await start({ folder });
