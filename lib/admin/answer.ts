@@ -40,6 +40,7 @@ export async function answer(
   }
 
   const ifMatch = req.header('if-match');
+  const mustBeNew = req.header('if-none-match')?.trim() === '*';
   const reply = await route
     .handle({
       host,
@@ -48,11 +49,11 @@ export async function answer(
       origin: originOf(context),
       query: parseQuery(route, req.queries()),
       body: parseBody(route, given),
-      etag: etagOf(ifMatch, (value) => context.header('etag', value)),
+      etag: etagOf({ ifMatch, mustBeNew }, (value) => context.header('etag', value)),
     })
     .catch((error: unknown) => {
       const lostRace = error instanceof Problem && error.code === CONCURRENT_CHANGE;
-      throw lostRace && route.hasETag && ifMatch ? staleETag() : error;
+      throw lostRace && route.hasETag && (ifMatch || mustBeNew) ? staleETag() : error;
     });
 
   if (isAudited(operation)) {

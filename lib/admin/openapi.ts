@@ -29,6 +29,13 @@ const IF_MATCH = z.object({
   'If-Match': z.string().optional().describe('An ETag. If it is stale, the reply is 412'),
 });
 
+const IF_MATCH_OR_NEW = IF_MATCH.extend({
+  'If-None-Match': z.literal('*').optional().describe('The reply is 412 if one is already saved'),
+});
+const CONDITIONS: Partial<Record<RouteSpec['method'], z.ZodObject>> = {
+  patch: IF_MATCH,
+  put: IF_MATCH_OR_NEW,
+};
 const ETAG = z.object({ ETag: z.string().describe('Send it as If-Match with your next change') });
 
 function describeRoute(route: RouteSpec, tag: string): RouteConfig {
@@ -53,7 +60,7 @@ function describeRoute(route: RouteSpec, tag: string): RouteConfig {
     request: {
       params: z.object(Object.fromEntries(names)),
       query: query as z.ZodObject | undefined,
-      headers: hasETag && method !== 'get' ? IF_MATCH : undefined,
+      headers: hasETag ? CONDITIONS[method] : undefined,
       body: documentedBody && asJson(documentedBody),
     },
     responses: {
@@ -74,6 +81,7 @@ function describeRoute(route: RouteSpec, tag: string): RouteConfig {
 const jiraEvents: RouteSpec = {
   method: 'post',
   path: '/jira/events',
+  operationId: 'receiveJiraEvent',
   summary: 'Take a Jira admin webhook or a Forge event',
   body: z.looseObject({}),
   reply: ingestedSchema,

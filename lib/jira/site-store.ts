@@ -23,6 +23,8 @@ export interface SiteRecord extends Site {
   secrets?: Sealed<SiteSecrets>;
   /** The Jira that the site was last connected to. It is kept when the connection is deleted. */
   jira?: JiraIdentity;
+  /** Changes with each save of its connection, even one that changes only the token. */
+  connectionRevision?: string;
   /** When the site was last connected to another Jira. */
   replacedAt?: number;
   /** The addresses of the Jiras that it was connected to before, which may still be posting to it. */

@@ -15,6 +15,7 @@ const OPEN_TO = {
   'get /api/status': ['read', 'plan', 'queues'],
   'get /api/overview': ['read', 'plan'],
   'get /api/attention': ['read', 'plan'],
+  'get /api/webhook-names': ['read', 'plan'],
   'get /api/audit': ['read', 'plan'],
   'get /api/settings': ['read', 'plan'],
   'get /api/jira': ['read', 'plan'],

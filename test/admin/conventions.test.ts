@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { routesByTag } from '../../lib/admin/routes/index.ts';
 import { operationIdOf } from '../../lib/admin/routes/operation-id.ts';
+import { startJira } from '../../lib/local/jira/server.ts';
 import { startService } from '../support/service.ts';
 
 const ROUTES = Object.values(routesByTag).flat();
@@ -89,6 +90,31 @@ describe.each([
     expect((await read()).body).toMatchObject(edit(10 + statuses.indexOf(200)));
   });
 });
+
+test.each(['/api/jira', '/api/sites/second/jira'])(
+  'a conditional PUT of %s never replaces a connection that its sender has not seen',
+  async (path) => {
+    const jira = await startJira();
+    await api('POST', '/api/sites', { name: 'second' });
+    const put = (headers) => api('PUT', path, jira.connection, headers);
+    const statusesOf = async (headers) =>
+      (await Promise.all([put(headers), put(headers)]))
+        .map(({ status }) => status)
+        .sort((a, b) => a - b);
+    const seen = async () => ({ 'if-match': (await api('GET', path)).headers.get('etag') });
+
+    expect(await statusesOf({ 'if-none-match': '*' })).toEqual([200, 412]);
+    const first = await seen();
+    expect(await statusesOf(first)).toEqual([200, 412]);
+    // Nothing that a reply shows has changed, but the token may have.
+    expect((await put(first)).body).toMatchObject({ status: 412, code: 'stale-etag' });
+    const latest = { 'if-match': (await put(await seen())).headers.get('etag') };
+    expect(latest).toEqual(await seen());
+    await api('DELETE', path);
+    expect((await put(latest)).status).toBe(412);
+    await jira.stop();
+  },
+);
 
 test("saving a webhook does not make the settings' ETag stale", async () => {
   const tag = (await api('GET', '/api/settings')).headers.get('etag');

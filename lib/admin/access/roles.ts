@@ -25,6 +25,7 @@ const READING = new Set([
     'sites/{name}/jira',
     'sites/{name}/jira/check',
     'event-types',
+    'webhook-names',
     'webhooks',
     'webhooks/{id}',
     'webhooks/{id}/backfill',

@@ -10,6 +10,7 @@ export const auditRoutes: Route[] = [
     {
       method: 'get',
       path: '/api/audit',
+      operationId: 'listAuditEntries',
       summary: 'List changes, sign-ins and refusals, newest first',
       query: z.object({
         actor: name.describe('The name of a token or a person, in any letter case'),

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { seal } from '../../platform/aws/seal.ts';
 import type { Host } from '../../platform/host.ts';
 import type { Json } from '../../platform/json.ts';
-import { conflict, invalid } from '../../platform/problem.ts';
+import { CONCURRENT_CHANGE, conflict, invalid } from '../../platform/problem.ts';
 import { refuseUnknownKeys, validated } from '../../platform/validate.ts';
 import {
   type Connection,
@@ -17,7 +17,7 @@ import { redactedDestination } from '../../webhooks/redaction.ts';
 import { fingerprintsSchema, loadFingerprints } from '../credentials/fingerprints.ts';
 import { patched, withHiddenRestored } from '../webhooks/patch.ts';
 import { definitionName } from './definition-name.ts';
-import { staleETag } from './etag.ts';
+import { refuseIfUsed } from '../in-use.ts';
 import { listOf, pageByName, pageQuery } from './paging.ts';
 import { patchOf, type Route, route } from './route.ts';
 
@@ -140,7 +140,8 @@ export const connectionRoutes: Route[] = [
       const before = { name, baseUrl: was.baseUrl, ...credentials };
       const changes = await sealChanges(host, before, body);
       const saved = await connectionStore(host).change(name, (current) => {
-        if (current.revision !== was.revision) throw staleETag();
+        if (current.revision !== was.revision)
+          throw conflict(CONCURRENT_CHANGE, 'The connection was changed meanwhile. Try again.');
         return { ...current, ...changes };
       });
       etag.set(saved.revision);
@@ -155,11 +156,10 @@ export const connectionRoutes: Route[] = [
     },
     async ({ host, params: { name } }) => {
       const connection = await connectionStore(host).get(name);
-      const users = (await scriptStore(host).all())
-        .filter(({ connections }) => connections?.includes(name))
-        .map((script) => `the script "${script.name}"`);
-      if (users.length > 0)
-        throw conflict('in-use', `The connection is used by ${users.join(' and ')}`);
+      const scripts = await scriptStore(host).all();
+      refuseIfUsed('connection', {
+        script: scripts.filter((each) => each.connections?.includes(name)),
+      });
       await connectionStore(host).delete(connection);
     },
   ),

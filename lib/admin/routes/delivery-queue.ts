@@ -45,6 +45,7 @@ export const deliveryQueueRoutes: Route[] = [
     {
       method: 'post',
       path: '/api/delivery-queue/{id}/release',
+      operationId: 'releaseDeliveryQueueRow',
       summary: 'Return a PROCESSING row to PENDING',
       reply: queueRowSchema,
     },
@@ -54,6 +55,7 @@ export const deliveryQueueRoutes: Route[] = [
     {
       method: 'delete',
       path: '/api/delivery-queue/{id}',
+      operationId: 'deleteDeliveryQueueRow',
       summary: 'Delete one row, with no delivery and no log row',
       query: z.object({
         unlessStarted: z

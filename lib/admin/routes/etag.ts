@@ -3,15 +3,15 @@ import { isObject } from '../../platform/json.ts';
 import { Problem } from '../../platform/problem.ts';
 
 /**
- * A request's If-Match and its reply's ETag. `state` is any JSON that changes when the object is
+ * A request's conditions and its reply's ETag. `state` is any JSON that changes when the object is
  * edited: the object as the API shows it, or its revision.
  */
 export interface ETag {
   /** Gives the reply an ETag, and returns `state`. */
   set<T>(state: T): T;
   /**
-   * Throws 412 if the request's If-Match names another state. To leave no race, the write that
-   * follows must be conditional on the same read that gave `state`.
+   * Throws 412 unless the request's conditions hold. `state` is undefined if nothing is saved. To
+   * leave no race, the write that follows must be conditional on the same read that gave `state`.
    */
   check(state: unknown): void;
 }
@@ -27,7 +27,16 @@ const tagOf = (state: unknown): string => derivedId(JSON.stringify(state, sortKe
 export const staleETag = (): Problem =>
   new Problem(412, 'It was changed after you read it, so nothing was saved. Read it again.');
 
-export function etagOf(ifMatch: string | undefined, setHeader: (value: string) => void): ETag {
+export interface Conditions {
+  ifMatch?: string;
+  /** The request has `If-None-Match: *`, so it may only create. */
+  mustBeNew: boolean;
+}
+
+export function etagOf(
+  { ifMatch, mustBeNew }: Conditions,
+  setHeader: (value: string) => void,
+): ETag {
   // A shell drops the quotes, and a proxy that compresses replies adds `W/`.
   const accepted = ifMatch?.split(',').map((tag) => tag.trim().replaceAll(/^W\/|"/g, ''));
   return {
@@ -36,8 +45,11 @@ export function etagOf(ifMatch: string | undefined, setHeader: (value: string) =
       return state;
     },
     check(state) {
-      if (accepted && !accepted.includes('*') && !accepted.includes(tagOf(state)))
-        throw staleETag();
+      const holds =
+        state === undefined
+          ? !accepted
+          : !mustBeNew && (!accepted || accepted.includes('*') || accepted.includes(tagOf(state)));
+      if (!holds) throw staleETag();
     },
   };
 }

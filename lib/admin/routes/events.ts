@@ -47,6 +47,7 @@ export const eventRoutes: Route[] = [
     {
       method: 'post',
       path: '/api/events',
+      operationId: 'sendEvent',
       summary: 'Send an event of the Custom family',
       body: customEventSchema,
       reply: ingestedSchema,

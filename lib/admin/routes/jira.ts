@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { describeConnection } from '../../jira/connection.ts';
 import { compileFilter } from '../../jira/jql/compile.ts';
+import type { SiteRecord } from '../../jira/site-store.ts';
 import { notFound } from '../../platform/problem.ts';
 import { requireSite } from '../../webhooks/sites.ts';
 import { connectSite, disconnectSite } from '../sites/connect.ts';
@@ -25,6 +26,12 @@ export const newConnection = z.strictObject({ ...settings, token: z.string().max
 
 export type ConnectionView = z.infer<typeof connectionView>;
 
+/** What the ETag is made from. The revision stands for the token, which no reply shows. */
+const versionOf = (
+  shown: ConnectionView | undefined,
+  { connectionRevision }: Pick<SiteRecord, 'connectionRevision'>,
+): object | undefined => shown && { ...shown, connectionRevision };
+
 export const jiraRoutes: Route[] = [
   ...siteRoute(
     {
@@ -45,10 +52,18 @@ export const jiraRoutes: Route[] = [
             'About a Jira that was replaced, and webhooks that Jira had not checked before',
           ),
       }),
+      hasETag: true,
     },
-    async ({ host, body: { replace, ...credentials } }, site) => {
-      const { connection, warnings } = await connectSite(host, site, credentials, replace);
+    async ({ host, etag, body: { replace, ...credentials } }, site) => {
+      etag.check(versionOf(await describeConnection(host, site), site));
+      const { connection, warnings, ...saved } = await connectSite(
+        host,
+        site,
+        credentials,
+        replace,
+      );
       const { token: _, ...shown } = connection;
+      etag.set(versionOf(shown, saved));
       return { ...shown, ...(warnings.length > 0 && { warnings }) };
     },
   ),
@@ -59,10 +74,12 @@ export const jiraRoutes: Route[] = [
       path: '/jira',
       summary: 'Show the Jira connection, without its token',
       reply: connectionView,
+      hasETag: true,
     },
-    async ({ host }, site) => {
+    async ({ host, etag }, site) => {
       const saved = await describeConnection(host, site);
       if (!saved) throw notFound('saved Jira connection');
+      etag.set(versionOf(saved, site));
       return saved;
     },
   ),

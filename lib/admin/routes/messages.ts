@@ -16,7 +16,7 @@ import { settleMessage } from '../../features/queues/settle.ts';
 import { type Take, takeMessages, takenView } from '../../features/queues/take.ts';
 import type { Host } from '../../platform/host.ts';
 import { requireSite } from '../../webhooks/sites.ts';
-import { fromCursor, listOf, pageQuery, toCursor } from './paging.ts';
+import { deletedSchema, fromCursor, listOf, pageQuery, toCursor } from './paging.ts';
 import { type Route, route } from './route.ts';
 
 const { count, priority, idempotencyKey, leaseSeconds, delaySeconds, reason } = queueArguments;
@@ -41,7 +41,14 @@ function takeRoute(how: Take['how'], summary: string): Route {
   const body: z.ZodType<z.infer<typeof pullBody>> = how === 'pull' ? pullBody : takeBody;
   const reply = z.object({ items: z.array(messageView) });
   return route(
-    { method: 'post', path: `/api/queues/{name}/${how}`, summary, body, reply },
+    {
+      method: 'post',
+      path: `/api/queues/{name}/${how}`,
+      operationId: `${how}Messages`,
+      summary,
+      body,
+      reply,
+    },
     async ({ host, params, body }) => {
       const queue = await accessFor(host, body.site).byName(params.name, body.issue);
       const take: Take = {
@@ -78,6 +85,7 @@ export const messageRoutes: Route[] = [
     {
       method: 'post',
       path: '/api/queues/{name}/push',
+      operationId: 'pushMessage',
       summary: 'Push a message',
       body: z.strictObject({
         payload: z.unknown().nonoptional('is required'),
@@ -133,7 +141,7 @@ export const messageRoutes: Route[] = [
       path: '/api/queues/{name}/messages',
       summary: 'Purge messages, of one status or all. Call again while `more` is true',
       query: z.strictObject({ status }),
-      reply: z.object({ deleted: z.number(), more: z.boolean() }),
+      reply: deletedSchema,
     },
     async ({ host, params, query }) =>
       purgeMessages(host, await queueStore(host).get(params.name), query.status),

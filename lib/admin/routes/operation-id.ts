@@ -1,27 +1,5 @@
 import * as z from 'zod';
-import { operationOf, type RouteSpec } from './route.ts';
-
-/** The operations for which the rule below gives a poor name. Generated clients depend on these. */
-const NAMED: Record<string, string> = {
-  'post /jira/events': 'receiveJiraEvent',
-  'post /api/events': 'sendEvent',
-  'post /api/webhooks/check': 'checkWebhook',
-  'post /api/webhooks/preview': 'previewUnsavedWebhook',
-  'post /api/scripts/run': 'runUnsavedScript',
-  'get /api/script-runs': 'listUnsavedScriptRuns',
-  'post /api/delivery-queue/{id}/release': 'releaseDeliveryQueueRow',
-  'delete /api/delivery-queue/{id}': 'deleteDeliveryQueueRow',
-  'post /api/queues/{name}/push': 'pushMessage',
-  'post /api/queues/{name}/pull': 'pullMessages',
-  'post /api/queues/{name}/peek': 'peekMessages',
-  'post /api/queues/{name}/consume': 'consumeMessages',
-  'delete /api/store/{key}': 'deleteStoreKey',
-  'get /api/explain': 'explain',
-  'get /api/audit': 'listAuditEntries',
-  'get /api/secrets/jira': 'getJiraSecret',
-  'post /api/secrets/jira/rotate': 'rotateJiraSecret',
-  'post /api/secrets/admin/rotate': 'rotateAdminToken',
-};
+import type { RouteSpec } from './route.ts';
 
 const VERBS = { get: 'get', post: 'create', put: 'set', patch: 'update', delete: 'delete' };
 
@@ -48,7 +26,6 @@ function wordsOf({ method, path, reply, status }: RouteSpec): string[] {
  */
 export const operationIdOf = (route: RouteSpec): string =>
   route.operationId ??
-  NAMED[operationOf(route)] ??
   wordsOf(route)
     .join('-')
     .replaceAll(/-(\w)/g, (_, letter: string) => letter.toUpperCase());

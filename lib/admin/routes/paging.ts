@@ -16,6 +16,12 @@ export const pageQuery = {
 export const listOf = <T>(item: z.ZodType<T>): z.ZodType<List<T>> =>
   z.object({ items: z.array(item), cursor: z.string().optional() });
 
+/** The reply of a route that deletes for as long as its time allows. */
+export const deletedSchema = z.object({
+  deleted: z.number(),
+  more: z.boolean().describe('Time ran out; call again for the rest'),
+});
+
 export const toCursor = (position: unknown): string | undefined =>
   position === undefined ? undefined : Buffer.from(JSON.stringify(position)).toString('base64url');
 

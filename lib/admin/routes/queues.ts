@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { eachOf } from '../../platform/batches.ts';
 import { isoTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
-import { conflict, invalid, Problem } from '../../platform/problem.ts';
+import { invalid, Problem } from '../../platform/problem.ts';
 import { queueArguments } from '../../features/queues/access.ts';
 import { deleteQueue } from '../../features/queues/discard.ts';
 import { DEFAULT_MAX_ATTEMPTS, DEFAULT_MAX_CHAIN } from '../../features/queues/limits.ts';
@@ -17,6 +17,7 @@ import {
 import { scriptExists } from '../../features/scripts/store.ts';
 import { loadStuck } from '../../features/scripts/stuck.ts';
 import { loadConfig } from '../../webhooks/config.ts';
+import { refuseIfUsed } from '../in-use.ts';
 import { definitionName } from './definition-name.ts';
 import { listOf, pageByName, pageQuery } from './paging.ts';
 import { type Route, route } from './route.ts';
@@ -169,12 +170,8 @@ export const queueRoutes: Route[] = [
     { method: 'delete', path: '/api/queues/{name}', summary: 'Delete a queue and its messages' },
     async ({ host, params: { name } }) => {
       const queue = await queueStore(host).get(name);
-      const sender = (await loadConfig(host)).webhooks.find((each) => each.queue === name);
-      if (sender)
-        throw conflict(
-          'in-use',
-          `The queue "${name}" is the destination of the webhook "${sender.name}"`,
-        );
+      const { webhooks } = await loadConfig(host);
+      refuseIfUsed('queue', { webhook: webhooks.filter((each) => each.queue === name) });
       return deleteQueue(host, queue);
     },
   ),

@@ -12,7 +12,7 @@ export interface RouteSpec<Path = string, Query = unknown, Body = unknown, Reply
   method: 'get' | 'post' | 'put' | 'patch' | 'delete';
   path: Path;
   summary: string;
-  /** Its name in OpenAPI. By default, one is made from the method and the path. */
+  /** Its name in OpenAPI, on which generated clients depend. By default, it is made from the method and the path. */
   operationId?: string;
   query?: z.ZodType<Query> & { shape: object };
   /** A request with no body is checked as `{}`. */

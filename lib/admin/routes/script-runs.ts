@@ -49,6 +49,7 @@ export const scriptRunRoutes: Route[] = [
     {
       method: 'post',
       path: '/api/scripts/run',
+      operationId: 'runUnsavedScript',
       summary: 'Run source without saving it',
       body: z.strictObject({
         source,
@@ -70,6 +71,7 @@ export const scriptRunRoutes: Route[] = [
     {
       method: 'get',
       path: '/api/script-runs',
+      operationId: 'listUnsavedScriptRuns',
       summary: 'List the runs of source that was not saved, newest first',
       query: z.object(pageQuery),
       reply: listOf(keptRun),

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { DEFAULT_SITE } from '../../jira/site.ts';
 import type { Host } from '../../platform/host.ts';
-import { conflict, invalid, Problem } from '../../platform/problem.ts';
+import { invalid, Problem } from '../../platform/problem.ts';
 import { KB } from '../../platform/sizes.ts';
 import { queuesConsumedBy, restartConsumer } from '../../features/queues/queue.ts';
 import { connectionStore } from '../../features/scripts/connection.ts';
@@ -10,6 +10,7 @@ import { syntaxFaultOf } from '../../features/scripts/source.ts';
 import { type Script, scriptStore } from '../../features/scripts/store.ts';
 import { loadConfig } from '../../webhooks/config.ts';
 import { requireSite } from '../../webhooks/sites.ts';
+import { refuseIfUsed } from '../in-use.ts';
 import { definitionName } from './definition-name.ts';
 import { listOf, pageByName, pageQuery } from './paging.ts';
 import { type Route, route } from './route.ts';
@@ -56,17 +57,6 @@ export async function checkConnections(host: Host, names: string[]): Promise<voi
     if (!(await connectionStore(host).find(name)))
       throw invalid('connections', `there is no connection named "${name}"`);
   }
-}
-
-async function usersOf(host: Host, script: string): Promise<string[]> {
-  const [queues, { webhooks }] = await Promise.all([
-    queuesConsumedBy(host, script),
-    loadConfig(host),
-  ]);
-  return [
-    ...queues.map(({ name }) => `the queue "${name}"`),
-    ...webhooks.filter((one) => one.script === script).map(({ name }) => `the webhook "${name}"`),
-  ];
 }
 
 export const scriptRoutes: Route[] = [
@@ -147,9 +137,10 @@ export const scriptRoutes: Route[] = [
     { method: 'delete', path: '/api/scripts/{name}', summary: 'Delete a script that nothing uses' },
     async ({ host, params: { name } }) => {
       const script = await scriptStore(host).get(name);
-      const users = await usersOf(host, name);
-      if (users.length > 0)
-        throw conflict('in-use', `The script is used by ${users.join(' and ')}`);
+      refuseIfUsed('script', {
+        queue: await queuesConsumedBy(host, name),
+        webhook: (await loadConfig(host)).webhooks.filter((each) => each.script === name),
+      });
       await scriptStore(host).delete(script);
     },
   ),

@@ -6,7 +6,8 @@ import {
   type RotatingSecret,
 } from '../../platform/aws/secrets.ts';
 import { isoTime } from '../../platform/clock.ts';
-import { type Route, route } from './route.ts';
+import type { Host } from '../../platform/host.ts';
+import { type Route, route, type RouteSpec } from './route.ts';
 
 export const rotatedSchema = z.object({
   secret: z.string(),
@@ -25,19 +26,23 @@ export const rotationSchema = z.strictObject({
 
 export type Rotated = z.infer<typeof rotatedSchema>;
 
-const rotation = (path: string, name: RotatingSecret, summary: string): Route =>
+export const rotatedReply = (
+  host: Host,
+  name: RotatingSecret,
+  { overlap }: z.infer<typeof rotationSchema>,
+  secret: string,
+): Rotated => ({
+  secret,
+  previousValidUntil: overlap ? isoTime(host.clock.now() + OVERLAP_MS[name]) : undefined,
+});
+
+const rotationRoute = (
+  name: RotatingSecret,
+  spec: Pick<RouteSpec, 'path' | 'operationId' | 'summary'>,
+): Route =>
   route(
-    {
-      method: 'post',
-      path,
-      summary,
-      body: rotationSchema,
-      reply: rotatedSchema,
-    },
-    async ({ host, body }) => ({
-      previousValidUntil: body.overlap ? isoTime(host.clock.now() + OVERLAP_MS[name]) : undefined,
-      secret: await replaceSecret(host, name, body),
-    }),
+    { ...spec, method: 'post', body: rotationSchema, reply: rotatedSchema },
+    async ({ host, body }) => rotatedReply(host, name, body, await replaceSecret(host, name, body)),
   );
 
 export const secretRoutes: Route[] = [
@@ -45,15 +50,20 @@ export const secretRoutes: Route[] = [
     {
       method: 'get',
       path: '/api/secrets/jira',
+      operationId: 'getJiraSecret',
       summary: 'Read the secret with which Jira must sign',
       reply: z.object({ secret: z.string() }),
     },
     async ({ host }) => ({ secret: await readSecret(host, 'jiraSecret', 0) }),
   ),
-  rotation(
-    '/api/secrets/jira/rotate',
-    'jiraSecret',
-    'Replace the secret with which Jira must sign',
-  ),
-  rotation('/api/secrets/admin/rotate', 'adminToken', "Replace the stack's admin token"),
+  rotationRoute('jiraSecret', {
+    path: '/api/secrets/jira/rotate',
+    operationId: 'rotateJiraSecret',
+    summary: 'Replace the secret with which Jira must sign',
+  }),
+  rotationRoute('adminToken', {
+    path: '/api/secrets/admin/rotate',
+    operationId: 'rotateAdminToken',
+    summary: "Replace the stack's admin token",
+  }),
 ];

@@ -4,9 +4,8 @@ import { readSiteSecret, rotateSiteSecret } from '../../features/ingest/site-sec
 import { describeConnection } from '../../jira/connection.ts';
 import type { SiteRecord } from '../../jira/site-store.ts';
 import { eventsPathOf } from '../../jira/site.ts';
-import { OVERLAP_MS } from '../../platform/aws/secrets.ts';
 import { eachOf } from '../../platform/batches.ts';
-import { isoTime, optionalTime } from '../../platform/clock.ts';
+import { optionalTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { loadConfig } from '../../webhooks/config.ts';
 import { requireSite } from '../../webhooks/sites.ts';
@@ -15,7 +14,7 @@ import { definitionName } from './definition-name.ts';
 import { connectionView } from './jira.ts';
 import { listOf, pageByName, pageQuery } from './paging.ts';
 import { type Route, route } from './route.ts';
-import { rotatedSchema, rotationSchema } from './secrets.ts';
+import { rotatedReply, rotatedSchema, rotationSchema } from './secrets.ts';
 
 const siteView = z
   .object({
@@ -96,11 +95,9 @@ export const siteRoutes: Route[] = [
       body: rotationSchema,
       reply: rotatedSchema,
     },
-    async ({ host, params, body }) => ({
-      previousValidUntil: body.overlap
-        ? isoTime(host.clock.now() + OVERLAP_MS.jiraSecret)
-        : undefined,
-      secret: await rotateSiteSecret(host, await requireSite(host, params.name), body),
-    }),
+    async ({ host, params, body }) => {
+      const secret = await rotateSiteSecret(host, await requireSite(host, params.name), body);
+      return rotatedReply(host, 'jiraSecret', body, secret);
+    },
   ),
 ];

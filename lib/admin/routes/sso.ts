@@ -66,7 +66,7 @@ export const ssoRoutes: Route[] = [
     },
     async ({ host, origin, etag, body: { redirectUri, credentialsError, ...input } }) => {
       const before = await loadSso(host);
-      etag.check(before?.revision ?? null);
+      etag.check(before?.revision);
       // Someone's role can be taken away even while the provider is down.
       if (input.issuer !== before?.settings.issuer) await checkProvider(host, input);
       const saved = await saveSso(host, input, before);

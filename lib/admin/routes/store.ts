@@ -26,7 +26,12 @@ export const storeRoutes: Route[] = [
     },
   ),
   route(
-    { method: 'delete', path: '/api/store/{key}', summary: "Remove a key from the scripts' store" },
+    {
+      method: 'delete',
+      path: '/api/store/{key}',
+      operationId: 'deleteStoreKey',
+      summary: "Remove a key from the scripts' store",
+    },
     ({ host, params }) => deleteValue(host, validated(z.object({ key: storeKey }), params).key),
   ),
 ];

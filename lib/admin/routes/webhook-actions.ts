@@ -33,7 +33,7 @@ import { patched } from '../webhooks/patch.ts';
 import { buildSample, sampleFor, testSend } from '../webhooks/sample.ts';
 import { webhookSchema } from '../webhooks/view.ts';
 import { logPosition } from './logs.ts';
-import { fromCursor, toCursor } from './paging.ts';
+import { deletedSchema, fromCursor, toCursor } from './paging.ts';
 import { patchOf, type Route, route } from './route.ts';
 import { timeSchema } from './time.ts';
 
@@ -123,6 +123,7 @@ export const webhookActionRoutes: Route[] = [
     {
       method: 'post',
       path: '/api/webhooks/preview',
+      operationId: 'previewUnsavedWebhook',
       summary: 'Render a template or preset that is not saved',
       ...patchOf(previewSchema),
       reply: previewedSchema,
@@ -183,10 +184,7 @@ export const webhookActionRoutes: Route[] = [
       method: 'delete',
       path: '/api/webhooks/{id}/backlog',
       summary: 'Drop what is held, with no delivery and no log row',
-      reply: z.object({
-        deleted: z.number(),
-        more: z.boolean().describe('Time ran out: call it again'),
-      }),
+      reply: deletedSchema,
     },
     async ({ host, params }) =>
       dropBacklog(
@@ -200,10 +198,7 @@ export const webhookActionRoutes: Route[] = [
       method: 'delete',
       path: '/api/webhooks/{id}/abandoned',
       summary: 'Stop counting the deliveries that were given up. They can still be replayed',
-      reply: z.object({
-        deleted: z.number(),
-        more: z.boolean().describe('Time ran out: call it again'),
-      }),
+      reply: deletedSchema,
     },
     async ({ host, params }) => {
       const { id } = await requireWebhook(host, params.id);

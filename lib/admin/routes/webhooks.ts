@@ -15,6 +15,10 @@ import { patchOf, type Route, route } from './route.ts';
 
 const changes = patchOf(definitionSchema);
 
+const nameSchema = z.object({ id: z.string(), name: z.string() });
+
+export type WebhookName = z.infer<typeof nameSchema>;
+
 const checkedSchema = z.object({
   changed: z.array(z.string()).describe('The keys whose values would change'),
   warnings: z.array(z.string()),
@@ -46,6 +50,21 @@ export const webhookRoutes: Route[] = [
   ),
   route(
     {
+      method: 'get',
+      path: '/api/webhook-names',
+      summary:
+        "List only the webhooks' ids and names, which is quicker than counting their backlogs",
+      query: z.object(pageQuery),
+      reply: listOf(nameSchema),
+    },
+    async ({ host, query }) =>
+      pageByName(
+        (await loadConfig(host)).webhooks.map(({ id, name }) => ({ id, name })),
+        query,
+      ),
+  ),
+  route(
+    {
       method: 'post',
       path: '/api/webhooks',
       summary: 'Create a webhook',
@@ -63,6 +82,7 @@ export const webhookRoutes: Route[] = [
     {
       method: 'post',
       path: '/api/webhooks/check',
+      operationId: 'checkWebhook',
       summary: 'Check a new webhook, or changes to the one named by id, and save nothing',
       ...patchOf(definitionSchema, { id: z.string().optional() }),
       reply: checkedSchema,

@@ -11,6 +11,7 @@ import {
 import { isSameJira, sharesAddress, urlsOf } from '../../jira/identity.ts';
 import { type JiraIdentity, newSiteId, type SiteRecord } from '../../jira/site-store.ts';
 import type { Host } from '../../platform/host.ts';
+import { randomId } from '../../platform/ids.ts';
 import { conflict } from '../../platform/problem.ts';
 import { updateSite } from '../../webhooks/sites.ts';
 import { recheckWebhooks } from '../webhooks/recheck.ts';
@@ -46,10 +47,12 @@ async function replaceJira(
 /** Throws a `Problem` if Jira refuses the token, or if this would replace a Jira unasked. */
 export async function connectSite(
   host: Host,
-  site: SiteRecord,
+  saved: SiteRecord,
   credentials: Credentials,
   replace: boolean,
-): Promise<{ connection: Connection; warnings: string[] }> {
+): Promise<{ connection: Connection; connectionRevision: string; warnings: string[] }> {
+  const connectionRevision = randomId(host);
+  const site = { ...saved, connectionRevision };
   const { instanceId, ...connection } = await checkConnection(host, credentials);
   const after = { instanceId, urls: urlsOf(connection) };
   const { jira: before, isConnected } = await loadPresentJira(host, site);
@@ -78,7 +81,8 @@ export async function connectSite(
     await saveConnection(host, site, connection);
   }
   await retryWhatWaitsForJira(host, site.site);
-  return { connection, warnings: [...warnings, ...(await recheckWebhooks(host, site.site))] };
+  warnings.push(...(await recheckWebhooks(host, site.site)));
+  return { connection, connectionRevision, warnings };
 }
 
 /** The site remembers which Jira it had, so that a later connection to another gets a new id. */

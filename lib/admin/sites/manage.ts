@@ -9,9 +9,9 @@ import type { Host } from '../../platform/host.ts';
 import { conflict } from '../../platform/problem.ts';
 import { loadConfig, publishConfig } from '../../webhooks/config.ts';
 import { listTokens } from '../access/tokens.ts';
+import { refuseIfUsed } from '../in-use.ts';
 
 const MAX_SITES = 100;
-const MAX_USERS_NAMED = 20;
 
 export async function createSite(
   host: Host,
@@ -28,26 +28,20 @@ export async function createSite(
   throw conflict('name-taken', `there is already a site named "${namesake ?? name}"`, 'name');
 }
 
-async function loadUsers(host: Host, name: string): Promise<string[]> {
+export async function deleteSite(host: Host, site: SiteRecord): Promise<void> {
+  if (site.site === DEFAULT_SITE)
+    throw conflict('in-use', 'The default site always exists, and cannot be deleted');
   const [{ webhooks }, scripts, tokens] = await Promise.all([
     loadConfig(host),
     scriptStore(host).all(),
     listTokens(host),
   ]);
-  const named = (noun: string, all: { name: string; site?: string }[]): string[] =>
-    all.filter(({ site }) => site === name).map((user) => `the ${noun} "${user.name}"`);
-  return [...named('webhook', webhooks), ...named('script', scripts), ...named('token', tokens)];
-}
-
-export async function deleteSite(host: Host, site: SiteRecord): Promise<void> {
-  if (site.site === DEFAULT_SITE)
-    throw conflict('in-use', 'The default site always exists, and cannot be deleted');
-  const users = await loadUsers(host, site.site);
-  if (users.length > 0) {
-    const more = users.length - MAX_USERS_NAMED;
-    const named = [...users.slice(0, MAX_USERS_NAMED), ...(more > 0 ? [`${more} more`] : [])];
-    throw conflict('in-use', `The site is used by ${new Intl.ListFormat('en').format(named)}`);
-  }
+  const isOnSite = (user: { site?: string }): boolean => user.site === site.site;
+  refuseIfUsed('site', {
+    webhook: webhooks.filter(isOnSite),
+    script: scripts.filter(isOnSite),
+    token: tokens.filter(isOnSite),
+  });
   // The record goes last, so that a delete which fails halfway can be repeated.
   await deleteConnection(host, site);
   await forgetLastEvent(host, site.site);
