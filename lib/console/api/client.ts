@@ -33,8 +33,8 @@ type Method = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
 interface Options {
   signal?: AbortSignal;
   bearer?: string | null;
-  /** Sent as If-Match. */
-  etag?: string;
+  /** Makes the request conditional on this version. Null means that nothing is saved yet. */
+  etag?: string | null;
 }
 
 const etags = new WeakMap<object, string>();
@@ -64,6 +64,7 @@ export async function api<T = void>(
       ...(bearer && { authorization: `Bearer ${bearer}` }),
       'content-type': 'application/json',
       ...(etag && { 'if-match': etag }),
+      ...(etag === null && { 'if-none-match': '*' }),
     },
     cache: 'no-store',
     body: JSON.stringify(body),

@@ -6,22 +6,22 @@ import { type Data, type DataOptions, REFRESH_MS, useData } from './use-data.ts'
 const LARGEST_PAGE = 1000;
 const FIRST_ROWS = 100;
 
-export async function listOf<T>(
+/** Reads pages until it has `wanted` items. Any other keys are those of the last page. */
+export async function listOf<T, Page extends List<T> = List<T>>(
   path: string,
   signal?: AbortSignal,
   wanted = Infinity,
-): Promise<List<T>> {
+): Promise<Page> {
   const items: T[] = [];
-  let cursor: string | undefined;
+  let page: Page | undefined;
   do {
     const limit = String(Math.min(wanted - items.length, LARGEST_PAGE));
-    const page: List<T> = await api('GET', withQuery(path, { limit, cursor }), undefined, {
+    page = await api<Page>('GET', withQuery(path, { limit, cursor: page?.cursor }), undefined, {
       signal,
     });
     items.push(...page.items);
-    cursor = page.cursor;
-  } while (cursor && items.length < wanted);
-  return { items, cursor };
+  } while (page.cursor && items.length < wanted);
+  return { ...page, items };
 }
 
 /** Every page of a list. */

@@ -26,10 +26,11 @@ const columnsFor = (site: string | undefined): Column<BacklogRow>[] => [
   { title: 'Held since', width: 135, cell: (row) => <Time at={row.heldSince} /> },
   {
     title: 'Next attempt',
-    width: 105,
+    width: 150,
+    kind: 'figure',
     cell: ({ nextAttemptAt }) => (nextAttemptAt ? relative(nextAttemptAt) : '–'),
   },
-  { title: 'Reason', width: 280, cell: (row) => row.reason },
+  { title: 'Reason', width: 340, cell: (row) => row.reason },
 ];
 
 /** What is held for one webhook. Each row leads to its timeline. */

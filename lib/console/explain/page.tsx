@@ -2,12 +2,12 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { TimelineItem } from '../../admin/explain/timeline.ts';
 import type { TimelinePage } from '../../admin/routes/explain.ts';
-import type { WebhookView } from '../../admin/webhooks/view.ts';
+import type { WebhookName } from '../../admin/routes/webhooks.ts';
 import { unlessDefault } from '../../jira/site.ts';
 import { capitalised } from '../../platform/words.ts';
-import { api, path, withQuery } from '../api/client.ts';
+import { path, withQuery } from '../api/client.ts';
 import { REFRESH_MS, useData } from '../api/use-data.ts';
-import { useAll } from '../api/use-list.ts';
+import { listOf, useAll } from '../api/use-list.ts';
 import { SelectField } from '../forms/inputs.tsx';
 import { navigate } from '../navigation/route.ts';
 import type { TimelineQuery } from '../navigation/timeline.ts';
@@ -30,7 +30,6 @@ const TONES: Record<TimelineItem['outcome'], Tone> = {
 };
 
 const FIRST_ITEMS = 100;
-const LARGEST_PAGE = 1000;
 
 type NameOf = (webhookId: string) => string | undefined;
 
@@ -80,29 +79,16 @@ function Event({ items, nameOf }: { items: TimelineItem[]; nameOf: NameOf }): VN
   );
 }
 
-async function loadTimeline(
-  search: string,
-  wanted: number,
-  signal: AbortSignal,
-): Promise<TimelinePage> {
-  let timeline: TimelinePage = { items: [] };
-  do {
-    const { items, cursor } = timeline;
-    const limit = String(Math.min(wanted - items.length, LARGEST_PAGE));
-    const page = await api<TimelinePage>('GET', withQuery(search, { limit, cursor }), undefined, {
-      signal,
-    });
-    timeline = { ...page, items: [...items, ...page.items] };
-  } while (timeline.cursor && timeline.items.length < wanted);
-  return timeline;
-}
-
 function Timeline({ search, nameOf }: { search: string; nameOf: NameOf }): VNode {
   const [wanted, setWanted] = useState(FIRST_ITEMS);
-  const data = useData(search, (signal) => loadTimeline(search, wanted, signal), {
-    variant: wanted,
-    refreshMs: wanted === FIRST_ITEMS ? REFRESH_MS : undefined,
-  });
+  const data = useData(
+    search,
+    (signal) => listOf<TimelineItem, TimelinePage>(search, signal, wanted),
+    {
+      variant: wanted,
+      refreshMs: wanted === FIRST_ITEMS ? REFRESH_MS : undefined,
+    },
+  );
   return (
     <Loaded data={data}>
       {({ items, cursor, note }) =>
@@ -133,7 +119,7 @@ function Timeline({ search, nameOf }: { search: string; nameOf: NameOf }): VNode
 
 export function ExplainPage({ query }: { query: TimelineQuery }): VNode {
   const { issueKey, elementId, webhookId, site } = query;
-  const webhooks = useAll<WebhookView>('webhooks');
+  const webhooks = useAll<WebhookName>('webhook-names');
   const names = new Map(webhooks.value?.map(({ id, name }) => [id, name]));
   const search = withQuery('explain', { issueKey, elementId, webhookId, site });
   if (!issueKey && !elementId)

@@ -29,7 +29,7 @@ interface FormProps<T> {
   children: ComponentChildren;
 }
 
-/** Takes the user to the field at fault. False if the form has none by that name. */
+/** Scrolls to the field that the error names, and focuses it. False if the form has no such field. */
 function reveal(form: HTMLFormElement, error: ApiError): boolean {
   const field = [...form.querySelectorAll<HTMLElement>('[data-field]')].findLast(({ dataset }) =>
     isAbout(dataset.field ?? '', error),

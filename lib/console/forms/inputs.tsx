@@ -72,15 +72,25 @@ export function DurationField(props: Bound<string> & Labelled & { placeholder?: 
 
 type ChoiceProps<V extends string> = Bound<V> & Labelled & { options: Options<NoInfer<V>> };
 
+/** `onChange` may decline a choice. Rendering again then puts the control back as it was. */
+function useChoice<V>(onChange: (value: V) => void): (value: V) => void {
+  const [, render] = useReducer<number, void>((count) => count + 1, 0);
+  return (value) => {
+    onChange(value);
+    render();
+  };
+}
+
 export function SelectField<V extends string>(props: ChoiceProps<V>): VNode {
-  const { value, onChange, options } = props;
+  const { value, options } = props;
+  const choose = useChoice(props.onChange);
   return (
     <Field {...props}>
       {(control) => (
         <select
           {...control}
           value={value}
-          onChange={(event) => onChange(event.currentTarget.value as V)}
+          onChange={(event) => choose(event.currentTarget.value as V)}
         >
           {options.map(([each, title]) => (
             <option key={each} value={each}>
@@ -95,14 +105,9 @@ export function SelectField<V extends string>(props: ChoiceProps<V>): VNode {
 
 /** Radio buttons, side by side. */
 export function Segments<V extends string>(props: ChoiceProps<V>): VNode {
-  const { value, onChange, options } = props;
+  const { value, options } = props;
   const group = useId();
-  // `onChange` may decline the choice. Rendering again then checks the right radio button.
-  const [, render] = useReducer<number, void>((count) => count + 1, 0);
-  function choose(each: V): void {
-    onChange(each);
-    render();
-  }
+  const choose = useChoice(props.onChange);
   return (
     <Field {...props} layout="group">
       {() => (

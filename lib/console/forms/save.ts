@@ -1,12 +1,12 @@
-import { api, type ApiError, etagOf } from '../api/client.ts';
+import { api, type ApiError, etagOf, orNull } from '../api/client.ts';
 import { holdsHidden } from './hidden.ts';
 import { changesOf, differs, type FormState, type Snapshot } from './use-form.ts';
 
 /** An object that the API gives an ETag, and how it maps to a form's values. */
 interface Editable<Saved, Draft> {
   path: string;
-  /** A PUT sends every key. */
-  method?: 'PATCH' | 'PUT';
+  /** For an object that is saved whole, with PUT: the form's values while nothing is saved. */
+  blank?: Draft;
   draftOf: (saved: Saved) => Draft;
   bodyOf: (draft: Draft) => object;
 }
@@ -31,28 +31,33 @@ function rebase<T extends object>(
 }
 
 /**
- * Saves a form with PATCH. Only the keys that the user changed are sent, so a key that the form
- * does not know is never lost. If someone else has saved since the form was loaded, this throws,
- * and the form keeps what was typed and shows the conflict.
+ * Saves a form. A PATCH sends only the keys that the user changed, so a key that the form does not
+ * know is never lost. If someone else has saved since the form was loaded, this throws, and the
+ * form keeps what was typed and shows the conflict.
  */
 export async function saveChanges<Saved extends object, Draft extends object>(
   form: FormState<Draft>,
-  { path, method = 'PATCH', draftOf, bodyOf }: Editable<Saved, Draft>,
+  { path, blank, draftOf, bodyOf }: Editable<Saved, Draft>,
 ): Promise<Saved> {
-  const changes = changesOf(method === 'PUT' ? {} : bodyOf(form.saved), bodyOf(form.values));
-  const patch = (etag?: string): Promise<Saved> => api(method, path, changes, { etag });
+  const body = bodyOf(form.values);
+  const send = (etag?: string): Promise<Saved> =>
+    blank
+      ? api('PUT', path, body, { etag: etag ?? null })
+      : api('PATCH', path, changesOf(bodyOf(form.saved), body), { etag });
 
   async function handleConflict(error: ApiError): Promise<Saved> {
     if (error.code !== 'stale-etag') throw error;
-    const latest = await api<Saved>('GET', path);
-    const [theirs, etag] = [draftOf(latest), etagOf(latest)];
+    const read = api<Saved>('GET', path);
+    const latest = await (blank ? orNull(read) : read);
+    const [theirs, etag] = latest ? [draftOf(latest), etagOf(latest)] : [blank as Draft, undefined];
     // The other change was to something that is not in the form, such as the Disable button.
-    if (!differs(theirs, form.saved) && !differs(rebase(form, theirs).conflict, {}))
-      return patch(etag).catch(handleConflict);
+    // A PUT is never repeated, since it would replace a credential that the form cannot compare.
+    if (!blank && !differs(theirs, form.saved) && !differs(rebase(form, theirs).conflict, {}))
+      return send(etag).catch(handleConflict);
     form.replace((now) => ({ ...rebase(now, theirs), etag }));
     throw error;
   }
-  const reply = await patch(form.etag).catch(handleConflict);
+  const reply = await send(form.etag).catch(handleConflict);
   form.reset(draftOf(reply), reply);
   return reply;
 }

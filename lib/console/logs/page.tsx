@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { WebhookView } from '../../admin/webhooks/view.ts';
+import type { WebhookName } from '../../admin/routes/webhooks.ts';
 import { withQuery } from '../api/client.ts';
 import { useAll } from '../api/use-list.ts';
 import { SelectField, TextField } from '../forms/inputs.tsx';
@@ -31,7 +31,7 @@ function useSettledFilters(filters: Filters): Filters {
 }
 
 export function LogsPage({ id, filters }: { id?: string; filters: Filters }): VNode {
-  const webhooks = useAll<WebhookView>('webhooks');
+  const webhooks = useAll<WebhookName>('webhook-names');
   const names = new Map(webhooks.value?.map((webhook) => [webhook.id, webhook.name]));
   const nameOf = (webhookId: string): string =>
     names.get(webhookId) ?? (webhooks.value ? `Deleted (${webhookId})` : '…');

@@ -23,7 +23,7 @@ async function loadSteps(): Promise<Step[]> {
   ]);
   const hasEvent = sites.some(({ lastEventAt }) => lastEventAt !== null);
   if (hasEvent && hasDelivered) return [];
-  const hasWebhook = await hasAny('webhooks');
+  const hasWebhook = await hasAny('webhook-names');
   return [
     {
       title: 'Point Jira at Hookwell',

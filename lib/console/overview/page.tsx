@@ -5,6 +5,7 @@ import type { Concern } from '../../admin/overview/attention.ts';
 import type { Range } from '../../admin/overview/totals.ts';
 import { path, withQuery } from '../api/client.ts';
 import { REFRESH_MS, useGet } from '../api/use-data.ts';
+import { siteHref } from '../navigation/site.ts';
 import { DAY_AND_MINUTE, duration, number, timeFormat } from '../ui/format.tsx';
 import { Icon } from '../ui/icon.tsx';
 import { Card, Figure, Page, Tabs } from '../ui/page.tsx';
@@ -71,7 +72,7 @@ function Figures({
 }
 
 function hrefOf({ about, id = '' }: Concern): string {
-  if (about === 'site') return '#/settings/jira';
+  if (about === 'site') return siteHref(id);
   if (about === 'deployment') return '#/settings';
   return about === 'delivery-queue' ? '#/delivery-queue' : path`#/${about}s/${id}`;
 }

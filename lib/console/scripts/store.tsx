@@ -5,6 +5,7 @@ import { api, path, withQuery } from '../api/client.ts';
 import { useIsAdmin } from '../api/session.ts';
 import { usePages } from '../api/use-list.ts';
 import { TextField } from '../forms/inputs.tsx';
+import { useSettled } from '../forms/use-settled.ts';
 import { Action } from '../ui/button.tsx';
 import { Code } from '../ui/code.tsx';
 import { ask, confirmed } from '../ui/dialog.tsx';
@@ -63,7 +64,7 @@ function Entries(): VNode {
       />
       <Table
         label="Store"
-        data={usePages<StoreEntry>(withQuery('store', { prefix }))}
+        data={usePages<StoreEntry>(withQuery('store', { prefix: useSettled(prefix) }))}
         columns={columns}
         keyOf={({ key }) => key}
         empty={
@@ -80,7 +81,7 @@ export const StorePage = (): VNode => (
     {useIsAdmin() ? (
       <Entries />
     ) : (
-      <Notice tone="info">A read-only token is not shown the store.</Notice>
+      <Notice tone="info">Your role does not allow you to see the store.</Notice>
     )}
   </Page>
 );

@@ -3,12 +3,13 @@ import { useState } from 'preact/hooks';
 import type { ConnectionView } from '../../admin/routes/jira.ts';
 import type { JiraCheck } from '../../admin/routes/jira-checks.ts';
 import type { SiteView } from '../../admin/routes/sites.ts';
-import { connectionPathOf, eventsPathOf } from '../../jira/site.ts';
+import { connectionPathOf, eventsPathOf, unlessDefault } from '../../jira/site.ts';
 import { api, type ApiError, orNull, path } from '../api/client.ts';
 import { type Data, REFRESH_MS, useData, useGet } from '../api/use-data.ts';
 import { Form } from '../forms/form.tsx';
 import { Segments, TextField } from '../forms/inputs.tsx';
-import { useForm } from '../forms/use-form.ts';
+import { saveChanges } from '../forms/save.ts';
+import { type FormState, useForm } from '../forms/use-form.ts';
 import { Action } from '../ui/button.tsx';
 import { Copyable } from '../ui/code.tsx';
 import { confirmed, showSecret } from '../ui/dialog.tsx';
@@ -35,7 +36,7 @@ async function rotateSecret(site: string): Promise<void> {
   await rotate(path`sites/${site}/rotate-secret`, 'Jira secret', SECRET_ADVICE);
 }
 
-/** The time of the last event is recorded only every ten minutes. */
+/** A site counts as receiving events for this long after its last one. */
 const RECENT_MS = 15 * 60_000;
 
 function Flow({ lastEventAt }: Pick<SiteView, 'lastEventAt'>): VNode {
@@ -51,7 +52,7 @@ function Incoming({ site }: { site: string }): VNode {
   return (
     <Card
       title="Events from Jira"
-      about="In Jira’s System settings, add a webhook with this URL and the secret, for all events. Or run “hookwell connect”, which does it for you."
+      about={`In Jira’s System settings, add a webhook with this URL and the secret, for all events. Or run “hookwell connect${unlessDefault(site) ? ` --site ${site}` : ''}”, which does it for you.`}
       actions={lastEventAt !== undefined && <Flow lastEventAt={lastEventAt} />}
     >
       <Copyable text={new URL(`.${eventsPathOf(site)}`, location.href).href} what="the URL" />
@@ -69,39 +70,60 @@ function Incoming({ site }: { site: string }): VNode {
 
 const routeOf = (site: string): string => connectionPathOf(site).slice(1);
 
+interface Draft {
+  baseUrl: string;
+  deployment: ConnectionView['deployment'];
+  email: string;
+  token: string;
+}
+
+function draftOf(saved: ConnectionView | null): Draft {
+  const { baseUrl = '', deployment = 'cloud', email = '' } = saved ?? {};
+  return { baseUrl, deployment, email, token: '' };
+}
+
 /** Gives undefined if the connection is to another Jira, and the admin decides to keep the old one. */
-async function saveConnection(site: string, body: object): Promise<Saved | undefined> {
+async function saveConnection(site: string, form: FormState<Draft>): Promise<Saved | undefined> {
+  const send = (replace: boolean): Promise<Saved> =>
+    saveChanges<Saved, Draft>(form, {
+      path: routeOf(site),
+      blank: draftOf(null),
+      draftOf,
+      bodyOf: (draft) => ({
+        ...draft,
+        email: (draft.deployment === 'cloud' && draft.email.trim()) || undefined,
+        replace,
+      }),
+    });
   try {
-    return await api<Saved>('PUT', routeOf(site), body);
+    return await send(false);
   } catch (error) {
     if ((error as ApiError).code !== 'another-jira') throw error;
     const question = 'This is another Jira than the one that is connected. Leave that one?';
     const note =
       'Deliveries that still need the old Jira are given up, and its events are ignored. To use both, add a site.';
-    if (!(await confirmed('Replace', question, note))) return undefined;
-    return api<Saved>('PUT', routeOf(site), { ...body, replace: true });
+    return (await confirmed('Replace', question, note)) ? send(true) : undefined;
   }
 }
 
-async function disconnect(site: string): Promise<string | void> {
+async function disconnect(site: string, form: FormState<Draft>): Promise<string | void> {
   const question =
     'Forget the connection? Schedules will fail, and events that need Jira will be held.';
   if (!(await confirmed('Disconnect', question))) return;
   await api('DELETE', routeOf(site));
+  form.reset(draftOf(null));
   return 'Disconnected';
 }
 
 function ConnectionForm({ site, saved }: { site: string; saved: ConnectionView | null }): VNode {
-  const { baseUrl = '', deployment = 'cloud', email = '' } = saved ?? {};
-  const form = useForm({ baseUrl, deployment, email, token: '' });
+  const form = useForm(draftOf(saved), saved ?? undefined);
   const [warnings, setWarnings] = useState<string[]>([]);
   const isCloud = form.values.deployment === 'cloud';
-  async function save(values: typeof form.values): Promise<string | void> {
-    const body = { ...values, email: (isCloud && values.email.trim()) || undefined };
-    const reply = await saveConnection(site, body);
+  async function save(): Promise<string | void> {
+    const reply = await saveConnection(site, form);
     if (!reply) return;
     setWarnings(reply.warnings ?? []);
-    form.reset({ ...values, baseUrl: reply.baseUrl, token: '' });
+
     return 'Jira accepted the token';
   }
   return (
@@ -109,7 +131,7 @@ function ConnectionForm({ site, saved }: { site: string; saved: ConnectionView |
       form={form}
       onSubmit={save}
       submit="Check and save"
-      beside={saved && <Action run={() => disconnect(site)}>Disconnect</Action>}
+      beside={saved && <Action run={() => disconnect(site, form)}>Disconnect</Action>}
     >
       {warnings.map((warning) => (
         <Notice key={warning} tone="warn">

@@ -1,17 +1,22 @@
 import type { VNode } from 'preact';
 import type { SiteView } from '../../admin/routes/sites.ts';
 import { DEFAULT_SITE } from '../../jira/site.ts';
-import { api, path, withQuery } from '../api/client.ts';
+import { api, path } from '../api/client.ts';
 import { useIsAdmin } from '../api/session.ts';
 import { askForm } from '../forms/form.tsx';
 import { TextField } from '../forms/inputs.tsx';
 import { SiteField } from '../forms/site-field.tsx';
 import { navigate } from '../navigation/route.ts';
+import { siteHref } from '../navigation/site.ts';
+import { confirmLeaving } from '../navigation/unsaved.ts';
 import { Action } from '../ui/button.tsx';
 import { confirmed } from '../ui/dialog.tsx';
 import { Jira } from './jira.tsx';
 
-const open = (site?: string): void => navigate(withQuery('#/settings/jira', { site }));
+/** The form of the site that is open may hold a typed token. */
+function open(site: string): void {
+  if (confirmLeaving()) navigate(siteHref(site));
+}
 
 async function add(): Promise<void> {
   const added = await askForm({
@@ -35,7 +40,7 @@ async function remove(site: string): Promise<string | void> {
   const question = `Delete the site ${site}, with its connection and its secret?`;
   if (!(await confirmed('Delete', question))) return;
   await api('DELETE', path`sites/${site}`);
-  open();
+  navigate(siteHref());
   return 'Deleted';
 }
 

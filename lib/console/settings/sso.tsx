@@ -45,7 +45,7 @@ function SsoForm({ saved }: { saved: SsoView | null }): VNode {
   async function save(): Promise<string | void> {
     const question = 'Save the change? Everyone who used single sign-on will be signed out.';
     if (saved && form.dirty && !(await confirmed('Save and sign out', question, wayBackIn))) return;
-    await saveChanges<SsoView, Draft>(form, { path: 'sso', method: 'PUT', draftOf, bodyOf });
+    await saveChanges<SsoView, Draft>(form, { path: 'sso', blank: draftOf(null), draftOf, bodyOf });
     return 'Saved';
   }
   async function turnOff(): Promise<string | void> {

@@ -49,13 +49,15 @@ function Rows<T>(props: TableProps<T> & { rows: T[] }): VNode {
   const { label, rows, keyOf, classOf } = props;
   const table = useRef<HTMLDivElement>(null);
   const body = useRef<HTMLTableSectionElement>(null);
-  const { columns, lines } = useColumns(table, props.columns);
-  const rowPx = lines * LINE_PX + PADDING_PX;
+  const lines = useColumns(table, props.columns);
+  const columns = lines.flat();
+  const lineEnds = lines.flatMap((line) => line.slice(1).slice(-1));
+  const rowPx = lines.length * LINE_PX + PADDING_PX;
   const { first, count } = useWindow(body, rows.length, rowPx);
   usePauseMovedRows(body, rows.map(keyOf));
   const shown = rows.slice(first, first + count);
   return (
-    <div ref={table} class={lines > 1 ? 'table folded' : 'table'}>
+    <div ref={table} class={lines.length > 1 ? 'table folded' : 'table'}>
       <table aria-label={label} aria-rowcount={rows.length + 1}>
         <thead>
           <tr>
@@ -81,6 +83,7 @@ function Rows<T>(props: TableProps<T> & { rows: T[] }): VNode {
                   key={column.title}
                   class={column.kind}
                   data-column={column.title}
+                  data-ends-line={lineEnds.includes(column) || undefined}
                   style={{ flexBasis: `${column.width}px` }}
                 >
                   {column.cell(row)}

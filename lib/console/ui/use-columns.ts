@@ -10,12 +10,19 @@ interface Sized {
 /** A cell that holds one of these is never cut: its column grows instead. */
 const NEVER_CUT = '.button, .badge, time, .whole';
 
-/** How many lines a row needs when its cells wrap. */
-function countLines(columns: Sized[], roomPx: number): number {
-  let [lines, usedPx] = [0, Infinity];
-  for (const { width } of columns) {
-    usedPx += width;
-    if (usedPx > roomPx) [lines, usedPx] = [lines + 1, width];
+/** The columns on each line of a row whose cells wrap. */
+function linesOf<C extends Sized>(columns: C[], roomPx: number): C[][] {
+  const lines: C[][] = [];
+  let usedPx = 0;
+  for (const column of columns) {
+    const line = lines.at(-1);
+    usedPx += column.width;
+    if (line && usedPx <= roomPx) {
+      line.push(column);
+    } else {
+      lines.push([column]);
+      usedPx = column.width;
+    }
   }
   return lines;
 }
@@ -23,7 +30,7 @@ function countLines(columns: Sized[], roomPx: number): number {
 /** Leaves out minor columns, starting at the right, until the rest fit on one line. */
 function withoutMinor<C extends Sized>(columns: C[], roomPx: number): C[] {
   const minor = columns.findLastIndex(({ kind }) => kind?.includes('minor'));
-  return minor < 0 || countLines(columns, roomPx) === 1
+  return minor < 0 || linesOf(columns, roomPx).length === 1
     ? columns
     : withoutMinor(columns.toSpliced(minor, 1), roomPx);
 }
@@ -39,11 +46,8 @@ function measureCutCells(table: HTMLElement): Record<string, number> {
   return needed;
 }
 
-/** Fits columns to the table's width, so that it never scrolls sideways. */
-export function useColumns<C extends Sized>(
-  table: RefObject<HTMLElement | null>,
-  all: C[],
-): { columns: C[]; lines: number } {
+/** Fits columns to the table's width, so that it never scrolls sideways. Gives those on each line. */
+export function useColumns<C extends Sized>(table: RefObject<HTMLElement | null>, all: C[]): C[][] {
   const [roomPx, setRoomPx] = useState(Infinity);
   const [grown, setGrown] = useState<Record<string, number>>({});
   useLayoutEffect(() => {
@@ -63,6 +67,5 @@ export function useColumns<C extends Sized>(
     ...column,
     width: Math.min(Math.max(column.width, grown[column.title] ?? 0), roomPx),
   }));
-  const columns = withoutMinor(sized, roomPx);
-  return { columns, lines: countLines(columns, roomPx) };
+  return linesOf(withoutMinor(sized, roomPx), roomPx);
 }

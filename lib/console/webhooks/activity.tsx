@@ -3,6 +3,7 @@ import { presetOf } from '../../webhooks/presets.ts';
 import { capitalised, counted } from '../../platform/words.ts';
 import type { WebhookView } from '../../admin/webhooks/view.ts';
 import { LogTable } from '../logs/table.tsx';
+import { siteHref } from '../navigation/site.ts';
 import { Action } from '../ui/button.tsx';
 import { number, relative, Time } from '../ui/format.tsx';
 import { Card, Facts } from '../ui/page.tsx';
@@ -20,7 +21,7 @@ function Trouble(webhook: WebhookView): VNode {
       {disabledReason && <Notice tone="bad">{disabledReason}</Notice>}
       {jiraError && (
         <Notice tone="bad">
-          {jiraError} <a href="#/settings/jira">Check the Jira connection</a>
+          {jiraError} <a href={siteHref(webhook.site)}>Check the Jira connection</a>
         </Notice>
       )}
       {failures === 0 && lastError && <Notice tone="warn">{lastError}</Notice>}

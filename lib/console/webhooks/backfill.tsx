@@ -1,21 +1,23 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import type { BackfillView } from '../../admin/routes/backfill.ts';
 import { capitalised, counted } from '../../platform/words.ts';
 import type { WebhookView } from '../../admin/webhooks/view.ts';
-import { api, orNull, path } from '../api/client.ts';
-import { REFRESH_MS, useData } from '../api/use-data.ts';
+import { api, path } from '../api/client.ts';
+import { askForm } from '../forms/form.tsx';
 import { Chips, TextField } from '../forms/inputs.tsx';
+import { textOf } from '../forms/values.ts';
 import { Action } from '../ui/button.tsx';
-import { ask, CancelButton } from '../ui/dialog.tsx';
 import { number, relative } from '../ui/format.tsx';
 import { Card } from '../ui/page.tsx';
 import { Badge, Notice } from '../ui/states.tsx';
+import { useRun } from './use-run.ts';
 
-const PROGRESS_MS = 1000;
 const TONES = { running: 'info', done: 'good', failed: 'bad', cancelled: 'plain' } as const;
 
-type Request = Pick<BackfillView, 'jql' | 'include'>;
+const INCLUDES = [
+  ['comments', 'With comments'],
+  ['worklogs', 'With worklogs'],
+] as const;
 
 /** A backfill is done once everything has been tried, which is not to say that it all arrived. */
 function StatusBadge({ status, waiting, failed }: BackfillView): VNode {
@@ -53,68 +55,30 @@ function Progress(view: BackfillView): VNode {
   );
 }
 
-interface StartProps {
-  question: string;
-  start: (request: Request) => Promise<void>;
-}
-
-/** It stays open if the request is refused, so that the query can be corrected. */
-function StartForm({ question, start }: StartProps): VNode {
-  const [jql, setJql] = useState('');
-  const [include, setInclude] = useState<NonNullable<Request['include']>>([]);
-  const [refusal, setRefusal] = useState<string>();
-  const submit = (): Promise<void> =>
-    start({ jql: jql.trim() || undefined, include }).catch((error: Error) =>
-      setRefusal(error.message),
-    );
-  return (
-    <>
-      <p>{question}</p>
-      <TextField
-        name="jql"
-        label="Only issues that also match"
-        placeholder="created >= -90d"
-        mono
-        value={jql}
-        onChange={setJql}
-      />
-      <Chips
-        options={[
-          ['comments', 'With comments'],
-          ['worklogs', 'With worklogs'],
-        ]}
-        value={include}
-        onChange={setInclude}
-      />
-      {refusal && <Notice tone="bad">{refusal}</Notice>}
-      <div class="row end">
-        <CancelButton />
-        <Action kind="primary" run={submit}>
-          Start backfill
-        </Action>
-      </div>
-    </>
-  );
-}
+const start = (url: string, jql: string | undefined): Promise<void> =>
+  askForm({
+    title: 'Start backfill',
+    initial: { jql: '', include: [] as string[] },
+    fields: (form) => (
+      <>
+        <p>Send every issue {jql ? `that matches ${jql}` : 'that the Jira connection can see'}?</p>
+        <TextField
+          {...form.bind('jql')}
+          label="Only issues that also match"
+          placeholder="created >= -90d"
+          mono
+        />
+        <Chips {...form.bind('include')} options={INCLUDES} />
+      </>
+    ),
+    async send(values) {
+      await api('POST', url, { ...values, jql: textOf(values.jql) });
+    },
+  });
 
 export function BackfillCard({ id, jql }: WebhookView): VNode {
   const url = path`webhooks/${id}/backfill`;
-  const { value, error } = useData(
-    url,
-    (signal) => orNull(api<BackfillView>('GET', url, undefined, { signal })),
-    {
-      refreshMs: (latest) => (latest?.status === 'running' ? PROGRESS_MS : REFRESH_MS),
-    },
-  );
-  async function start(): Promise<void> {
-    const which = jql ? `that matches ${jql}` : 'that the Jira connection can see';
-    await ask('Start backfill', (close) => (
-      <StartForm
-        question={`Send every issue ${which}?`}
-        start={(request) => api('POST', url, request).then(() => close())}
-      />
-    ));
-  }
+  const { value, error } = useRun<BackfillView>(url);
   async function cancel(): Promise<string> {
     await api('DELETE', url);
     return 'Cancelled. Issues that are already in the backlog will still be sent';
@@ -127,7 +91,7 @@ export function BackfillCard({ id, jql }: WebhookView): VNode {
         value?.status === 'running' ? (
           <Action run={cancel}>Cancel backfill</Action>
         ) : (
-          <Action run={start}>Start backfill</Action>
+          <Action run={() => start(url, jql)}>Start backfill</Action>
         )
       }
     >

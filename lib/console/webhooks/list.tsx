@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { WebhookView } from '../../admin/webhooks/view.ts';
 import { unlessDefault } from '../../jira/site.ts';
+import { describeDestination } from '../../webhooks/destination.ts';
 import { path } from '../api/client.ts';
 import { REFRESH_MS } from '../api/use-data.ts';
 import { useAll } from '../api/use-list.ts';
@@ -34,8 +35,11 @@ const columns: Column<WebhookView>[] = [
 export function WebhooksPage(): VNode {
   const webhooks = useAll<WebhookView>('webhooks', { refreshMs: REFRESH_MS });
   const [search, setSearch] = useState('');
-  const shown = webhooks.value?.filter(({ name, url, script, jql }) =>
-    [name, url, script, jql].join('\n').toLowerCase().includes(search.trim().toLowerCase()),
+  const shown = webhooks.value?.filter((webhook) =>
+    [webhook.name, describeDestination(webhook), webhook.jql]
+      .join('\n')
+      .toLowerCase()
+      .includes(search.trim().toLowerCase()),
   );
   const hasAny = Boolean(webhooks.value?.length);
   return (
@@ -49,7 +53,7 @@ export function WebhooksPage(): VNode {
           <TextField
             name="search"
             label="Search"
-            placeholder="Name, host or JQL"
+            placeholder="Name, destination or JQL"
             value={search}
             onChange={setSearch}
           />

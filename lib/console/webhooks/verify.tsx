@@ -2,15 +2,14 @@ import type { VNode } from 'preact';
 import type { VerificationView } from '../../admin/routes/verify.ts';
 import type { WebhookView } from '../../admin/webhooks/view.ts';
 import { capitalised, counted } from '../../platform/words.ts';
-import { api, orNull, path } from '../api/client.ts';
-import { REFRESH_MS, useData } from '../api/use-data.ts';
+import { api, path } from '../api/client.ts';
 import { Action } from '../ui/button.tsx';
 import { confirmed } from '../ui/dialog.tsx';
 import { number, relative } from '../ui/format.tsx';
 import { Card } from '../ui/page.tsx';
 import { Badge, Notice } from '../ui/states.tsx';
+import { useRun } from './use-run.ts';
 
-const PROGRESS_MS = 1000;
 const TONES = {
   running: 'info',
   done: 'good',
@@ -42,11 +41,7 @@ function Counts(view: VerificationView): VNode {
 
 export function VerifyCard({ id, jql }: WebhookView): VNode {
   const url = path`webhooks/${id}/verify`;
-  const { value, error } = useData(
-    url,
-    (signal) => orNull(api<VerificationView>('GET', url, undefined, { signal })),
-    { refreshMs: (latest) => (latest?.status === 'running' ? PROGRESS_MS : REFRESH_MS) },
-  );
+  const { value, error } = useRun<VerificationView>(url);
   async function start(): Promise<void> {
     const which = jql ? `that matches ${jql}` : 'that the Jira connection can see';
     const note = 'Each one that the receiver has not been given is sent to it.';

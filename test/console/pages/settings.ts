@@ -73,6 +73,7 @@ export function settings() {
     await fill({ Name: 'second' });
     await button('Add site').click();
     await expectText(`${service.url}/jira/events/second`);
+    await expectText('hookwell connect --site second');
     const { baseUrl, email = '', token } = jira.connection;
     await fill({ 'Site URL': baseUrl, 'Account e-mail': email, 'API token': token });
     await button('Check and save').click();
@@ -83,6 +84,46 @@ export function settings() {
     await page.getByRole('dialog').getByRole('button', { name: 'Delete' }).click();
     await expectText(/^Deleted$/);
     expect((await api('GET', 'sites')).items).toHaveLength(1);
+  });
+
+  test("never overwrites another admin's Jira connection without saying so", async () => {
+    const { baseUrl, email = '', token } = jira.connection;
+    const etag = async () => (await service.api('GET', '/api/jira')).headers.get('etag');
+    await open('settings/jira');
+    await fill({ 'Site URL': baseUrl, 'Account e-mail': email });
+    // The other admin connects first, then saves only a token, and then disconnects.
+    for (const method of ['PUT', 'PUT', 'DELETE']) {
+      await fill({ 'API token': token });
+      await api(method, 'jira', method === 'PUT' ? jira.connection : undefined);
+      const theirs = await etag();
+      await button('Check and save').click();
+      await expectText('someone else changed this');
+      expect([await etag(), await field('API token').inputValue()]).toEqual([theirs, token]);
+      await fill({ 'Site URL': baseUrl, 'Account e-mail': email });
+      await button('Check and save').click();
+      await page.getByText('someone else changed this').waitFor({ state: 'detached' });
+      expect(await etag()).not.toBe(theirs);
+    }
+  });
+
+  test('asks before a change of site loses a typed token', async () => {
+    await api('POST', 'sites', { name: 'second' });
+    await open('settings/jira');
+    await fill({ 'API token': 'typed' });
+    page.once('dialog', (question) => void question.dismiss());
+    await field('Site').selectOption('second');
+    expect(await field('API token').inputValue()).toBe('typed');
+    expect(await field('Site').inputValue()).toBe('default');
+  });
+
+  test("a site's trouble on the Overview leads to that site", async () => {
+    await api('POST', 'sites', { name: 'second' });
+    // These are signed with the default site's secret.
+    for (let count = 0; count < 5; count++)
+      await service.postEvent({ webhookEvent: 'jira:issue_created' }, { site: 'second' });
+    await open('');
+    await page.locator('.concerns a', { hasText: /signature/i }).click();
+    await expectText(`${service.url}/jira/events/second`);
   });
 
   test('makes and revokes a token, rotates its own, and audits each', async () => {
