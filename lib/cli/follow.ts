@@ -18,7 +18,8 @@ export async function* followLogs(
 ): AsyncGenerator<LogRow[]> {
   const { api } = session;
   const seen = new Map<string, number>();
-  await api.call('GET', '/status');
+  // Any quick call gives the time on the service's clock.
+  await api.call('GET', '/settings');
   let askedAt = api.repliedAt();
   let rows = await api.list<LogRow>('/logs', query, limit);
   let from = Date.parse((rows[limit - 1]?.at ?? query.since) || isoTime(0));

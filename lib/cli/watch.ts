@@ -4,11 +4,17 @@ import { hasStatus } from './api.ts';
 import type { Session } from './session.ts';
 
 const POLL_MS = 2 * SECOND;
+/** A short job should not take a whole poll interval, so the first waits grow from this. */
+const FIRST_POLL_MS = 250;
 
-/** Waits for the poll interval and then calls `read`. It keeps trying while the service is down. */
-export async function nextPoll<T>(session: Session, read: () => Promise<T>): Promise<T> {
-  for (;;) {
-    await session.terminal.clock.sleep(POLL_MS);
+/** Waits and then calls `read`. It keeps trying while the service is down. */
+export async function nextPoll<T>(
+  session: Session,
+  read: () => Promise<T>,
+  firstWaitMs = POLL_MS,
+): Promise<T> {
+  for (let waitMs = firstWaitMs; ; waitMs = POLL_MS) {
+    await session.terminal.clock.sleep(waitMs);
     try {
       return await read();
     } catch (error) {
@@ -27,9 +33,13 @@ export async function watchRun<View extends { status: string }>(
 ): Promise<View> {
   session.note('Ctrl-C stops watching, but the job keeps running.');
   let view = first;
-  while (view.status === 'running') {
+  for (
+    let waitMs = FIRST_POLL_MS;
+    view.status === 'running';
+    waitMs = Math.min(2 * waitMs, POLL_MS)
+  ) {
     session.progress(describe(view));
-    view = await nextPoll(session, read);
+    view = await nextPoll(session, read, waitMs);
   }
   return view;
 }

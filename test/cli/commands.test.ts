@@ -69,14 +69,15 @@ test('a replay goes on for as long as there is a cursor', async () => {
   const stub = await startReceiver(({ method, json: body }) => ({
     body: JSON.stringify(
       method === 'GET'
-        ? { items: [{ id: '1', name: 'a' }] }
+        ? { id: '1', items: [{ id: '1', name: 'a' }] }
         : { replayed: 3, cursor: body.cursor ? undefined : 'next' },
     ),
   }));
   const { stdout } = await command(`replay -w a --since 1d --url ${stub.url}`);
   await stub.stop();
   expect(stdout).toBe('Queued 6 deliveries again.\n');
-  expect(stub.requests[2].json).toEqual({ ...stub.requests[1].json, cursor: 'next' });
+  const [first, second] = stub.requests.filter(({ method }) => method === 'POST');
+  expect(second.json).toEqual({ ...first.json, cursor: 'next' });
 });
 
 test('logs --follow prints each new row on a line', async () => {

@@ -25,3 +25,18 @@ test('an error on the Overview is a failure, with the command that fixes it', ()
     { result: 'warn' },
   ]);
 });
+
+test("the advice about a site's trouble names that site", () => {
+  const trouble = { about: 'site', code: 'jira-refused', severity: 'error', summary: '' } as const;
+  const outcomes = troublesAbout(
+    [
+      { ...trouble, id: 'dc' },
+      { ...trouble, id: 'default' },
+    ],
+    'site',
+  );
+  expect(outcomes.map(({ advice }) => advice)).toEqual([
+    'Run `hookwell connect --site dc` with a new token.',
+    'Run `hookwell connect` with a new token.',
+  ]);
+});

@@ -2,10 +2,11 @@ import { expect, test } from '@jest/globals';
 import { fakeJira } from '../../lib/cli/fake-jira.ts';
 import { Session } from '../../lib/cli/session.ts';
 import { startJira } from '../../lib/local/jira/server.ts';
+import { eventually } from '../support/eventually.ts';
 import { startReceiver } from '../support/receiver.ts';
 import { envFor, fakeTerminal, useService } from './rig.ts';
 
-const { service } = useService({ settings: { debounceSeconds: 0 } });
+const { service, command } = useService({ settings: { debounceSeconds: 0 } });
 
 /** Runs the command on the lines that `lines` yields, and then quits. */
 async function run(lines, options = {}, env = envFor(service)) {
@@ -86,4 +87,42 @@ test('a connection to another Jira is replaced only on request', async () => {
   await expect(run(() => [], { port: new URL(other.url).port })).rejects.toThrow('EADDRINUSE');
   expect((await run(() => [], { replace: true })).stderr).toContain('is connected to');
   await other.stop();
+});
+
+test('with --site, it connects only that site, and the log tells the sites apart', async () => {
+  await expect(run(() => [], { site: 'dc' })).rejects.toThrow('hookwell sites create');
+  const receiver = await startReceiver();
+  await command('sites create dc');
+  for (const site of ['default', 'dc'])
+    await service.api('POST', '/api/webhooks', {
+      name: `on-${site}`,
+      site,
+      url: receiver.url,
+      events: ['issue'],
+    });
+  const logsOf = async (site) => (await command(`logs --site ${site} --json`)).json();
+  await run(
+    async function* () {
+      expect((await command('sites list --json')).json()).toMatchObject([
+        { name: 'dc', jira: { deployment: 'cloud' } },
+        expect.not.objectContaining({ jira: expect.anything() }),
+      ]);
+      yield 'edit WEB-2 summary=Moved';
+      await eventually(async () => expect(await logsOf('dc')).toHaveLength(1));
+    },
+    { site: 'dc' },
+  );
+  await receiver.stop();
+  expect(receiver.requests.map(({ json }) => json.hookwell.site)).toEqual(['dc']);
+  expect((await service.api('GET', '/api/sites/dc/jira')).status).toBe(404);
+
+  expect((await command('logs --site dc')).stdout).toMatch(/^SITE .*\ndc .* on-dc .* WEB-2 /);
+  expect(await logsOf('default')).not.toContainEqual(expect.objectContaining({ site: 'dc' }));
+  expect(await command('logs --site cd')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('There is no site named "cd"'),
+  });
+  await command('webhooks delete on-dc --yes');
+  await command('sites delete dc --yes');
+  expect(await logsOf('dc')).toHaveLength(1);
 });

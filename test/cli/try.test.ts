@@ -72,8 +72,8 @@ test('each webhook gets its outcome, and nothing is sent or run', async () => {
     all: 'sent',
     unset: 'sent',
     created: 'not-sent it does not take this type of event',
-    other: 'not-sent the issue does not match its jql',
-    people: expect.stringMatching(/^not-sent ignoreActors/),
+    other: expect.stringMatching(/^not-sent .*`project = OPS`: project was WEB/),
+    people: expect.stringMatching(/^not-sent .*ignoreActors/),
     priority: expect.stringMatching(/^not-sent .*watched/),
     mine: expect.stringMatching(/^held .*Jira would be asked/),
     off: 'held the webhook is disabled',
@@ -117,6 +117,33 @@ test('a restricted issue is shown only for a webhook that may have it', async ()
   const { stdout } = await tryOn({ webhooks }, edit({ security: { id: '1', name: 'Staff' } }));
   expect(stdout).toMatch(/^"chat" would get nothing: .*restricted/im);
   expect(stdout).toContain('"text" would be sent: POST https://a.example.com/***\n  About WEB-1\n');
+});
+
+test("with --site, only that site's webhooks get the event, and links lead to its Jira", async () => {
+  const jiraAt = (baseUrl: string) => ({ baseUrl, deployment: 'datacenter', token: '${TOKEN}' });
+  const webhooks = hooks('https://a.example.com/in', {
+    main: { preset: 'slack' },
+    second: { preset: 'slack', site: 'dc' },
+  });
+  const jira = jiraAt('https://main.example.com');
+  const sites = { dc: { jira: jiraAt('https://dc.example.com') } };
+  const tried = async (more: object) =>
+    (await tryOn({ jira, webhooks, ...more }, edit(), '--site', 'dc', '--json')).json();
+
+  const named = await tried({ sites });
+  expect(summaryOf(named)).toEqual({
+    main: 'not-sent it takes events from the site default',
+    second: 'sent',
+  });
+  expect(named.results[1].request.body).toContain('https://dc.example.com/browse/WEB-1');
+  // These files leave the site to the service, so only the event says where its Jira is.
+  expect((await tried({})).results[1].request.body).toContain(
+    'https://jira.example.com/browse/WEB-1',
+  );
+  expect(await tryOn({ sites, webhooks }, edit(), '--site', 'cd')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('Its sites are: default, dc'),
+  });
 });
 
 test('a template that fails on this event gives its cause, and exit code 1', async () => {

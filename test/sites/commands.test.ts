@@ -61,7 +61,10 @@ webhooks:
   expect(await command('apply - --check', { input })).toMatchObject({ code: 0 });
 
   expect((await withTokens('apply -', file(next.url))).stderr).toContain('--replace');
-  expect((await withTokens('apply - --replace', file(next.url))).code).toBe(0);
+  expect(await withTokens('apply - --replace', file(next.url))).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('Delete the webhook there'),
+  });
   const typo = file(jira.url).replace('{ site: onprem, url', '{ site: onperm, url');
   expect((await withTokens('validate -', typo)).stderr).toContain('no site named "onperm"');
 });

@@ -112,7 +112,7 @@ export function accessCommands(program: Command, session: Session): void {
     .description('list changes, sign-ins and refusals, oldest first')
     .option('--actor <name>', 'only those of this token or person')
     .option('--object <name>', 'only those about this name or id, or a kind such as webhooks')
-    .addOption(limitOption('the last so many').default(DEFAULT_LIMIT))
+    .addOption(limitOption('how many of the latest to show').default(DEFAULT_LIMIT))
     .action(async ({ limit, ...filter }: { limit: number; actor?: string; object?: string }) => {
       const entries = await session.api.list<AuditEntry>('/audit', filter, limit);
       session.showList(entries.reverse(), 'entries', {

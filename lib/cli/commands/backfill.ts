@@ -3,6 +3,7 @@ import type { BackfillView } from '../../admin/routes/backfill.ts';
 import { counted } from '../../platform/words.ts';
 import type { WebhookView } from '../../admin/webhooks/view.ts';
 import { unlessStatus } from '../api.ts';
+import { commaList } from '../arguments.ts';
 import { EXIT } from '../failure.ts';
 import type { Session } from '../session.ts';
 import { oneLine } from '../text.ts';
@@ -22,10 +23,7 @@ export const backfillOptions = (command: Command): Command =>
     .option(
       '--include <kinds>',
       'also send comments, worklogs, or both with a comma between',
-      (value: string, before: string[] | undefined) => [
-        ...(before ?? []),
-        ...value.split(/[\s,]+/).filter(Boolean),
-      ],
+      (text: string, before?: string[]) => commaList(text.replaceAll(/\s+/g, ','), before),
     )
     .option('--no-wait', 'start it, and do not wait for it to finish')
     .option('--status', 'only show the latest one')

@@ -3,12 +3,13 @@ import type { BacklogRow } from '../../admin/explain/backlog.ts';
 import type { TimelineItem } from '../../admin/explain/timeline.ts';
 import type { TimelinePage } from '../../admin/routes/explain.ts';
 import { subjectIn } from '../../jira/issue-key.ts';
-import { path } from '../api.ts';
+import { path, withQuery } from '../api.ts';
 import { DEFAULT_LIMIT, limitOption, sinceOption } from '../arguments.ts';
 import { misuse } from '../failure.ts';
 import type { Session } from '../session.ts';
+import { siteOption } from '../sites.ts';
 import { aligned, oneLine, shortTime } from '../text.ts';
-import { webhookNamed, webhookNamer } from '../webhook-names.ts';
+import { findWebhookId, webhookNamer } from '../webhook-names.ts';
 
 interface ExplainOptions {
   webhook?: string;
@@ -48,15 +49,14 @@ async function explain(session: Session, typed: string, options: ExplainOptions)
   const { api } = session;
   const { webhook, site, since, element, limit = since ? Infinity : DEFAULT_LIMIT } = options;
   if (typed.trim() === '') throw misuse("Give an issue's key, such as PROJ-123.");
-  const webhookId = webhook === undefined ? undefined : (await webhookNamed(api, webhook)).id;
+  const webhookId = webhook === undefined ? undefined : await findWebhookId(api, webhook);
   const subject = element ? { elementId: typed } : subjectIn(typed);
   const items: TimelineItem[] = [];
   let page: Partial<TimelinePage> = {};
   do {
-    const size = String(Math.min(limit - items.length, LARGEST_PAGE));
-    const given = { ...subject, webhookId, site, since, limit: size, cursor: page.cursor };
-    const query = Object.entries(given).flatMap(([key, value]) => (value ? [[key, value]] : []));
-    page = await api.call<TimelinePage>('GET', `/explain?${new URLSearchParams(query).toString()}`);
+    const size = Math.min(limit - items.length, LARGEST_PAGE);
+    const query = { ...subject, webhookId, site, since, limit: size, cursor: page.cursor };
+    page = await api.call<TimelinePage>('GET', withQuery('/explain', query));
     items.push(...(page.items ?? []));
   } while (page.cursor && items.length < limit);
 
@@ -72,11 +72,13 @@ export function explainCommands(program: Command, session: Session): void {
     .description("say what happened to each of an issue's events, and why")
     .argument('<issue>', "an issue's key or link, or an element's id")
     .option('-w, --webhook <name>', 'only for this webhook, with the events that it did not take')
-    .option('--site <name>', 'only on this site')
+    .addOption(siteOption('only on this site'))
     .option('--element', "read the argument as an element's id, even if it looks like a key")
     .addOption(sinceOption(session.terminal))
     .addOption(
-      limitOption(`the last so many lines (default: ${DEFAULT_LIMIT}, or all with --since)`),
+      limitOption(
+        `how many of the latest lines to show (default: ${DEFAULT_LIMIT}, or all with --since)`,
+      ),
     )
     .action((typed: string, options: ExplainOptions) => explain(session, typed, options));
 
@@ -85,9 +87,9 @@ export function explainCommands(program: Command, session: Session): void {
     .description('list what is held for a webhook, and why')
     .argument('<webhook>', "the webhook's name")
     .argument('[issue]', "only this issue's key, or this element's id")
-    .addOption(limitOption(`at most so many (default: ${DEFAULT_LIMIT})`))
+    .addOption(limitOption(`how many to show (default: ${DEFAULT_LIMIT})`))
     .action(async (name: string, typed: string | undefined, options: { limit?: number }) => {
-      const { id } = await webhookNamed(session.api, name);
+      const id = await findWebhookId(session.api, name);
       const rows = await session.api.list<BacklogRow>(
         path`/webhooks/${id}/backlog`,
         subjectIn(typed ?? ''),

@@ -8,7 +8,7 @@ import { liveCopies } from '../live-copies.ts';
 import { send } from '../send.ts';
 import type { Session } from '../session.ts';
 import { shortTime } from '../text.ts';
-import { webhookNamed } from '../webhook-names.ts';
+import { findWebhookId } from '../webhook-names.ts';
 
 /** Long enough to stop at a breakpoint. */
 const TIMEOUT_MS = 120 * SECOND;
@@ -53,7 +53,7 @@ async function forward(
 }
 
 async function listen(session: Session, name: string, url: string): Promise<void> {
-  const { id } = await webhookNamed(session.api, name);
+  const id = await findWebhookId(session.api, name);
   const secret = secretFor((await session.target()).token, id);
 
   function announce(): void {

@@ -1,14 +1,15 @@
 import { type Command, Option } from 'commander';
 import type { LogRow, LogRowDetail } from '../../admin/logs/view.ts';
 import { describeReplay, type Replayed, requestHead } from '../../admin/logs/wording.ts';
+import { unlessDefault } from '../../jira/site.ts';
 import { path } from '../api.ts';
 import { DEFAULT_LIMIT, limitOption, sinceOption } from '../arguments.ts';
 import { misuse } from '../failure.ts';
 import { followLogs } from '../follow.ts';
 import type { Session } from '../session.ts';
-import { siteColumn, siteOption } from '../sites.ts';
+import { loadSite, siteColumn, siteOption } from '../sites.ts';
 import { aligned, type Columns, fieldsOf, indented, shortTime } from '../text.ts';
-import { webhookNamed, webhookNamer } from '../webhook-names.ts';
+import { findWebhookId, loadWebhook, webhookNamer } from '../webhook-names.ts';
 
 interface LogOptions {
   webhook?: string;
@@ -33,6 +34,10 @@ const COLUMNS: Columns<LogRow & { webhook: string }> = {
   error: ({ error }) => error,
 };
 
+/** `--follow` has no column for the site, since it cannot know whether one will be needed. */
+const aboutOnSite = ({ site, issueKey, elementId }: LogRow): string =>
+  [unlessDefault(site), issueKey ?? elementId].filter(Boolean).join(':');
+
 /** Fixed column widths for `--follow`, which cannot measure rows that have not arrived yet. */
 const FOLLOW_WIDTHS = [20, 7, 3, 2, 16, 16, 10, 24];
 
@@ -41,11 +46,11 @@ const statusOption = (description: string): Option =>
 
 async function listLogs(session: Session, options: LogOptions): Promise<void> {
   const { api } = session;
-  const { webhook, status, issue, element, since } = options;
-  const webhookId = webhook === undefined ? undefined : (await webhookNamed(api, webhook)).id;
+  const { webhook, site, status, issue, element, since } = options;
+  const webhookId = webhook === undefined ? undefined : await findWebhookId(api, webhook);
   const query = {
     webhookId,
-    site: options.site,
+    site,
     status,
     issueKey: issue,
     elementId: element,
@@ -53,6 +58,9 @@ async function listLogs(session: Session, options: LogOptions): Promise<void> {
   };
   const limit = options.limit ?? (since ? Infinity : DEFAULT_LIMIT);
   const named = webhookNamer(api);
+  // A deleted site still has its rows, so a name is a mistake only if it has none.
+  if (site !== undefined && (await api.list('/logs', { site }, 1)).length === 0)
+    await loadSite(api, site);
   if (!options.follow) {
     const rows = await api.list<LogRow>('/logs', query, limit);
     return session.showList(await named(rows.reverse()), 'log rows', {
@@ -63,7 +71,7 @@ async function listLogs(session: Session, options: LogOptions): Promise<void> {
   session.note('Following the log. Ctrl-C stops.');
   for await (const rows of followLogs(session, query, limit)) {
     for (const row of await named(rows)) {
-      const cells = Object.values(COLUMNS).map((cell) => cell(row));
+      const cells = Object.values({ ...COLUMNS, about: aboutOnSite }).map((cell) => cell(row));
       session.print(session.wantsJson ? JSON.stringify(row) : aligned(cells, FOLLOW_WIDTHS));
     }
   }
@@ -105,7 +113,7 @@ async function replay(
   if (id !== undefined || webhook === undefined || since === undefined)
     throw misuse("Give either a log row's id, or both --webhook and --since.");
 
-  const { id: webhookId, enabled } = await webhookNamed(api, webhook);
+  const { id: webhookId, enabled } = await loadWebhook(api, webhook);
   const route = path`/webhooks/${webhookId}/replay`;
   for (let total = 0, cursor: string | undefined; ;) {
     session.progress(`Replaying: ${total} so far`);
@@ -127,12 +135,16 @@ export function logCommands(program: Command, session: Session): void {
     .description('list delivery attempts, oldest first, or show one in full')
     .argument('[id]', 'show this row, with its request and response')
     .option('-w, --webhook <name>', "only this webhook's")
-    .addOption(statusOption('only those that ended so'))
+    .addOption(statusOption('only those with this status'))
     .option('--issue <key>', 'only those about this issue')
     .addOption(siteOption('only those of this site'))
     .option('--element <id>', 'only those about this element')
     .addOption(sinceOption(session.terminal))
-    .addOption(limitOption(`the last so many (default: ${DEFAULT_LIMIT}, or all with --since)`))
+    .addOption(
+      limitOption(
+        `how many of the latest to show (default: ${DEFAULT_LIMIT}, or all with --since)`,
+      ),
+    )
     .option('-f, --follow', 'go on printing new rows; with --json, one on each line')
     .action((id: string | undefined, options: LogOptions) =>
       id === undefined ? listLogs(session, options) : showLog(session, id),
@@ -144,7 +156,7 @@ export function logCommands(program: Command, session: Session): void {
     .argument('[id]', "a log row's id")
     .option('-w, --webhook <name>', 'the webhook, with --since')
     .addOption(sinceOption(session.terminal))
-    .addOption(statusOption('those that ended so (default: failed)'))
+    .addOption(statusOption('those with this status (default: failed)'))
     .action(async (id: string | undefined, options: LogOptions) => {
       const result = await replay(session, id, options);
       session.show({ replayed: result.replayed }, `${describeReplay(result)}.`);

@@ -12,7 +12,7 @@ import {
 } from '../arguments.ts';
 import { EXIT, misuse } from '../failure.ts';
 import type { Session } from '../session.ts';
-import { siteOption } from '../sites.ts';
+import { siteColumn, siteOption } from '../sites.ts';
 import { indented, oneLine, shortTime } from '../text.ts';
 
 interface RunOptions {
@@ -61,14 +61,16 @@ export function scriptCommands(program: Command, session: Session): void {
   scripts
     .command('list', { isDefault: true })
     .description('list them')
-    .action(async () =>
-      session.showList(await api.list<ScriptView>('/scripts'), 'scripts', {
+    .action(async () => {
+      const all = await api.list<ScriptView>('/scripts');
+      session.showList(all, 'scripts', {
         name: ({ name }) => name,
+        ...siteColumn(all),
         lines: ({ source }) => source.trimEnd().split('\n').length,
         jira: ({ jiraWrite }) => (jiraWrite ? 'read, write' : 'read'),
         connections: ({ connections }) => connections.join(', '),
-      }),
-    );
+      });
+    });
 
   scripts
     .command('show <name>')

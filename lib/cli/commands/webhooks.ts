@@ -7,9 +7,10 @@ import { path } from '../api.ts';
 import { wholeNumber, yesOption } from '../arguments.ts';
 import { EXIT } from '../failure.ts';
 import type { Session } from '../session.ts';
+import { siteColumn } from '../sites.ts';
 import { fieldsOf, indented, oneLine } from '../text.ts';
 import { deleteAll } from '../watch.ts';
-import { listWebhooks, troubleOf, webhookNamed } from '../webhook-names.ts';
+import { listWebhooks, loadWebhook, troubleOf } from '../webhook-names.ts';
 import { backfill, backfillOptions } from './backfill.ts';
 import { verify, verifyOptions } from './verify.ts';
 
@@ -29,7 +30,7 @@ export function webhookCommands(program: Command, session: Session): void {
       .command(`${name} <name>`)
       .description(description)
       .action(async (given: string, options: Options) => {
-        const webhook = await webhookNamed(api, given);
+        const webhook = await loadWebhook(api, given);
         await act(webhook, path`/webhooks/${webhook.id}`, options);
       });
   }
@@ -37,9 +38,11 @@ export function webhookCommands(program: Command, session: Session): void {
   webhooks
     .command('list', { isDefault: true })
     .description('list them, with their health')
-    .action(async () =>
-      session.showList(await listWebhooks(api), 'webhooks', {
+    .action(async () => {
+      const all = await listWebhooks(api);
+      session.showList(all, 'webhooks', {
         name: ({ name }) => name,
+        ...siteColumn(all),
         state: ({ health }) => health.state,
         backlog: ({ backlog }) => backlog,
         abandoned: ({ abandoned }) => abandoned,
@@ -47,8 +50,8 @@ export function webhookCommands(program: Command, session: Session): void {
           events?.join(', ') ?? `${schedule?.cron} ${schedule?.timeZone}`,
         to: describeDestination,
         trouble: troubleOf,
-      }),
-    );
+      });
+    });
 
   verb('show', 'show its definition and health', (webhook) =>
     session.show(webhook, fieldsOf({ ...webhook, defaulted: undefined, fingerprints: undefined })),

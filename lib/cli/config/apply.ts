@@ -1,3 +1,4 @@
+import { chunked } from '../../platform/batches.ts';
 import type { Json } from '../../platform/json.ts';
 import { messageOf } from '../../platform/problem.ts';
 import { counted } from '../../platform/words.ts';
@@ -10,7 +11,7 @@ import { oneLine } from '../text.ts';
 import { type Change, describe, titleOf } from './change.ts';
 import { causeOf } from './faults.ts';
 import { readLive } from './live.ts';
-import { type Plan, type Planning, planOf } from './plan.ts';
+import { type Plan, type Planning, planOf, REQUESTS_AT_ONCE } from './plan.ts';
 import { readSource } from './source.ts';
 import { wantedBy } from './wanted.ts';
 
@@ -35,18 +36,28 @@ interface Outcome {
 async function saveJira(
   { api, source, wanted: { jira } }: Planning,
   replace?: boolean,
-): Promise<void> {
-  if (!jira || jira.token === HIDDEN) return;
-  await api.call('PUT', '/jira', { ...jira, replace }).catch((error: unknown) => {
-    if (!hasStatus(error, 400, 409)) throw error;
-    source.fault(...causeOf(['jira'], error));
-  });
+): Promise<Json> {
+  if (!jira || jira.token === HIDDEN) return {};
+  const reply = await api
+    .call<Json>('PUT', '/jira', { ...jira, replace })
+    .catch((error: unknown) => {
+      if (!hasStatus(error, 400, 409)) throw error;
+      source.fault(...causeOf(['jira'], error));
+      return {};
+    });
   source.stopIfFaulty();
+  return reply;
 }
 
 /** Some CI services give a job a terminal, and keep a log of it. */
 const mayShowSecrets = ({ terminal }: Session, { showSecrets }: ApplyOptions): boolean =>
   showSecrets ?? (terminal.isInteractive && variable(terminal.env, 'CI') === undefined);
+
+function addNote(session: Session, note: string, { notes }: Outcome): void {
+  if (notes.includes(note)) return;
+  notes.push(note);
+  if (!session.wantsJson) session.note(oneLine(note));
+}
 
 function reportSecret(session: Session, change: Change, secret: unknown, outcome: Outcome): void {
   const { section, noun = section, name } = change;
@@ -57,8 +68,13 @@ function reportSecret(session: Session, change: Change, secret: unknown, outcome
     return;
   }
   const note = `${subject} is not shown without a terminal or --show-secrets. \`hookwell ${section} rotate-secret\` prints a new one.`;
-  outcome.notes.push(note);
-  if (!session.wantsJson) session.note(note);
+  addNote(session, note, outcome);
+}
+
+/** The changes in groups, of which each can be made at once: none in a group names another in it. */
+function groupsOf(changes: Change[]): Change[][] {
+  const alike = Map.groupBy(changes, ({ section, action }) => `${section} ${action === 'delete'}`);
+  return [...alike.values()].flatMap((some) => chunked(some, REQUESTS_AT_ONCE));
 }
 
 async function makeChanges(
@@ -69,34 +85,49 @@ async function makeChanges(
   outcome: Outcome,
 ): Promise<void> {
   const { replace } = options;
-  /** Only a connection is saved with PUT. */
-  const send = ([method, route, body]: Change['request']): Promise<Json> =>
-    session.api.call(method, route, method === 'PUT' ? { ...body, replace } : body);
-  async function make({ request, followUp }: Change): Promise<Json> {
-    const reply = await send(request);
-    if (followUp) await send(followUp);
+  /** The plan may lack a warning, if it was made before this run connected Jira. */
+  function noteWarnings({ warnings = [] }: Json, prefix = ''): void {
+    for (const warning of warnings as string[]) addNote(session, prefix + warning, outcome);
+  }
+  async function send([method, route, body]: Change['request'], prefix?: string): Promise<Json> {
+    // Only a connection is saved with PUT.
+    const reply = await session.api.call<Json>(
+      method,
+      route,
+      method === 'PUT' ? { ...body, replace } : body,
+    );
+    noteWarnings(reply, prefix);
     return reply;
   }
-  await saveJira(planning, replace);
-  for (const request of refreshes) await send(request);
-  for (const change of changes) {
-    const { section, action, generatedSecret } = change;
-    if (session.terminal.isInteractive)
-      session.progress(`Applying ${outcome.applied + 1} of ${changes.length}`);
-    const isSaved = section === 'jira' && action !== 'delete';
-    const reply: Json = isSaved
-      ? {}
-      : await make(change).catch((error: unknown) => {
-          throw new Failure(
-            `${oneLine(`${titleOf(change)}: ${messageOf(error)}`)}\n` +
-              `Stopped after ${outcome.applied} of ${counted(changes.length, 'change')}. Apply again to make the remaining changes.`,
-            (error as Failure).exitCode,
-          );
-        });
+  async function make(change: Change): Promise<void> {
+    const { section, action, request, followUp, generatedSecret } = change;
+    const prefix = `${titleOf(change)}: `;
+    const isAlreadySaved = section === 'jira' && action !== 'delete';
+    const reply = isAlreadySaved ? {} : await send(request, prefix);
+    if (followUp) await send(followUp, prefix);
     outcome.applied += 1;
-    if (generatedSecret === undefined) continue;
+    if (generatedSecret === undefined) return;
     const secret = mayShowSecrets(session, options) ? reply[generatedSecret] : undefined;
     reportSecret(session, change, secret, outcome);
+  }
+
+  noteWarnings(await saveJira(planning, replace));
+  for (const request of refreshes) await send(request);
+  for (const group of groupsOf(changes)) {
+    if (session.terminal.isInteractive)
+      session.progress(`Made ${outcome.applied} of ${counted(changes.length, 'change')}`);
+    // Every request of the group must end, since its reply may hold a secret that is shown once.
+    const failures = (await Promise.allSettled(group.map(make))).flatMap((result, index) =>
+      result.status === 'rejected'
+        ? [{ change: group[index] as Change, error: result.reason as Failure }]
+        : [],
+    );
+    if (failures.length === 0) continue;
+    const causes = failures.map(({ change, error }) =>
+      oneLine(`${titleOf(change)}: ${messageOf(error)}`),
+    );
+    const advice = `Stopped after ${outcome.applied} of ${counted(changes.length, 'change')}. Apply again to make the remaining changes.`;
+    throw new Failure([...causes, advice].join('\n'), failures[0]?.error.exitCode);
   }
 }
 

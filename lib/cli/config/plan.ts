@@ -30,7 +30,8 @@ export interface Plan {
   notes: string[];
 }
 
-const REQUESTS_AT_ONCE = 4;
+/** A save waits until every function has seen it, and saves that overlap share that wait. */
+export const REQUESTS_AT_ONCE = 10;
 
 const routeOf = ({ section }: Kind, { id, name }: Saved): string => path`/${section}/${id ?? name}`;
 

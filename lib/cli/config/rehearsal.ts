@@ -9,7 +9,6 @@ import { type ApiReply, clientOf } from '../../local/client.ts';
 import { startRuntime } from '../../local/runtime.ts';
 import { SECOND } from '../../platform/clock.ts';
 import type { Send } from '../../platform/exchange.ts';
-import type { Host } from '../../platform/host.ts';
 import { requireSite } from '../../webhooks/sites.ts';
 import { type Api, apiOf } from '../api.ts';
 import { Failure } from '../failure.ts';
@@ -18,7 +17,6 @@ import { listWebhooks } from '../webhook-names.ts';
 
 export interface Rehearsal extends AsyncDisposable {
   api: Api;
-  host: Host;
   /** With a connection, a filter that only Jira can evaluate is saved, and holds the event. */
   connectSites(this: void): Promise<void>;
   postEvent(this: void, body: string, site: string): Promise<ApiReply>;
@@ -96,12 +94,5 @@ export async function startRehearsal(siteUrl: string | undefined): Promise<Rehea
     throw new Failure(`The event was not processed within ${PATIENCE_MS / SECOND} seconds.`);
   }
 
-  return {
-    api,
-    host,
-    connectSites,
-    postEvent,
-    settle,
-    [Symbol.asyncDispose]: runtime.stop,
-  };
+  return { api, connectSites, postEvent, settle, [Symbol.asyncDispose]: runtime.stop };
 }

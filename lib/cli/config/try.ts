@@ -1,15 +1,13 @@
+import type { TimelineItem } from '../../admin/explain/timeline.ts';
 import type { WebhookView } from '../../admin/webhooks/view.ts';
 import type { LogRow, LogRowDetail } from '../../admin/logs/view.ts';
 import { isScoped } from '../../jira/base-url.ts';
-import { eventsIn, type Named, subscriptionNames } from '../../jira/events/naming.ts';
-import { filterEvaluator } from '../../jira/jql/event-filter.ts';
+import { eventsIn, type Named } from '../../jira/events/naming.ts';
 import { DEFAULT_SITE } from '../../jira/site.ts';
 import { eachOf } from '../../platform/batches.ts';
 import { idAt, isObject, type Json, parseJsonOr } from '../../platform/json.ts';
-import { loadConfig } from '../../webhooks/config.ts';
 import { HIDDEN } from '../../webhooks/redaction.ts';
-import type { Webhook } from '../../webhooks/webhook.ts';
-import { hasStatus, path } from '../api.ts';
+import { type Api, hasStatus, path } from '../api.ts';
 import { jsonFrom, labelOf, readText } from '../arguments.ts';
 import { EXIT, misuse } from '../failure.ts';
 import type { Session } from '../session.ts';
@@ -17,6 +15,7 @@ import { indented, oneLine } from '../text.ts';
 import { causeOf } from './faults.ts';
 import type { Kind } from './kind.ts';
 import { KINDS } from './kinds.ts';
+import { REQUESTS_AT_ONCE } from './plan.ts';
 import { isHidden, mapTexts } from './references.ts';
 import { type Rehearsal, startRehearsal } from './rehearsal.ts';
 import { sites } from './site-kind.ts';
@@ -66,7 +65,7 @@ async function createAll(
           isRead && !values.schedule ? [[name, values]] : [],
         ),
     ]);
-    for (const [name, values] of entries) {
+    await eachOf(entries, REQUESTS_AT_ONCE, async ([name, values]) => {
       const create = (changes?: Json): Promise<unknown> =>
         api.call('POST', `/${kind.section}`, { ...inertCopy(kind, values), name, ...changes });
       await create()
@@ -81,27 +80,22 @@ async function createAll(
           // A placeholder for a variable may be what was refused. The result then says so.
           if (wanted.missing.length === 0) source.fault(...causeOf([kind.section, name], error));
         });
-    }
+    });
     source.stopIfFaulty();
     if (kind === sites) await connectSites();
   }
 }
 
-/** The service keeps no record of an event that a webhook does not want, so this finds the words. */
-function whyNotWanted(
-  { events: names = [], filter, ignoreActors, on }: Webhook,
+/** Why each webhook turned the event down, by its id. One that does not take the type is absent. */
+async function loadRejections(
+  api: Api,
   events: Named[],
-): string {
-  const taken = events.filter((event) =>
-    subscriptionNames(event).some((name) => names.includes(name)),
+  site: string,
+): Promise<Map<string, string>> {
+  const timelines = await eachOf(events, 1, ({ elementId }) =>
+    api.list<TimelineItem>('/explain', { elementId, site }),
   );
-  if (taken.length === 0) return 'it does not take this type of event';
-  if (taken.every((event) => filterEvaluator(event)(filter) === 'no'))
-    return 'the issue does not match its jql';
-  if (on === 'enter' && !ignoreActors) return 'with on: enter, only a create or an edit is sent';
-  return ignoreActors
-    ? 'ignoreActors names whoever made the change'
-    : 'the event tells it nothing new';
+  return new Map(timelines.flat().map(({ webhookId, reason }) => [webhookId, reason]));
 }
 
 function whyHeld({ health: { state } }: WebhookView): string {
@@ -114,14 +108,14 @@ function whyHeld({ health: { state } }: WebhookView): string {
 const OUTCOMES = { success: 'sent', skipped: 'not-sent' } as Record<string, Result['outcome']>;
 
 async function loadResults(
-  { api, host, settle }: Rehearsal,
+  { api, settle }: Rehearsal,
   entries: WantedEntry[],
   events: Named[],
   site: string,
 ): Promise<Result[]> {
   const views = await settle();
   const rows = (await api.list<LogRow>('/logs')).reverse();
-  const { webhooksById } = await loadConfig(host);
+  const rejections = await loadRejections(api, events, site);
 
   async function loadFor({ name: webhook, values }: WantedEntry): Promise<Result[]> {
     if (values.schedule) return [{ webhook, outcome: 'not-sent', reason: 'it runs on a schedule' }];
@@ -142,7 +136,7 @@ async function loadResults(
         {
           webhook,
           outcome: 'not-sent',
-          reason: whyNotWanted(webhooksById.get(view.id) as Webhook, events),
+          reason: rejections.get(view.id) ?? 'it does not take this type of event',
         },
       ];
     return eachOf(own, 1, async ({ id, status, error }): Promise<Result> => {
@@ -182,7 +176,7 @@ function describe({ webhook, outcome, reason, request }: Result): string {
 /** A scoped token's address is not where people browse issues, and a placeholder is no address. */
 function siteUrlIn(wanted: Wanted, site: string): string | undefined {
   const named = wanted.of(sites).find(({ name }) => name === site);
-  const url = idAt(named ? named.values.jira : wanted.jira, 'baseUrl') ?? '';
+  const url = idAt(site === DEFAULT_SITE ? wanted.jira : named?.values.jira, 'baseUrl') ?? '';
   return URL.canParse(url) && !isScoped(url) ? url : undefined;
 }
 
@@ -205,6 +199,16 @@ export async function tryEvent(
   const events = isObject(body) ? eventsIn(body) : [];
   if (events.length === 0)
     throw misuse(`${labelOf(file)} is not the body of a Jira webhook: it has no webhookEvent.`);
+
+  const siteNames = new Set([
+    DEFAULT_SITE,
+    ...wanted.of(sites).map(({ name }) => name),
+    ...outsideNames(wanted).flatMap(({ kind, name }) => (kind === sites ? name : [])),
+  ]);
+  if (!siteNames.has(site))
+    throw misuse(
+      `The configuration names no site "${site}". Its sites are: ${[...siteNames].join(', ')}.`,
+    );
 
   await using rehearsal = await startRehearsal(siteUrlIn(wanted, site));
   await createAll(rehearsal, source, wanted);

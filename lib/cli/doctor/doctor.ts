@@ -2,24 +2,39 @@ import manifest from '../../../package.json' with { type: 'json' };
 import type { Concern } from '../../admin/overview/attention.ts';
 import type { SiteView } from '../../admin/routes/sites.ts';
 import type { Status } from '../../admin/routes/status.ts';
+import { eachOf } from '../../platform/batches.ts';
 import { messageOf } from '../../platform/problem.ts';
 import { EXIT, Failure } from '../failure.ts';
 import type { Reach } from '../registration.ts';
 import type { Session } from '../session.ts';
 import { loadSite } from '../sites.ts';
 import { aligned } from '../text.ts';
+import { listWebhooks } from '../webhook-names.ts';
 import { checkAlarms } from './alarms.ts';
 import { fail, ok, type Outcome, skip, warn } from './outcome.ts';
 import { checkDeliveryQueue, checkEvents, checkWebhooks } from './flow.ts';
 import { checkConnection, checkRegistration } from './jira.ts';
 import { troublesAbout } from './troubles.ts';
 
-type Checks = Record<string, () => Outcome | Outcome[] | Promise<Outcome | Outcome[]>>;
+type Check = () => Outcome | Outcome[] | Promise<Outcome | Outcome[]>;
+type Checks = Record<string, Check>;
 
 /** One entry in the output of `--json`, which gives the advice as `mend`. */
 type JsonEntry = Omit<Outcome, 'advice'> & { check: string; mend?: string };
 
 const WIDTHS = [4, 15];
+/** A Jira that does not answer takes seconds to check, and should not hold up the others. */
+const SITES_AT_ONCE = 8;
+
+/** A check that throws has failed. */
+async function outcomesOf(check: Check): Promise<Outcome[]> {
+  try {
+    return [await check()].flat();
+  } catch (error) {
+    if (error instanceof Failure && error.exitCode === EXIT.interrupted) throw error;
+    return [fail(messageOf(error))];
+  }
+}
 
 function checkStack(status: string): Outcome {
   if (/^(CREATE|UPDATE|IMPORT)_COMPLETE$/.test(status)) return ok(status);
@@ -55,20 +70,22 @@ async function* checksOf(session: Session, reach: Reach): AsyncGenerator<Checks>
   const { items: concerns } = await api.call<{ items: Concern[] }>('GET', '/attention');
   // Each Jira has its own admin token, so only one site's registration can be checked in a run.
   const all = reach.site === undefined ? await api.list<SiteView>('/sites') : [];
-  const otherSites = all
-    .filter((each) => each.name !== site.name)
-    .map((each) => [
+  const others = all.filter((each) => each.name !== site.name);
+  const otherSites = await eachOf(others, SITES_AT_ONCE, async (each): Promise<[string, Check]> => {
+    const connection = await outcomesOf(() => checkConnection(api, each));
+    return [
       `Site ${each.name}`,
-      async () => [checkEvents(each, api.repliedAt(), each.name), await checkConnection(api, each)],
-    ]);
+      () => [checkEvents(each, api.repliedAt(), each.name), ...connection],
+    ];
+  });
   yield {
     'Jira connection': () => checkConnection(api, site),
     Registration: () => checkRegistration(session, site.jira, reach),
-    ...(Object.fromEntries(otherSites) as Checks),
+    ...Object.fromEntries(otherSites),
     Sites: () => troublesAbout(concerns, 'site'),
     Jobs: () => troublesAbout(concerns, 'deployment'),
     'Delivery queue': () => checkDeliveryQueue(status, concerns),
-    Webhooks: () => checkWebhooks(api, concerns),
+    Webhooks: async () => checkWebhooks(await listWebhooks(api), concerns),
     Queues: () => troublesAbout(concerns, 'queue'),
   };
 }
@@ -88,15 +105,8 @@ export async function doctor(session: Session, reach: Reach): Promise<void> {
 
   try {
     for await (const checks of checksOf(session, reach)) {
-      for (const [check, make] of Object.entries(checks)) {
-        const outcomes = await Promise.resolve()
-          .then(make)
-          .catch((error: unknown) => {
-            if (error instanceof Failure && error.exitCode === EXIT.interrupted) throw error;
-            return fail(messageOf(error));
-          });
-        for (const outcome of [outcomes].flat()) report(check, outcome);
-      }
+      for (const [name, check] of Object.entries(checks))
+        for (const outcome of await outcomesOf(check)) report(name, outcome);
     }
   } catch (error) {
     if (!(error instanceof Failure) || error.exitCode === EXIT.interrupted) throw error;

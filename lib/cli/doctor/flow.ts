@@ -1,11 +1,10 @@
 import type { Concern } from '../../admin/overview/attention.ts';
 import type { Status } from '../../admin/routes/status.ts';
+import type { WebhookView } from '../../admin/webhooks/view.ts';
 import { DAY } from '../../platform/clock.ts';
 import { counted } from '../../platform/words.ts';
-import type { Api } from '../api.ts';
 import { commandFor } from '../sites.ts';
 import { shortTime } from '../text.ts';
-import { listWebhooks } from '../webhook-names.ts';
 import { ok, type Outcome, warn } from './outcome.ts';
 import { troublesAbout } from './troubles.ts';
 
@@ -29,8 +28,7 @@ export function checkDeliveryQueue({ deliveryQueue }: Status, concerns: Concern[
   return [ok(`${counted(deliveryQueue.rows, 'row')} waiting, and none stuck.`)];
 }
 
-export async function checkWebhooks(api: Api, concerns: Concern[]): Promise<Outcome[]> {
-  const webhooks = await listWebhooks(api);
+export function checkWebhooks(webhooks: WebhookView[], concerns: Concern[]): Outcome[] {
   if (webhooks.length === 0)
     return [
       warn(

@@ -1,6 +1,8 @@
 import type { ConnectionView } from '../../admin/routes/jira.ts';
+import type { JiraCheck } from '../../admin/routes/jira-checks.ts';
 import type { SiteView } from '../../admin/routes/sites.ts';
 import { counted } from '../../platform/words.ts';
+import { connectionPathOf } from '../../jira/site.ts';
 import { webhookEventsOf } from '../../jira/webhook-events.ts';
 import type { Api } from '../api.ts';
 import {
@@ -21,15 +23,13 @@ export async function checkConnection(
   const connect = commandFor('connect', site);
   if (!connection)
     return warn('None is saved. Schedules, backfill and some filters need one.', `Run ${connect}.`);
-  // Checking a filter makes the service call Jira with the saved token, and warn if that fails.
-  const { warnings } = await api.call<{ warnings: string[] }>('POST', '/jql/check', {
-    jql: 'created >= -1d',
-    site,
-  });
-  const cause = warnings[0]?.replace(/ The filter was not checked.*/, '');
-  return cause
-    ? fail(cause, `If the token or the address has changed: run ${connect}.`)
-    : ok(`${connection.baseUrl} accepts the saved token.`);
+  const { status, error = '' } = await api.call<JiraCheck>(
+    'GET',
+    `${connectionPathOf(site)}/check`,
+  );
+  if (status === 'ok') return ok(`${connection.baseUrl} accepts the saved token.`);
+  const changed = status === 'refused' ? 'token' : 'address';
+  return fail(`${error}.`, `If the ${changed} has changed, run ${connect}.`);
 }
 
 export async function checkRegistration(

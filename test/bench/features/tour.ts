@@ -1,3 +1,4 @@
+import { timed } from '../harness/report.ts';
 import { alerts } from './alerts.ts';
 import { backlogs } from './backlogs.ts';
 import { configuration, sites } from './configuration.ts';
@@ -28,7 +29,10 @@ export async function tour(sizes: Sizes) {
   await course.get('/openapi.json');
   await course.get('/');
   await course.command('--version');
-  for (const part of PARTS) await part(course, sizes);
+  for (const part of PARTS) {
+    const ms = await timed(() => part(course, sizes));
+    console.error(`features: ${part.name} took ${Math.round(ms / 1000)} s`);
+  }
   await course.stop();
   return course.results;
 }
