@@ -11,10 +11,9 @@ import {
 } from '../events/id-lists.ts';
 import { recordDeletion } from '../events/receipts.ts';
 import { GRACE_DAYS } from '../events/store.ts';
-import { getBlob, putBlob } from '../platform/aws/blobs.ts';
 import { compressJson, decompressJson } from '../platform/aws/compression.ts';
 import { ttlAt } from '../platform/aws/items.ts';
-import { MAX_INLINE_BYTES } from '../platform/aws/lazy-blobs.ts';
+import { getBlob, MAX_INLINE_BYTES, putBlob } from '../platform/aws/lazy-blobs.ts';
 import {
   inPartition,
   IS_NEW,

@@ -1,8 +1,7 @@
 import type { Body } from '../jira/events/body.ts';
-import { getBlob, putBlob } from '../platform/aws/blobs.ts';
 import { compress, decompress, DICTIONARY_ID } from '../platform/aws/compression.ts';
 import { ttlAt } from '../platform/aws/items.ts';
-import { MAX_INLINE_BYTES } from '../platform/aws/lazy-blobs.ts';
+import { getBlob, MAX_INLINE_BYTES, putBlob } from '../platform/aws/lazy-blobs.ts';
 import { IS_NEW, type Table, table } from '../platform/aws/table.ts';
 import { DAY, SECOND } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
