@@ -12,7 +12,8 @@ export const compress = (text: Buffer | string): Buffer =>
 export const decompress = (bytes: Uint8Array): Buffer =>
   inflateRawSync(bytes, { dictionary: DICTIONARY });
 
-export const compressJson = (value: unknown): Buffer => compress(JSON.stringify(value));
+/** For Hookwell's own records, which have little in common with the dictionary. */
+export const compressJson = (value: unknown): Buffer => deflateRawSync(JSON.stringify(value));
 
 export const decompressJson = <T>(bytes: Uint8Array): T =>
-  JSON.parse(decompress(bytes).toString()) as T;
+  JSON.parse(inflateRawSync(bytes).toString()) as T;
