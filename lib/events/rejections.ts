@@ -2,14 +2,12 @@
 // with its receipt, so a later edit to a webhook does not change the explanation.
 import { type Rejection, rejectionExplainer } from '../jira/jql/rejection.ts';
 import type { Named } from '../jira/events/naming.ts';
-import { ttlAt } from '../platform/aws/items.ts';
-import { type Key, type Table, table } from '../platform/aws/table.ts';
-import { chunked, eachOf } from '../platform/batches.ts';
-import { DAY } from '../platform/clock.ts';
-import { type Host, perHost } from '../platform/host.ts';
+import { chunked } from '../platform/batches.ts';
+import type { Host } from '../platform/host.ts';
 import { derivedId } from '../platform/ids.ts';
 import { type Evaluator, type Match, subscribesTo } from '../webhooks/filter.ts';
 import type { Webhook } from '../webhooks/webhook.ts';
+import { loadShared, storeShared } from './shared-items.ts';
 
 export type RejectionCode = Exclude<Match, 'yes' | 'unknown'>;
 
@@ -31,14 +29,6 @@ export interface WebhookRejection extends Partial<Rejection> {
 
 /** This keeps a shared item far below DynamoDB's limit, however long the clauses are. */
 const REASONS_PER_ITEM = 50;
-/** Longer than the longest retention period. */
-const KEPT_MS = 370 * DAY;
-
-const sharedTable = (host: Host): Table<Key & { reasons: Reason[]; ttl: number }> =>
-  table(host, 'events');
-
-/** The shared items that this instance has written, and so need not write again. */
-const storedKeys = perHost(() => new Set<string>());
 
 /** Undefined if no webhook that subscribes to the event's type rejects it. */
 export function findRejections(
@@ -73,16 +63,12 @@ export async function packRejections(
   if (!rejections?.reasons) return rejections;
   const { reasons: all, values } = rejections;
   if (Buffer.byteLength(JSON.stringify(all)) <= maxBytes) return rejections;
-  const stored = storedKeys(host);
-  if (stored.size > 10_000) stored.clear();
-  const shared = await eachOf(chunked(all, REASONS_PER_ITEM), 8, async (reasons) => {
-    const pk = `reasons ${derivedId(JSON.stringify(reasons))}`;
-    if (!stored.has(pk))
-      await sharedTable(host).put({ pk, reasons, ttl: ttlAt(host.clock.now() + KEPT_MS) });
-    stored.add(pk);
-    return pk;
-  });
-  return { shared, values };
+  const items = chunked(all, REASONS_PER_ITEM).map((reasons) => ({
+    pk: `reasons ${derivedId(JSON.stringify(reasons))}`,
+    reasons,
+  }));
+  await storeShared(host, items);
+  return { shared: items.map(({ pk }) => pk), values };
 }
 
 /** Loads what the given rejections share. The function that it returns reads one, by webhook id. */
@@ -90,12 +76,11 @@ export async function loadRejectionReader(
   host: Host,
   all: (Rejections | undefined)[],
 ): Promise<(rejections?: Rejections) => Map<string, WebhookRejection>> {
-  const keys = new Set(all.flatMap((each) => each?.shared ?? []));
-  const items = await sharedTable(host).getMany([...keys].map((pk) => ({ pk })));
-  const reasonsAt = new Map(items.map(({ pk, reasons }) => [pk, reasons]));
+  const keys = all.flatMap((each) => each?.shared ?? []);
+  const items = await loadShared<{ reasons: Reason[] }>(host, keys);
   return ({ reasons = [], shared = [], values: known = {} } = {}) =>
     new Map(
-      [...reasons, ...shared.flatMap((pk) => reasonsAt.get(pk) ?? [])].map(
+      [...reasons, ...shared.flatMap((pk) => items.get(pk)?.reasons ?? [])].map(
         ([webhookId, code, clause, fields = []]) => {
           const values = Object.entries(known).filter(([field]) => fields.includes(field));
           return [webhookId, { code, clause, values: Object.fromEntries(values) }];

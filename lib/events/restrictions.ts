@@ -1,5 +1,6 @@
 // The newest thing that Hookwell knows about who may see an issue, a comment or a worklog.
-// An entity that has never been restricted, and never been asked about, has no record.
+// An entity that has never been restricted, and never been asked about, has no record. A record
+// holds an id and no content.
 import type { Body } from '../jira/events/body.ts';
 import { COMMENT_DELETED } from '../jira/events/catalogue.ts';
 import { fitsKey } from '../jira/events/naming.ts';
@@ -14,9 +15,9 @@ import { type Site, siteKey, siteOf } from '../jira/site.ts';
 import { ttlAt } from '../platform/aws/items.ts';
 import { type Key, type Table, table } from '../platform/aws/table.ts';
 import { chunked, eachOf } from '../platform/batches.ts';
-import { DAY } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
 import { idAt } from '../platform/json.ts';
+import { PAST_ANY_RETENTION_MS } from '../webhooks/config.ts';
 import type { EventMeta } from './event.ts';
 
 /** What Jira said when it was asked. `hidden` means deleted, or not for the token to see. */
@@ -35,8 +36,6 @@ export interface RestrictionRecord {
   check?: Check;
 }
 
-/** Longer than the longest retention period. A record holds an id and no content. */
-const KEPT_MS = 370 * DAY;
 /** No later event can bring a deleted comment back. */
 const FOR_EVER = Number.MAX_SAFE_INTEGER;
 
@@ -59,7 +58,11 @@ async function saveLearnt(
     remove: isRestricted ? [] : ['#check'],
     // When two events have the same time, the restricted one wins.
     condition: `attribute_not_exists(#learnt) OR #learnt.#at ${isRestricted ? '<=' : '<'} :at`,
-    values: { learnt: { isRestricted, at }, at, ttl: ttlAt(host.clock.now() + KEPT_MS) },
+    values: {
+      learnt: { isRestricted, at },
+      at,
+      ttl: ttlAt(host.clock.now() + PAST_ANY_RETENTION_MS),
+    },
   });
 }
 
@@ -87,7 +90,11 @@ export async function saveCheck(
   await records(host).update(keyOf(site, entity), {
     set: ['#check = :check', '#ttl = :ttl'],
     condition: 'attribute_not_exists(#check) OR #check.#servesUntil <= :servesUntil',
-    values: { check, servesUntil: check.servesUntil, ttl: ttlAt(host.clock.now() + KEPT_MS) },
+    values: {
+      check,
+      servesUntil: check.servesUntil,
+      ttl: ttlAt(host.clock.now() + PAST_ANY_RETENTION_MS),
+    },
   });
 }
 

@@ -1,7 +1,7 @@
 import { loadSites, type SiteRecord } from '../jira/site-store.ts';
 import { siteOf } from '../jira/site.ts';
 import { inPartition, type Key, type Table, table } from '../platform/aws/table.ts';
-import { MINUTE, sleepUntil } from '../platform/clock.ts';
+import { DAY, MINUTE, sleepUntil } from '../platform/clock.ts';
 import { type Host, perHost } from '../platform/host.ts';
 import { randomId } from '../platform/ids.ts';
 import { notFound } from '../platform/problem.ts';
@@ -9,6 +9,9 @@ import type { Settings } from './settings.ts';
 import { adaptToCurrentJira, type Webhook } from './webhook.ts';
 
 export const MAX_RETENTION_DAYS = 365;
+
+/** How long to keep a record that events rely on, whatever their retention period. */
+export const PAST_ANY_RETENTION_MS = (MAX_RETENTION_DAYS + 5) * DAY;
 
 export const DEFAULT_SETTINGS: Settings = {
   debounceSeconds: 25,

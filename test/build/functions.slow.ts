@@ -29,6 +29,8 @@ test.each<FunctionName>(['ingest', 'timer', 'deliver', 'batch', 'list'])(
 
 // `import { z }` would bring all of zod; `import * as z` brings what is used.
 test("the script function has zod's English messages, and no other language's", async () => {
-  const locales = (await modulesIn('script', /\/zod\//)).filter((path) => path.includes('/locales/'));
+  const locales = (await modulesIn('script', /\/zod\//)).filter((path) =>
+    path.includes('/locales/'),
+  );
   expect(locales).toEqual([expect.stringMatching(/\/en\.js$/)]);
 });
