@@ -218,6 +218,16 @@ test('the worker runs from one minified bundle', async () => {
   expect(ran).toEqual({ ok: true, result: 3, logs: ['[1,2]'] });
 });
 
+test('a sandbox that is no longer used leaves no thread of its own behind', async () => {
+  await run('return 1');
+  const started: unknown[] = [];
+  const record = (worker: unknown) => void started.push(worker);
+  process.on('worker', record);
+  const { result } = await openSandbox(systemClock, ENTRY)({ source: 'return 2' }, echo);
+  process.off('worker', record);
+  expect([result, started.length]).toEqual([2, 0]);
+});
+
 describe('limits', () => {
   test.each([
     'const all = []; for (;;) all.push(new Array(1e6).fill(1))',

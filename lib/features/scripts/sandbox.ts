@@ -69,9 +69,16 @@ function runOf(ending: Ending, logs: string[]): ScriptRun {
   return { ok: false, logs, error };
 }
 
+/**
+ * Idle threads by the URL of their entry. Nothing closes a sandbox, so the sandboxes of a process
+ * share their threads. Otherwise each service that has stopped would leave its own threads behind.
+ */
+const idleThreads = new Map<string, Thread[]>();
+
 /** Runs scripts in threads started from `entry`, one at a time in each, and keeps healthy ones. */
 export function openSandbox(clock: Clock, entry: URL): Sandbox {
-  const idle: Thread[] = [];
+  const idle = idleThreads.get(entry.href) ?? [];
+  idleThreads.set(entry.href, idle);
   return async (program, calls) => {
     const thread = idle.pop() ?? startThread(entry);
     const logs: string[] = [];
