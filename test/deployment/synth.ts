@@ -7,5 +7,4 @@ const APP = fileURLToPath(new URL('../../bin/app.ts', import.meta.url));
 export const synth = (folder: string, ...args: string[]) =>
   spawnSync(process.execPath, [APP, '--output', folder, ...args], {
     encoding: 'utf8',
-    env: process.env,
   });

@@ -53,7 +53,6 @@ test('a script may have run if its reply was lost', async () => {
   expect(await invoke()).toMatchObject({ mayHaveRun: true });
 });
 
-// Node's own errors come from outside Jest's context, and the SDK then drops their properties.
 const refused = Object.assign(new Error('ECONNREFUSED'), { syscall: 'connect' });
 
 test.each([refused, new AggregateError([refused, refused])])(

@@ -11,7 +11,7 @@ import { type Bug, BUGS, withBug } from './bugs.ts';
 const ROOT = join(import.meta.dirname, '../../..');
 const SEEDS_FILE = join(import.meta.dirname, 'seeds.json');
 const LAST_SEED = 100_000;
-const JEST = ['--experimental-vm-modules', 'node_modules/jest/bin/jest.js', '--runInBand'];
+const JEST = ['node_modules/jest/bin/jest.js', '--runInBand'];
 
 const { only, seeds: seedCount } = new Command('npm run planted-bugs --')
   .option('--only <pattern>', 'plant only the bugs whose names match', '')
