@@ -118,3 +118,20 @@ test('the pushes of a batch keep their order and the ids that they were given, w
     'x'.repeat(100),
   ]);
 });
+
+test('a batch that fails loses no push that its script has marked as made', async () => {
+  for (const name of ['before', 'after']) await api('POST', 'queues', { name });
+  await api('POST', 'scripts', {
+    name: 'once',
+    source: `if (store.get('pushed')) return;
+      queue.push('before', 1);
+      store.set('pushed', true);
+      queue.push('after', 2);
+      throw new Error('A later item is bad');`,
+  });
+  const definition = { name: 'once', script: 'once', events: ['worklog'], batch: { size: 2 } };
+  const { id } = await api('POST', 'webhooks', definition);
+  await api('POST', `webhooks/${id}/test`);
+  await api('POST', `webhooks/${id}/test`);
+  expect([await payloadsIn('before'), await payloadsIn('after')]).toEqual([[1], [2]]);
+});

@@ -1,4 +1,5 @@
 import type { Host } from '../../platform/host.ts';
+import { idAt } from '../../platform/json.ts';
 import { Problem } from '../../platform/problem.ts';
 import { connectionCalls } from './connection-calls.ts';
 import { callJira } from './jira-calls.ts';
@@ -19,6 +20,15 @@ const KINDS = new Map<string, Kind>([
   ['requestJira', 'Jira'],
 ]);
 
+const READS_OR_PUSHES = /^(store\.get|queue\.(push|peek|size|stats)(For)?)$/;
+
+/** Whether a call may change anything, other than by a push. */
+function mayWrite(kind: Kind, name: string, args: unknown[]): boolean {
+  if (kind === 'queue' || kind === 'store') return !READS_OR_PUSHES.test(name);
+  const options = args[kind === 'Jira' ? 1 : 2];
+  return !/^(GET|HEAD)$/i.test(idAt(options, 'method') ?? 'GET');
+}
+
 /** All that one run can reach outside its sandbox. */
 export function scriptCalls(host: Host, script: Runnable, caller: QueueCaller): Calls {
   const site = runSite(host, script.site);
@@ -38,6 +48,7 @@ export function scriptCalls(host: Host, script: Runnable, caller: QueueCaller): 
     if (++made[kind] > CALL_LIMITS[kind])
       return { error: `${name}: over the call limit of ${CALL_LIMITS[kind]} ${kind} calls a run` };
     try {
+      if (mayWrite(kind, name, args)) await caller.held?.release();
       return { value: await handlers[kind](method, args) };
     } catch (error) {
       if (error instanceof Problem) return { error: `${name}: ${error.message}` };
