@@ -49,6 +49,11 @@ test.each([
     { customfield_1: ['com.atlassian.Sprint@1[id=1,name=Sprint 4,goal=]'] },
     'Sprint 4',
   ],
+  [
+    'customfield_1',
+    { customfield_1: ['com.atlassian.Sprint@1[id=1,name=Web, week 2,goal=]'] },
+    'Web, week 2',
+  ],
 ])('by %s, %j is under "%s"', async (groupBy, fields, name) => {
   expect((await read('slack', listOf([fields]), {}, { groupBy })).text).toContain(`${name} (1)`);
 });

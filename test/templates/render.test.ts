@@ -99,6 +99,7 @@ test.each([
     '{{family | truncate 10}} {{family | truncate 11}} {{family | truncate 12}}',
     'ab… ab👩‍👩‍👧… ab👩‍👩‍👧cd',
   ],
+  [`{{at | date "MMM ''yy, h 'o''clock'"}}`, "Jul '27, 6 o'clock"],
   ['{{at | date}}', '2027-07-02T06:30:00+00:00'],
   [
     `{{at | date "EEE d MMMM YYYY 'at' h:mm a XXX" "Asia/Kolkata"}}`,

@@ -60,7 +60,8 @@ export function checkGroupByIsSent(names: TypedNames): void {
 
 function valueName(value: unknown): string {
   // Data Center writes a sprint as Java prints the object.
-  const sprint = typeof value === 'string' && /^com\.atlassian\..*?\bname=([^,]*)/.exec(value);
+  const sprint =
+    typeof value === 'string' && /^com\.atlassian\..*?\bname=(.*?)(,\w+=|\]$)/s.exec(value);
   if (sprint) return line(sprint[1], 80);
   return nameOf(value) || line(own(value, 'key') ?? own(value, 'title'), 80);
 }

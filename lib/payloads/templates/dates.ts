@@ -43,8 +43,9 @@ const PARTS = new Map<string, Part>([
 ]);
 
 function partsOf(pattern: string): Part[] {
-  return [...pattern.matchAll(/'([^']*)'|([A-SU-Za-z])\2*|./gsu)].map(([text, quoted, letter]) => {
-    if (!letter) return () => quoted ?? text;
+  const pieces = pattern.matchAll(/''|'((?:[^']|'')*)'|([A-SU-Za-z])\2*|./gsu);
+  return [...pieces].map(([text, quoted, letter]) => {
+    if (!letter) return () => (quoted ?? text).replaceAll("''", "'");
     // Accept YYYY and DD as in JavaScript's libraries. They have no other meaning here.
     const part = PARTS.get(/[YD]/.test(letter) ? text.toLowerCase() : text);
     if (part) return part;
