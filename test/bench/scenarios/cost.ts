@@ -19,6 +19,7 @@ interface Load {
   recast?: (event: JiraEvent) => object;
   /** Added to the webhook's definition. */
   fields?: object;
+  settings?: object;
   atMost?: number;
 }
 
@@ -54,8 +55,9 @@ const recastAs =
     };
   };
 
-async function costOf({ perSecond, issues, edits, together, recast, fields }: Load, seed: number) {
-  const world = await meteredWorld({ seed });
+async function costOf(load: Load, seed: number) {
+  const { perSecond, issues, edits, together, recast, fields, settings } = load;
+  const world = await meteredWorld({ seed, settings });
   const hook = await world.webhook(fields, () => ({ afterMs: REPLY_MS, body: 'OK' }));
   const ids = world.jira.populate(issues, standardIssue);
   const sizes: number[] = [];
@@ -105,7 +107,14 @@ export async function run() {
     { name: '1 edit, trickle', ...TRICKLE, issues: sized(100, 10), edits: 1 },
   ];
   const real = folder ? realBodies(folder) : [];
-  if (folder) loads.push({ name: '4 edits, real bodies', ...STANDARD, recast: recastAs(real) });
+  const forAWeek = { ...STANDARD, atMost: undefined, settings: { retentionDays: 7 } };
+  loads.push({ name: '4 edits, kept 7 days', ...forAWeek });
+  if (folder) {
+    loads.push(
+      { name: '4 edits, real bodies', ...STANDARD, recast: recastAs(real) },
+      { name: '4 edits, real bodies, kept 7 days', ...forAWeek, recast: recastAs(real) },
+    );
+  }
 
   const bills = new Map<string, Bill>();
   for (const [index, load] of loads.entries()) {
