@@ -15,6 +15,7 @@ export const TYPED_HELP = `  create project=OPS summary="Disk is full" priority=
   comment ABC-1 Fixed on staging
   note HELP-1 Only agents see this
   delete ABC-1
+  lose delete ABC-2
   list project = ABC
   help, quit`;
 
@@ -74,6 +75,11 @@ const COMMANDS: Record<string, (jira: StandInJira, text: string) => TypedResult>
     event: jira.comment(...keyAndRest(text, 'the text'), { internal: true }),
   }),
   delete: (jira, text) => ({ event: jira.delete(keyAndRest(text)[0]) }),
+  lose(jira, line) {
+    const result = line && runTypedLine(jira, line);
+    if (!result || !('event' in result)) throw new BadEdit('Give an edit, as in: lose delete ABC-1');
+    return { text: `${result.event.issueKey} has changed, and its webhook was not sent.` };
+  },
   list(jira, jql) {
     const rows = jira.matching(jql || 'id > 0 ORDER BY id ASC').map((id) => {
       const { key = '', fields } = jira.issue(id) ?? {};
