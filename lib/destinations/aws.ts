@@ -54,10 +54,13 @@ const CAUSES = {
   'too-large': /TooLong|TooLarge/,
 };
 
+/** A queue can have a lower size limit than SQS has. AWS gives that error no code of its own. */
+const OVER_QUEUE_LIMIT = /must be shorter than \d+ bytes/;
+
 const statusOf = (error: unknown): number =>
   (error as { $metadata?: { httpStatusCode?: number } }).$metadata?.httpStatusCode ?? 0;
 
-/** A fault of the key is checked first, since its code can also say "not found" or "denied". */
+/** An error from KMS is looked for first, since its code can also say "not found" or "denied". */
 const causeOfCode = (code: string): keyof typeof CAUSES | undefined =>
   CAUSES.unavailable.test(code)
     ? 'unavailable'
@@ -81,8 +84,9 @@ interface AwsError {
 function failureOf(
   arn: string,
   { code, message, statusCode, isServersFault }: AwsError,
-  cause = causeOfCode(code),
+  knownCause = causeOfCode(code),
 ): Failure {
+  const cause = knownCause ?? (OVER_QUEUE_LIMIT.test(message ?? '') ? 'too-large' : undefined);
   const advice = {
     missing: `: ${arn} does not exist`,
     denied: `; ${howToGrant(arn)}`,
@@ -125,7 +129,7 @@ export function outcomeOfEntry(arn: string, sent: SentRequest, entry: EntryResul
     return { kind: 'accepted', statusCode: 200, response: JSON.stringify({ id }), sent };
   return {
     ...failureOf(arn, {
-      code: code ?? 'nothing about it',
+      code: code ?? 'without a result for this entry',
       message,
       statusCode: 200,
       isServersFault,

@@ -76,6 +76,12 @@ test('a leave notice goes to the address of its issue', async () => {
   expect(sent()).toEqual(['/WEB-1', '/WEB-1']);
 });
 
+test('a path that needs a field which fields leaves out is saved with a warning', async () => {
+  const path = '/{{issue.fields.status.name}}';
+  expect((await withUrl(path, { fields: ['summary'] })).hook.warnings.join()).toContain('fields leaves out');
+  expect((await withUrl(path, { fields: ['Status'] })).hook.warnings).toEqual([]);
+});
+
 test('a missing value fails that delivery, and says nothing against the receiver', async () => {
   const { world, hook, sent } = await withUrl('/{{issue.fields.team}}', { notifyOnLeave: true });
   expect(hook.warnings.join()).toContain("A leave notice has only the issue's id and key");

@@ -170,6 +170,14 @@ test('an edit or a delete that was given up is made good, and one still in its w
   expect(await verify()).toMatchObject(clean);
 });
 
+test('an edit that no verification can notice is saved with the advice to backfill', async () => {
+  const { world, hook } = await mirrored(0);
+  const warningsFor = async (changes: object) => (await hook.patch(changes)).warnings.join();
+  expect(await warningsFor({ url: world.receiver().url })).toMatch(/old destination.*backfill/);
+  expect(await warningsFor({ fields: ['summary', 'status'] })).toMatch(/old form.*backfill/);
+  expect(await warningsFor({ ratePerSecond: 5 })).toBe('');
+});
+
 test('a change to jql, and a change back, are followed', async () => {
   const { world, jira, hook, rows, truth } = await mirrored(3, { jql: 'project = ABC' });
   jira.create({ project: 'OPS' });

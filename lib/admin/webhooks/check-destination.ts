@@ -4,6 +4,8 @@ import { causeOf, howToGrant } from '../../destinations/aws.ts';
 import { hasPlainOrigin, hasTag, tagsInPath } from '../../destinations/url-template.ts';
 import { queueStore } from '../../features/queues/queue.ts';
 import { scriptExists } from '../../features/scripts/store.ts';
+import { isCustomFieldId } from '../../jira/field-names.ts';
+import { canonicalField } from '../../jira/fields.ts';
 import { TemplateError } from '../../payloads/templates/errors.ts';
 import { syntaxOf } from '../../payloads/templates/escape.ts';
 import type { Expression } from '../../payloads/templates/expression.ts';
@@ -30,7 +32,14 @@ const AWS_CHECK_MS = 5 * SECOND;
 /** All that a leave notice says about an issue. */
 const LEAVE_NOTICE = { issue: { id: '1', key: 'A-1' } };
 
-function checkUrlTemplate({ url, headers = {}, notifyOnLeave }: Definition): string[] {
+/** A custom field may be listed by its name, which only Jira can match to its id. */
+function isRemovedBy(fields: string[], { name }: Expression): boolean {
+  const field = /^issue\.fields\.(\w+)/.exec(name)?.[1];
+  if (field === undefined || isCustomFieldId(field)) return false;
+  return !fields.some((listed) => canonicalField(listed) === canonicalField(field));
+}
+
+function checkUrlTemplate({ url, headers = {}, notifyOnLeave, fields }: Definition): string[] {
   const templated = Object.keys(headers).find((name) => hasTag(headers[name]));
   if (templated)
     throw invalid(`headers.${templated}`, "cannot be a template; only a URL's path and query can");
@@ -46,8 +55,12 @@ function checkUrlTemplate({ url, headers = {}, notifyOnLeave }: Definition): str
   const isLacking = ({ name }: Expression): boolean =>
     name.startsWith('issue.') && valueAt(LEAVE_NOTICE, name.split('.')) === undefined;
   const lacking = notifyOnLeave ? tags.find(isLacking) : undefined;
+  const removed = fields && tags.find((tag) => isRemovedBy(fields, tag));
   return [
     ...pathWarnings(url),
+    ...(removed
+      ? [`fields leaves out {{${removed.name}}}, so every delivery fails unless that tag in the URL has a default.`]
+      : []),
     ...(lacking
       ? [
           `A leave notice has only the issue's id and key, so it fails unless {{${lacking.name}}} in the URL has a default.`,

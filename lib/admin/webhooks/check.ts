@@ -1,9 +1,10 @@
 import { checkSchedule } from '../../features/schedules/cron/check.ts';
 import { scriptStore } from '../../features/scripts/store.ts';
 import { loadConnection } from '../../jira/connection.ts';
+import { howToConnect } from '../../jira/errors.ts';
 import { compileFilter, refreshFilter } from '../../jira/jql/compile.ts';
 import type { Filter } from '../../jira/jql/predicate.ts';
-import { connectionPathOf, type Site, siteOf } from '../../jira/site.ts';
+import { type Site, siteOf } from '../../jira/site.ts';
 import { checkGroupByIsSent } from '../../payloads/chat/groups.ts';
 import { checkTemplate } from '../../payloads/templates/check.ts';
 import { pathWarnings } from '../../payloads/templates/path-warnings.ts';
@@ -131,7 +132,7 @@ export async function checkDefinition(
   if (searching && !isConnected)
     throw invalid(
       searching,
-      `needs a Jira connection to search with; save one with PUT /api${connectionPathOf(site.site)}`,
+      `needs a Jira connection to search with; ${howToConnect(site)}`,
       'jira-not-connected',
     );
   warnings.push(...issueWarnings(definition, isConnected));

@@ -32,6 +32,7 @@ import { checkDefinition } from './check.ts';
 import { withName } from './names.ts';
 import { patchedDefinition } from './patch.ts';
 import { resolveNames } from './resolve-names.ts';
+import { mirrorWarnings } from './warnings.ts';
 
 const MAX_WEBHOOKS = 1000;
 
@@ -115,6 +116,7 @@ export async function draftOf(host: Host, changes: Json, before?: Webhook): Prom
     known && typedNamesOf(known),
   );
   checkSize(definition, checked.filter, typedNames);
+  const isMoved = receiverOf(old) !== receiverOf(definition);
   return {
     definition,
     siteId: site.siteId,
@@ -124,9 +126,10 @@ export async function draftOf(host: Host, changes: Json, before?: Webhook): Prom
       ...checked.warnings,
       ...warnings,
       ...(lostCredentials ? [CREDENTIALS_REPLACED] : []),
+      ...(before ? mirrorWarnings(before, isMoved, changed) : []),
     ],
     changed,
-    isMoved: receiverOf(old) !== receiverOf(definition),
+    isMoved,
     previous: changed.includes('secret') ? undefined : previous,
   };
 }

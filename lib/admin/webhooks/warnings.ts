@@ -2,7 +2,8 @@ import { FAMILIES, knownType, typesTakenBy } from '../../jira/events/catalogue.t
 import { isAboutAnIssue } from '../../jira/events/naming.ts';
 import { invalid } from '../../platform/problem.ts';
 import type { Definition } from '../../webhooks/definition.ts';
-import { includesRestricted } from '../../webhooks/webhook.ts';
+import { isMirror } from '../../webhooks/verify-rows.ts';
+import { includesRestricted, type Webhook } from '../../webhooks/webhook.ts';
 
 const isFamily = (name: string): boolean => (FAMILIES as readonly string[]).includes(name);
 
@@ -64,4 +65,14 @@ export function issueWarnings(definition: Definition, isConnected: boolean): str
         ]
       : []),
   ];
+}
+
+/** A verification compares only ids and update times, so it notices neither of these edits. */
+export function mirrorWarnings(before: Webhook, isMoved: boolean, changed: string[]): string[] {
+  if (!isMirror(before)) return [];
+  if (isMoved)
+    return ['Issues that were sent to the old destination are not sent again. If the new one lacks them, start a backfill.'];
+  return changed.some((key) => key === 'fields' || key === 'template')
+    ? ['Issues that were already sent keep their old form until they change. To send them again, start a backfill.']
+    : [];
 }
