@@ -9,8 +9,8 @@ const SERVICE_HOSTS: [host: RegExp, service: Preset][] = [
   [/(^|\.)office(365)?\.com$/, 'teams'],
 ];
 
-/** The outcome of a request to a URL, read as its service means it. A template has no preset. */
-export function asChatServiceMeans(outcome: Outcome, url: string, preset?: Preset): Outcome {
+/** Corrects the outcome of a request to Discord or Teams. Without a preset, the URL names the service. */
+export function correctChatOutcome(outcome: Outcome, url: string, preset?: Preset): Outcome {
   if (outcome.kind === 'not-sent') return outcome;
   const service = preset ?? SERVICE_HOSTS.find(([host]) => host.test(new URL(url).hostname))?.[1];
   const { response = '' } = outcome;

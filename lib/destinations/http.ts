@@ -23,7 +23,7 @@ import { KB } from '../platform/sizes.ts';
 import { redactedHeaders, redactedUrl, scrubbed } from '../webhooks/redaction.ts';
 import { type Credentials, rateOf, type Webhook } from '../webhooks/webhook.ts';
 import { batchLimitsOf, combine } from './batch.ts';
-import { asChatServiceMeans } from './chat-replies.ts';
+import { correctChatOutcome } from './chat-replies.ts';
 import { loadCredentials, withCredentials } from './credentials.ts';
 import { signatureHeaders } from './signing.ts';
 import { hasTag, renderUrl, withoutTags } from './url-template.ts';
@@ -123,7 +123,7 @@ async function post(
   }
 
   const result = await (oauth ? sendWithToken(host, oauth, request) : request());
-  const outcome = asChatServiceMeans(outcomeOf(result, host.clock.now()), url, webhook.preset);
+  const outcome = correctChatOutcome(outcomeOf(result, host.clock.now()), url, webhook.preset);
   if (outcome.kind === 'not-sent') return outcome;
   const hidden = { ...credentials, url: withoutTags(credentials.url ?? url) };
   return {

@@ -64,15 +64,15 @@ export function outcomesOf(
   { Successful = [], Failed = [] }: BatchReply,
 ): Outcome[] {
   return messages.map((message) => {
-    const isIt = ({ Id }: { Id?: string }): boolean => Id === message.deliveryId;
-    const failed = Failed.find(isIt);
+    const isItsEntry = ({ Id }: { Id?: string }): boolean => Id === message.deliveryId;
+    const failed = Failed.find(isItsEntry);
     const sent = {
       method: operation,
       url: arn,
       headers: Object.fromEntries(attributesOf(message)),
     };
     return outcomeOfEntry(arn, sent, {
-      id: Successful.find(isIt)?.MessageId,
+      id: Successful.find(isItsEntry)?.MessageId,
       code: failed?.Code,
       message: failed?.Message,
       isServersFault: !failed?.SenderFault,

@@ -40,7 +40,7 @@ export function cleanCredentials({ baseUrl, deployment, email, token }: Credenti
 /**
  * Failure is tolerated: a token's scopes may not cover this call, and Hookwell needs only search.
  */
-async function serverInfoOf(jira: Jira): Promise<unknown> {
+async function loadServerInfo(jira: Jira): Promise<unknown> {
   const asked = jira.call({ method: 'GET', path: '/rest/api/2/serverInfo' });
   return (await unlessUnavailable(asked, () => undefined))?.body;
 }
@@ -54,7 +54,10 @@ export async function checkConnection(
   const { baseUrl, deployment } = credentials;
   const jira = jiraAt(host, credentials, { timeoutMs: TIMEOUT_MS });
 
-  const [info, instanceId] = await Promise.all([serverInfoOf(jira), loadInstanceId(jira, baseUrl)]);
+  const [info, instanceId] = await Promise.all([
+    loadServerInfo(jira),
+    loadInstanceId(jira, baseUrl),
+  ]);
   const type = idAt(info, 'deploymentType');
   const actual = type === 'Cloud' ? 'cloud' : 'datacenter';
   if (type && actual !== deployment)

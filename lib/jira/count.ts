@@ -1,7 +1,7 @@
 import type { Host } from '../platform/host.ts';
 import { own } from '../platform/json.ts';
 import { savedJira } from './client.ts';
-import { dataCenterPage } from './search-page.ts';
+import { fetchDataCenterPage } from './search-page.ts';
 import type { Site } from './site.ts';
 
 /** Jira's estimate of how many issues match, if it gives one. */
@@ -14,7 +14,7 @@ export async function estimateCount(
   const path = '/rest/api/2/search/approximate-count';
   const { body } = await (jira.deployment === 'cloud'
     ? jira.call({ method: 'POST', path, body: { jql } })
-    : dataCenterPage(jira, { jql, fields: ['id'] }, 0, 0));
+    : fetchDataCenterPage(jira, { jql, fields: ['id'] }, 0, 0));
   const count = own(body, 'count') ?? own(body, 'total');
   return typeof count === 'number' ? count : undefined;
 }

@@ -79,7 +79,7 @@ export const isNotShown = ({ status, body }: JiraReply): boolean =>
   [403, 404].includes(status) && typeof body !== 'string';
 
 /** The error messages in one of Jira's error bodies. */
-export function complaintsIn(body: unknown): string[] {
+export function errorMessagesIn(body: unknown): string[] {
   const errors = own(body, 'errors');
   return [own(body, 'errorMessages'), isObject(errors) ? Object.values(errors) : errors]
     .concat([own(body, 'message'), own(body, 'messages')])
@@ -89,7 +89,7 @@ export function complaintsIn(body: unknown): string[] {
 
 /** The error for an unexpected reply. `what` names the request, such as "the search". */
 export function failureOf({ status, body }: JiraReply, what: string): JiraUnavailable {
-  const said = complaintsIn(body).join(' ').slice(0, MAX_QUOTE_CHARS);
+  const said = errorMessagesIn(body).join(' ').slice(0, MAX_QUOTE_CHARS);
   const detail = said ? `${status}: ${said}` : String(status);
   if (status === 400) return new JiraUnavailable('query', `Jira rejected ${what} (${detail})`);
   if (status === 401 || status === 403) {

@@ -1,11 +1,11 @@
 import { own } from '../platform/json.ts';
 import type { Jira } from './client.ts';
 import {
-  dataCenterPage,
+  fetchDataCenterPage,
   idOf,
   issuesIn,
   MAX_STALLS,
-  partial,
+  incompleteList,
   type Query,
   type SearchCursor,
   type SearchPage,
@@ -33,11 +33,11 @@ export async function* pageByOffset(
   let { startAt = 0, recent = [] } = after ?? {};
   let [furthest, stalls, pass] = [0, 0, 1];
   for (;;) {
-    if (stalls++ > MAX_STALLS) throw partial('its pages stopped short of the total');
-    const reply = await dataCenterPage(jira, query, startAt);
+    if (stalls++ > MAX_STALLS) throw incompleteList('its pages stopped short of the total');
+    const reply = await fetchDataCenterPage(jira, query, startAt);
     const listed = issuesIn(reply);
     const total = own(reply.body, 'total');
-    if (typeof total !== 'number') throw partial('it gave no total');
+    if (typeof total !== 'number') throw incompleteList('it gave no total');
 
     const ids = listed.map(idOf);
     if (startAt > 0 && overlaps(recent) && !seen.has(ids[0] ?? '')) {
@@ -57,7 +57,7 @@ export async function* pageByOffset(
     } else if (pass++ < MAX_PASSES) {
       [startAt, recent, furthest] = [0, [], 0];
     } else {
-      throw partial(`it counted ${total} issues and listed ${seen.size}`);
+      throw incompleteList(`it counted ${total} issues and listed ${seen.size}`);
     }
     yield { issues, next: { startAt, recent } };
   }

@@ -1,11 +1,11 @@
 import { idAt, own } from '../platform/json.ts';
 import type { Jira } from './client.ts';
 import {
-  cloudPage,
+  fetchCloudPage,
   idOf,
   issuesIn,
   MAX_STALLS,
-  partial,
+  incompleteList,
   type Query,
   type SearchCursor,
   type SearchPage,
@@ -26,7 +26,7 @@ export async function* pageByToken(
   let stalls = 0;
   for (;;) {
     used.add(token);
-    const reply = await cloudPage(jira, query, token);
+    const reply = await fetchCloudPage(jira, query, token);
     const listed = issuesIn(reply);
     const issues = takeUnseen(listed, seen);
     const isLast = own(reply.body, 'isLast');
@@ -34,9 +34,9 @@ export async function* pageByToken(
     if (isLast === true || (!token && isLast !== false)) return yield { issues };
 
     stalls = issues.length > 0 ? 0 : stalls + 1;
-    if (!token) throw partial('it reported more pages, but gave no page token');
-    if (used.has(token)) throw partial('it repeated a page token');
-    if (stalls > MAX_STALLS) throw partial(`${stalls} pages in a row had nothing new`);
+    if (!token) throw incompleteList('it reported more pages, but gave no page token');
+    if (used.has(token)) throw incompleteList('it repeated a page token');
+    if (stalls > MAX_STALLS) throw incompleteList(`${stalls} pages in a row had nothing new`);
     yield { issues, next: { token, recent: listed.map(idOf) } };
   }
 }

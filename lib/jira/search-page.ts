@@ -2,7 +2,7 @@ import type { Issue } from './events/body.ts';
 import { isObject, own } from '../platform/json.ts';
 import type { Jira } from './client.ts';
 import { JiraUnavailable } from './errors.ts';
-import { complaintsIn, failureOf, type JiraReply } from './http.ts';
+import { errorMessagesIn, failureOf, type JiraReply } from './http.ts';
 
 export interface Query {
   jql: string;
@@ -45,7 +45,7 @@ export const MAX_STALLS = 20;
 
 export const idOf = (issue: Issue): string => String(issue.id);
 
-export const partial = (cause: string): JiraUnavailable =>
+export const incompleteList = (cause: string): JiraUnavailable =>
   new JiraUnavailable('partial', `Jira's search gave only part of the list: ${cause}`);
 
 /** Returns the issues that are not in `seen`, and adds them to it. */
@@ -59,12 +59,16 @@ export function issuesIn(reply: JiraReply, what = 'the search'): Issue[] {
 }
 
 /** Jira words this in the account's language, but always quotes the field and the key or id. */
-export const namesMissingIssue = (complaint: string): boolean =>
-  /^issue does not exist/i.test(complaint) ||
-  (/['"„“«]\s?(key|id|issue|issuekey)\s?['"“”»]/i.test(complaint) &&
-    /['"„“«]\s?(\w+-)?\d+\s?['"“”»]/.test(complaint));
+export const namesMissingIssue = (message: string): boolean =>
+  /^issue does not exist/i.test(message) ||
+  (/['"„“«]\s?(key|id|issue|issuekey)\s?['"“”»]/i.test(message) &&
+    /['"„“«]\s?(\w+-)?\d+\s?['"“”»]/.test(message));
 
-export function cloudPage(jira: Jira, query: Query, nextPageToken?: string): Promise<JiraReply> {
+export function fetchCloudPage(
+  jira: Jira,
+  query: Query,
+  nextPageToken?: string,
+): Promise<JiraReply> {
   const body = {
     jql: query.jql,
     fields: query.fields,
@@ -81,7 +85,7 @@ export function cloudPage(jira: Jira, query: Query, nextPageToken?: string): Pro
  * off, an invalid clause silently matches nothing. So it is turned off only if a missing issue is
  * the only error.
  */
-export async function dataCenterPage(
+export async function fetchDataCenterPage(
   jira: Jira,
   query: Query,
   startAt: number,
@@ -94,6 +98,6 @@ export async function dataCenterPage(
     return jira.call({ method: 'POST', path: '/rest/api/2/search', body });
   };
   const reply = await ask(true);
-  const complaints = reply.status === 400 ? complaintsIn(reply.body) : [];
-  return complaints.length > 0 && complaints.every(namesMissingIssue) ? ask(false) : reply;
+  const messages = reply.status === 400 ? errorMessagesIn(reply.body) : [];
+  return messages.length > 0 && messages.every(namesMissingIssue) ? ask(false) : reply;
 }

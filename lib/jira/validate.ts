@@ -1,10 +1,10 @@
 import { own } from '../platform/json.ts';
 import type { Jira } from './client.ts';
-import { complaintsIn, failureOf } from './http.ts';
-import { dataCenterPage, namesMissingIssue } from './search-page.ts';
+import { errorMessagesIn, failureOf } from './http.ts';
+import { fetchDataCenterPage, namesMissingIssue } from './search-page.ts';
 
 /** The errors that Jira finds in a query. Naming an issue that does not exist is not an error. */
-export async function complaintsAbout(jira: Jira, jql: string): Promise<string[]> {
+export async function askForQueryErrors(jira: Jira, jql: string): Promise<string[]> {
   const reply =
     jira.deployment === 'cloud'
       ? await jira.call({
@@ -12,10 +12,10 @@ export async function complaintsAbout(jira: Jira, jql: string): Promise<string[]
           path: '/rest/api/2/jql/parse?validation=strict',
           body: { queries: [jql] },
         })
-      : await dataCenterPage(jira, { jql, fields: ['id'] }, 0, 0);
+      : await fetchDataCenterPage(jira, { jql, fields: ['id'] }, 0, 0);
   if (reply.status !== 200 && reply.status !== 400) throw failureOf(reply, 'the check');
   return [own(reply.body, 'queries') ?? reply.body]
     .flat()
-    .flatMap(complaintsIn)
-    .filter((complaint) => !namesMissingIssue(complaint));
+    .flatMap(errorMessagesIn)
+    .filter((message) => !namesMissingIssue(message));
 }

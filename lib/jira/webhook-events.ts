@@ -1,15 +1,5 @@
 import type { Credentials } from './connection.ts';
-
-const CRUD = ['created', 'updated', 'deleted'];
-
-const OPTIONS = [
-  'voting',
-  'watching',
-  'unassigned_issues',
-  'subtasks',
-  'issuelinks',
-  'timetracking',
-];
+import { CRUD, OPTIONS } from './events/catalogue.ts';
 
 const EVERYWHERE = {
   'jira:issue': CRUD,
@@ -21,7 +11,7 @@ const EVERYWHERE = {
   user: CRUD,
   sprint: [...CRUD, 'started', 'closed'],
   board: [...CRUD, 'configuration_changed'],
-  option: [...OPTIONS, 'attachments'].map((option) => `${option}_changed`),
+  option: OPTIONS.map((option) => `${option}_changed`),
 };
 
 const CLOUD_ONLY = {

@@ -80,7 +80,11 @@ test('a mistake is explained, and changes nothing', async () => {
 });
 
 test('lose makes an edit, and sends no webhook', async () => {
-  const { stdout, stderr } = await run(() => ['lose edit ABC-1 status=Done', 'list key = ABC-1', 'lose']);
+  const { stdout, stderr } = await run(() => [
+    'lose edit ABC-1 status=Done',
+    'list key = ABC-1',
+    'lose',
+  ]);
   expect(stdout).toMatch(/^ABC-1 has changed, and its webhook was not sent.\nABC-1 +Done .*\n$/);
   expect(stderr).toContain('Give an edit');
 });

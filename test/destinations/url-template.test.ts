@@ -78,7 +78,9 @@ test('a leave notice goes to the address of its issue', async () => {
 
 test('a path that needs a field which fields leaves out is saved with a warning', async () => {
   const path = '/{{issue.fields.status.name}}';
-  expect((await withUrl(path, { fields: ['summary'] })).hook.warnings.join()).toContain('fields leaves out');
+  expect((await withUrl(path, { fields: ['summary'] })).hook.warnings.join()).toContain(
+    'fields leaves out',
+  );
   expect((await withUrl(path, { fields: ['Status'] })).hook.warnings).toEqual([]);
 });
 

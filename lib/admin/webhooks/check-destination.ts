@@ -59,7 +59,9 @@ function checkUrlTemplate({ url, headers = {}, notifyOnLeave, fields }: Definiti
   return [
     ...pathWarnings(url),
     ...(removed
-      ? [`fields leaves out {{${removed.name}}}, so every delivery fails unless that tag in the URL has a default.`]
+      ? [
+          `fields leaves out {{${removed.name}}}, so every delivery fails unless that tag in the URL has a default.`,
+        ]
       : []),
     ...(lacking
       ? [

@@ -71,8 +71,12 @@ export function issueWarnings(definition: Definition, isConnected: boolean): str
 export function mirrorWarnings(before: Webhook, isMoved: boolean, changed: string[]): string[] {
   if (!isMirror(before)) return [];
   if (isMoved)
-    return ['Issues that were sent to the old destination are not sent again. If the new one lacks them, start a backfill.'];
+    return [
+      'Issues that were sent to the old destination are not sent again. If the new one lacks them, start a backfill.',
+    ];
   return changed.some((key) => key === 'fields' || key === 'template')
-    ? ['Issues that were already sent keep their old form until they change. To send them again, start a backfill.']
+    ? [
+        'Issues that were already sent keep their old form until they change. To send them again, start a backfill.',
+      ]
     : [];
 }

@@ -35,13 +35,13 @@ const REMEDIES: Record<string, string> = {
   ekm_access_denied: 'ask a Slack admin to restore access to the channel',
 };
 
-const PASSING = ['ratelimited', 'rate_limited', 'org_login_required', 'team_added_to_org'];
+const TEMPORARY = ['ratelimited', 'rate_limited', 'org_login_required', 'team_added_to_org'];
 const OVERLOADED = ['service_unavailable', 'request_timeout'];
 const MAY_HAVE_POSTED = ['fatal_error', 'internal_error'];
 
 /** Any error that is not listed, such as `invalid_blocks`, may be the fault of one message. */
 function kindOf(error: string): Failure['kind'] {
-  if (Object.hasOwn(REMEDIES, error) || PASSING.includes(error)) return 'unavailable';
+  if (Object.hasOwn(REMEDIES, error) || TEMPORARY.includes(error)) return 'unavailable';
   return [...OVERLOADED, ...MAY_HAVE_POSTED].includes(error) ? 'no-reply' : 'refused';
 }
 

@@ -90,7 +90,7 @@ async function updateFor(
     : { text, blocks, attachments: [] };
 }
 
-/** Saves the thread as it is afterwards. Gives the failure, if another try could do better. */
+/** Updates a thread's first message, and saves the thread. Returns a failure that a retry could fix. */
 async function updateFirstMessage(
   sending: Sending,
   issueId: string,
@@ -112,7 +112,7 @@ async function updateFirstMessage(
   return undefined;
 }
 
-/** Whatever goes wrong once a message is posted, it must not be posted again. So this only notes it. */
+/** A posted message must not be posted again, so an error in the work after it is only logged. */
 async function afterPost(
   { host, webhook }: Sending,
   outcome: Outcome & { kind: 'accepted' },

@@ -13,7 +13,7 @@ export interface Thread {
   ts: string;
   /** Set if the first message has something that an update must not replace, such as a comment. */
   keepsText?: boolean;
-  /** Stands for what the first message shows, so that an update which changes nothing is not made. */
+  /** A hash of what the first message shows, so that an update which changes nothing is not made. */
   shownId?: string;
   /** The delivery that was posted last. A repeat of it is not posted again. */
   deliveryId: string;

@@ -1,5 +1,5 @@
 // Compares one page of Jira's matches, or one page of lanes, with the other side.
-import { type Lane, loadLanes } from '../../delivery/index.ts';
+import type { Lane } from '../../delivery/index.ts';
 import { isProjectGone } from '../../events/gone-projects.ts';
 import { metaOnArrival } from '../../events/event.ts';
 import { issueEntity, learnRestrictions, loadRestrictions } from '../../events/restrictions.ts';
@@ -18,7 +18,7 @@ import type { Host } from '../../platform/host.ts';
 import { includesRestricted, type Webhook } from '../../webhooks/webhook.ts';
 import type { Leaver } from './repair.ts';
 import { asUpdate } from './searched.ts';
-import { holdsIssue, isInBurst, type Sighting, sightingOf } from './unseen.ts';
+import { compareWithLanes, holdsIssue, isInBurst, type Sighting, sightingOf } from './unseen.ts';
 
 export type Difference = 'missing' | 'stale';
 
@@ -46,23 +46,12 @@ export async function findOutdated(
   webhook: Webhook,
   issues: Issue[],
 ): Promise<Map<string, Difference>> {
-  async function compare(sightings: Sighting[]): Promise<[Sighting, Difference][]> {
-    const keys = sightings.map(({ entity }) => ({ pk: webhook.id, sk: entity }));
-    const lanes = await loadLanes(host, keys);
-    return sightings.flatMap((sighting, index): [Sighting, Difference][] => {
-      const difference = differenceOf(lanes[index] as Lane, sighting);
-      return difference ? [[sighting, difference]] : [];
-    });
-  }
-  const doubted = await compare(issues.map((issue) => sightingOf(webhook, issue)));
-  const idle = await eachOf(doubted, WRITES_AT_ONCE, async ([sighting]) =>
-    (await isInBurst(host, webhook.id, sighting.entity)) ? [] : [sighting],
-  );
-  // An event may have moved from its burst into its lane between the two looks.
-  return new Map((await compare(idle.flat())).map(([{ id }, difference]) => [id, difference]));
+  const sightings = issues.map((issue) => sightingOf(webhook, issue));
+  const { differences } = await compareWithLanes(host, webhook.id, sightings, differenceOf);
+  return new Map([...differences].map(([{ id }, difference]) => [id, difference]));
 }
 
-/** The record of a security level keeps a hidden issue's row, so write any that is absent. */
+/** Records each security level that Hookwell lacks. If the issue is hidden later, that keeps its row. */
 export async function rememberSecured(
   host: Host,
   webhook: Webhook,
@@ -121,7 +110,7 @@ async function findDeleted(
   };
 }
 
-/** The notice is as new as the last state that came in, so a project that is restored brings it back. */
+/** A notice is dated by the issue's last known state, so that restoring a project brings that state back. */
 function leaverOf(lane: Lane, reason: Leaver['reason'], updatedInJira = 0): Leaver {
   const lastSentAt = lane.highWaterMark?.at ?? 0;
   const updatedAt = Math.max(updatedInJira, lane.seenAt ?? lastSentAt);
@@ -134,7 +123,7 @@ export async function findExtra(
   webhook: Webhook,
   suspects: Lane[],
 ): Promise<{ leavers: Leaver[]; hidden: number; unprovenProject?: string }> {
-  // A lane that has work in hand is left for the next run, since that work may settle the matter.
+  // A lane with unsent deliveries is left for the next run, since one of them may remove the issue.
   const idle = suspects.filter(({ deliveries }) => deliveries.length === 0);
   const questions = idle.map(({ elementId, seenAt }) => ({ id: elementId, updatedAt: seenAt }));
   const answers = await askJira(host, webhook, webhook.filter?.condition, questions);

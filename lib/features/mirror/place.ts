@@ -1,4 +1,4 @@
-// Where a long search stands. It lists issues oldest first, so that a broken one can be taken up again.
+// The progress of a long search. It lists issues oldest first, so that it can resume after a failure.
 import type { JiraUnavailable } from '../../jira/errors.ts';
 import { type Issue, issueTime } from '../../jira/events/body.ts';
 import type { SearchCursor, SearchPage } from '../../jira/search-page.ts';

@@ -16,6 +16,7 @@ import type { Host } from '../../platform/host.ts';
 import { takesIssueCreates, takesIssueUpdates } from '../../webhooks/webhook.ts';
 import { sendLostCreates } from './lost-creates.ts';
 import { sendIssues, sendLeaves } from './repair.ts';
+import { RUN_MS } from './runs.ts';
 import { oldestFirst } from './searched.ts';
 import { findUnseen, sightingOf, type Unseen } from './unseen.ts';
 import {
@@ -26,9 +27,6 @@ import {
   watermarkAt,
   withFilterOf,
 } from './watermark.ts';
-
-/** A run starts no page after this long. */
-const RUN_MS = 2 * MINUTE;
 
 /**
  * An update newer than this, or than the period, is skipped because its webhook may still arrive.
@@ -48,9 +46,9 @@ const sendMissed = (host: Host, endpoint: Endpoint, unseen: Unseen[]): Promise<v
 /** Sends a leave notice for each issue that the receiver has and Jira says no longer matches. */
 async function sendMissedLeaves(host: Host, endpoint: Endpoint, unseen: Unseen[]): Promise<void> {
   const { webhook } = endpoint;
-  const held = unseen.filter(({ isHeld }) => isHeld);
-  const answers = await askJira(host, webhook, webhook.filter?.condition, held);
-  const leavers = held
+  const delivered = unseen.filter(({ receiverHasIt }) => receiverHasIt);
+  const answers = await askJira(host, webhook, webhook.filter?.condition, delivered);
+  const leavers = delivered
     .filter(({ id }) => answers.get(id)?.outcome === 'no-match')
     .map(({ id, updatedAt }) => ({ id, updatedAt, reason: 'filter' as const }));
   await sendLeaves(host, endpoint, leavers, ORIGIN);

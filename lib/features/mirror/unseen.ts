@@ -20,7 +20,7 @@ export interface Sighting {
 
 export interface Unseen extends Sighting {
   /** The receiver has the issue, or is about to be sent it. */
-  isHeld: boolean;
+  receiverHasIt: boolean;
 }
 
 export function sightingOf(site: Site, issue: Issue): Sighting {
@@ -31,17 +31,6 @@ export function sightingOf(site: Site, issue: Issue): Sighting {
 /** Whether the receiver has the issue, or is about to be sent it. */
 export const holdsIssue = ({ receiverHasIt, deliveries }: Lane): boolean =>
   receiverHasIt !== undefined || deliveries.some(({ kind }) => kind !== LEAVE);
-
-async function notInLanes(host: Host, webhookId: string, sightings: Sighting[]): Promise<Unseen[]> {
-  const lanes = await loadLanes(
-    host,
-    sightings.map(({ entity }) => ({ pk: webhookId, sk: entity })),
-  );
-  return sightings.flatMap((sighting, index) => {
-    const lane = lanes[index] as Lane;
-    return (lane.seenAt ?? 0) < sighting.updatedAt ? { ...sighting, isHeld: holdsIssue(lane) } : [];
-  });
-}
 
 /** The events about an entity that are waiting in a burst for this webhook. */
 export async function loadBurstEvents(
@@ -65,23 +54,52 @@ export const isInBurst = async (host: Host, webhookId: string, entity: string): 
   (await loadBurstEvents(host, webhookId, entity)).length > 0;
 
 /**
- * The issues whose state has not reached a webhook's lanes. Those with events in a burst are
- * `waiting`: the events must go first, and may be all that was missing.
+ * Compares issues with their lanes, and gives each difference that `compare` finds. An issue with
+ * events in a burst is `waiting` instead: those events must go first, and may be all that was missing.
  */
+export async function compareWithLanes<T>(
+  host: Host,
+  webhookId: string,
+  sightings: Sighting[],
+  compare: (lane: Lane, sighting: Sighting) => T | undefined,
+): Promise<{ differences: Map<Sighting, T>; waiting: Sighting[] }> {
+  async function findDifferences(some: Sighting[]): Promise<Map<Sighting, T>> {
+    const lanes = await loadLanes(
+      host,
+      some.map(({ entity }) => ({ pk: webhookId, sk: entity })),
+    );
+    const found = new Map<Sighting, T>();
+    for (const [index, sighting] of some.entries()) {
+      const difference = compare(lanes[index] as Lane, sighting);
+      if (difference !== undefined) found.set(sighting, difference);
+    }
+    return found;
+  }
+  const differing = [...(await findDifferences(sightings)).keys()];
+  const inBurst = await eachOf(differing, WRITES_AT_ONCE, ({ entity }) =>
+    isInBurst(host, webhookId, entity),
+  );
+  return {
+    // Read the lanes again: an event may have moved from its burst to its lane between the two reads.
+    differences: await findDifferences(differing.filter((_, index) => !inBurst[index])),
+    waiting: differing.filter((_, index) => inBurst[index]),
+  };
+}
+
+/** The issues whose state has not reached a webhook's lanes. */
 export async function findUnseen(
   host: Host,
   webhookId: string,
   sightings: Sighting[],
 ): Promise<{ unseen: Unseen[]; waiting: Sighting[] }> {
-  const doubted = await notInLanes(host, webhookId, sightings);
-  const inBurst = await eachOf(doubted, WRITES_AT_ONCE, ({ entity }) =>
-    isInBurst(host, webhookId, entity),
+  const { differences, waiting } = await compareWithLanes(
+    host,
+    webhookId,
+    sightings,
+    (lane, sighting) =>
+      (lane.seenAt ?? 0) < sighting.updatedAt
+        ? { ...sighting, receiverHasIt: holdsIssue(lane) }
+        : undefined,
   );
-  const rest = doubted.filter((_, index) => !inBurst[index]);
-  return {
-    // Check the lanes again: an event may have moved from its burst row to its lane between the two
-    // reads.
-    unseen: await notInLanes(host, webhookId, rest),
-    waiting: doubted.filter((_, index) => inBurst[index]),
-  };
+  return { unseen: [...differences.values()], waiting };
 }

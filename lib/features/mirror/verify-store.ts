@@ -17,7 +17,7 @@ export interface Verification extends Run {
   confirmed?: number;
   /** How many removals an earlier run asked about, if no run has ended as done since. */
   asked?: number;
-  /** What its results depend on. If an edit to the webhook changes this, it starts again. */
+  /** A hash of the webhook's site, filter and `includeRestricted`. If it changes, the run starts again. */
   basis?: string;
   /**
    * - `list`: goes through Jira's matches, and sends those that are missing or stale.
@@ -110,7 +110,7 @@ export async function startVerification(
   const last = await loadVerification(host, webhook.id);
   const run = newVerification(host, webhook.id, 'admin', last);
   if (confirm) run.confirmed = run.asked ?? Number.MAX_SAFE_INTEGER;
-  // A run that Hookwell started by itself must not stand in an admin's way.
+  // An admin's run replaces one that Hookwell started by itself.
   if (await startRun(host, run, { replace: last && last.trigger !== 'admin' })) return run;
   throw new Problem(409, 'A verification is running; wait for it to end');
 }

@@ -36,7 +36,7 @@ import {
   whyNoVerification,
 } from './verify-store.ts';
 
-/** The run after one more page. Repairs are counted once only, so a page that made any is saved at once. */
+/** Yields the run after each page. A repair is not found twice, so its count must be saved at once. */
 type Steps = AsyncGenerator<{ run: Verification; madeRepairs?: boolean }>;
 
 const SAVE_EVERY_MS = 5 * SECOND;
@@ -47,7 +47,8 @@ const basisOf = (webhook: Webhook): string =>
     JSON.stringify([webhook.siteId, webhook.filter?.condition, includesRestricted(webhook)]),
   );
 
-const reopened = (host: Host, { plugins, webhook }: Endpoint): Promise<Endpoint> =>
+/** Loads the receiver's status again, since it may have changed while Jira was read. */
+const reopenEndpoint = (host: Host, { plugins, webhook }: Endpoint): Promise<Endpoint> =>
   openEndpoint(host, plugins, webhook);
 
 async function* list(host: Host, endpoint: Endpoint, start: Verification): Steps {
@@ -61,7 +62,7 @@ async function* list(host: Host, endpoint: Endpoint, start: Verification): Steps
     const outdated = await findOutdated(host, webhook, wanted);
     if (outdated.size > 0) {
       if (!(await isStillWanted(host, webhook, run))) return;
-      await sendIssues(host, await reopened(host, endpoint), [...outdated.keys()], run.id);
+      await sendIssues(host, await reopenEndpoint(host, endpoint), [...outdated.keys()], run.id);
     }
 
     const { place, uncounted } = readPage(run.place, run.checked, page);
@@ -81,7 +82,7 @@ async function* list(host: Host, endpoint: Endpoint, start: Verification): Steps
   }
 }
 
-/** The lanes of the issues that the receiver has, from where the stage stands. */
+/** The lanes of the issues that the receiver has, after the last one that this stage read. */
 async function* rowPages(
   host: Host,
   webhook: Webhook,
@@ -150,7 +151,7 @@ async function* remove(host: Host, endpoint: Endpoint, start: Verification): Ste
     }
     if (leavers.length > 0) {
       if (!(await isStillWanted(host, webhook, run))) return;
-      await sendLeaves(host, await reopened(host, endpoint), leavers, run.id);
+      await sendLeaves(host, await reopenEndpoint(host, endpoint), leavers, run.id);
     }
     run = { ...run, afterLane, removed, extra: Math.max(run.extra, removed) };
     yield { run, madeRepairs: leavers.length > 0 };
@@ -160,7 +161,7 @@ async function* remove(host: Host, endpoint: Endpoint, start: Verification): Ste
 
 const STAGES = { list, compare, count, remove };
 
-/** Anything but a clean end is logged too, so that it is noticed. */
+/** Ends the run. A failure, or a need for confirmation, is also logged and reported as a trouble. */
 async function end(
   host: Host,
   endpoint: Endpoint,
@@ -228,7 +229,7 @@ async function advance(
   const { webhook } = endpoint;
   const problem = whyNoVerification(webhook);
   if (problem) return end(host, endpoint, run, problem.message);
-  // All that a backfill has yet to send would look missing.
+  // Wait for a running backfill, since every issue that it has yet to send would look missing.
   if ((await loadBackfill(host, webhook.id))?.status === 'running')
     return host.clock.now() + BACKFILL_CHECK_MS;
   const hasMadeRepairs = run.missing + run.stale + run.removed > 0;

@@ -49,7 +49,7 @@ interface Noun {
   comesBack?: boolean;
 }
 
-const CRUD = ['created', 'updated', 'deleted'];
+export const CRUD = ['created', 'updated', 'deleted'];
 
 /** Data Center's name for the update of an issue on which work was logged. */
 export const WORK_LOGGED = 'jira:worklog_updated';
@@ -206,7 +206,8 @@ export type HookwellEventType = (typeof HOOKWELL_EVENT_TYPES)[number];
 export const namesOfFamily = (family: Family): string[] =>
   family === 'hookwell' ? [family] : ['*', family];
 
-const OPTIONS = [
+/** Jira's global settings, each of which has an event of its own. */
+export const OPTIONS = [
   'voting',
   'watching',
   'unassigned_issues',

@@ -5,7 +5,7 @@ import { findJira, type Jira } from '../client.ts';
 import { describeConnection } from '../connection.ts';
 import { howToConnect, unlessUnavailable } from '../errors.ts';
 import type { Site } from '../site.ts';
-import { complaintsAbout } from '../validate.ts';
+import { askForQueryErrors } from '../validate.ts';
 import { leavesOf, type Parsed, parseJql } from './parse.ts';
 import type { Filter } from './predicate.ts';
 import { resolveNames } from './resolve.ts';
@@ -33,8 +33,8 @@ function reviewAlone({ logic }: Parsed): Review {
 }
 
 async function reviewWith(jira: Jira, { query, logic }: Parsed): Promise<Review> {
-  const complaints = await complaintsAbout(jira, query);
-  if (complaints.length > 0) throw invalid('jql', `Jira rejects it: ${complaints.join(' ')}`);
+  const messages = await askForQueryErrors(jira, query);
+  if (messages.length > 0) throw invalid('jql', `Jira rejects it: ${messages.join(' ')}`);
   return { idsOf: await resolveNames(jira, logic), warnings: [] };
 }
 

@@ -25,7 +25,7 @@ import {
   registrationsPath,
 } from './registrations.ts';
 import {
-  complaints,
+  queryErrors,
   createSearch,
   mayBrowse,
   type SearchInput,
@@ -175,7 +175,7 @@ export function createRest(world: World, registrations: Registration[]): Rest {
       {
         queries: (queries as string[]).map((query) => ({
           query,
-          errors: complaints(world, query),
+          errors: queryErrors(world, query),
         })),
       },
     ],
@@ -203,7 +203,7 @@ export function createRest(world: World, registrations: Registration[]): Rest {
   const dataCenter: Record<string, Handler> = {
     search(input: SearchInput & Json) {
       const validates = String(input.validateQuery) !== 'false';
-      const errorMessages = validates ? complaints(world, input.jql ?? '') : [];
+      const errorMessages = validates ? queryErrors(world, input.jql ?? '') : [];
       return errorMessages.length > 0
         ? [400, { errorMessages, errors: {} }]
         : [200, search.byOffset(input)];

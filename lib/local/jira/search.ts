@@ -74,9 +74,9 @@ export function matches(
 }
 
 /** What strict validation finds wrong with a query. */
-export function complaints(world: World, jql: string): string[] {
+export function queryErrors(world: World, jql: string): string[] {
   const { site } = world;
-  function complaint(field: string, value: string): string[] {
+  function errorsFor(field: string, value: string): string[] {
     if (KEY_FIELDS.includes(field) && !visibleIssue(world, value)) {
       return [`An issue with key '${value}' does not exist for field '${field}'.`];
     }
@@ -90,7 +90,7 @@ export function complaints(world: World, jql: string): string[] {
   try {
     return termsOf(parseQuery(jql).where).flatMap(({ field, values }) => {
       spellingsFor(field);
-      return values.flatMap((value) => (value === null ? [] : complaint(field, value)));
+      return values.flatMap((value) => (value === null ? [] : errorsFor(field, value)));
     });
   } catch (error) {
     if (error instanceof BadQuery) return [error.message];

@@ -77,7 +77,8 @@ const COMMANDS: Record<string, (jira: StandInJira, text: string) => TypedResult>
   delete: (jira, text) => ({ event: jira.delete(keyAndRest(text)[0]) }),
   lose(jira, line) {
     const result = line && runTypedLine(jira, line);
-    if (!result || !('event' in result)) throw new BadEdit('Give an edit, as in: lose delete ABC-1');
+    if (!result || !('event' in result))
+      throw new BadEdit('Give an edit, as in: lose delete ABC-1');
     return { text: `${result.event.issueKey} has changed, and its webhook was not sent.` };
   },
   list(jira, jql) {
