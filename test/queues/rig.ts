@@ -33,7 +33,7 @@ export function routesOn(host: Host) {
         host,
         params: match.groups ?? {},
         query,
-        etag: etagOf(undefined, () => {}),
+        etag: etagOf({}, () => {}),
         body: route.body?.parse(body),
       });
     }
