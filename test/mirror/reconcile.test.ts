@@ -175,6 +175,16 @@ describe('a lost create', () => {
     expect(story(hook)).toEqual(expected);
   });
 
+  test('is one chat message, or none for a secured issue', async () => {
+    const { world, hook, jira } = await reconciled({ preset: 'slack', notifyOnLeave: false });
+    jira.create({ summary: 'Open to all' });
+    jira.create({ summary: 'Staff only', security: 'Staff' });
+    await world.advance(20 * MINUTE);
+    expect(hook.accepted.map(({ text }) => text)).toEqual([expect.stringMatching(/created/i)]);
+    expect(hook.accepted[0].text).toContain('Open to all');
+    expect(await hook.log('skipped')).toMatchObject([{ code: 'restricted' }]);
+  });
+
   test('arrives although an edit got through first', async () => {
     const { world, hook, jira } = await reconciled();
     await world.post(jira.edit(jira.create().issueId, { summary: 'two' }));
