@@ -46,26 +46,34 @@ const READ_WEBHOOKS = [config('GetItem', 'settings'), config('Query', 'webhook',
 /** Reads the connection, and shares Jira's `Retry-After` with every other caller. */
 const CALL_JIRA = [config('GetItem', 'jira', 'jira-wait'), config('PutItem', 'jira-wait')];
 
-/** The grants for claiming due rows, and moving events through lanes. */
-const DELIVER = [
+/** The grants for claiming due rows, and sending what is already in lanes. */
+const SEND = [
   ...READ_WEBHOOKS,
-  config('GetItem', 'shape', 'matches'),
+  config('GetItem', 'shape'),
   ...CALL_JIRA,
   config('BatchGetItem', 'jira-answer'),
   config('PutItem', 'jira-answer'),
-  on('events', 'BatchGetItem', 'PutItem', 'UpdateItem'),
+  on('events', 'BatchGetItem'),
   on('due', 'Query', 'UpdateItem', 'DeleteItem'),
   on('lanes', 'GetItem', 'BatchGetItem', 'Query', 'PutItem'),
   on('owed', 'GetItem', 'PutItem', 'UpdateItem', 'DeleteItem'),
   query('owed', 'byTurn'),
-  on('logs', 'Query', 'PutItem'),
+  on('logs', 'PutItem'),
   // To push to a script queue that is a webhook's destination.
   config('GetItem', 'queue'),
   on('messages', 'BatchGetItem', 'PutItem'),
 ];
 
+/** Adds the grants for storing events, putting them into lanes, and filtering them. */
+const DELIVER = [
+  ...SEND,
+  config('GetItem', 'matches'),
+  on('events', 'PutItem', 'UpdateItem'),
+  on('logs', 'Query'),
+];
+
 /** A backlog's job also cleans up a deleted webhook. */
-const RUN_BACKLOGS = [...DELIVER, on('lanes', 'DeleteItem')];
+const DELETE_LANES = on('lanes', 'DeleteItem');
 
 /** The scripts' key-value store. */
 const inStore = (...actions: TableAction[]): TableAccess => ({
@@ -136,7 +144,8 @@ export const access: Readonly<Record<FunctionName, Access>> = {
   },
   deliver: {
     tables: [
-      ...RUN_BACKLOGS,
+      ...DELIVER,
+      DELETE_LANES,
       // To look at what is in trouble.
       config('GetItem', 'last-sweep'),
       on('due', 'GetItem'),
@@ -171,7 +180,7 @@ export const access: Readonly<Record<FunctionName, Access>> = {
     callsOut: true,
   },
   list: {
-    tables: RUN_BACKLOGS,
+    tables: [...SEND, DELETE_LANES],
     blobs: true,
     reads: ['dataKey'],
     sendsTo: [...timerQueues('list'), 'pushes'],

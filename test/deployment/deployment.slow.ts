@@ -4,29 +4,12 @@ import { admin } from './flows/admin.ts';
 import { deliveries } from './flows/deliveries.ts';
 import { destinations } from './flows/destinations.ts';
 import { jobs } from './flows/jobs.ts';
+import { lists } from './flows/lists.ts';
 import { queuesAndScripts } from './flows/queues-and-scripts.ts';
+import { rateLimits } from './flows/rate-limits.ts';
 import { faultsOf } from './limits.ts';
 import { auditRoles } from './permissions.ts';
 import { stack, useDeployment, useReceiver } from './rig.ts';
-
-/** Grants that only a race, a crash or a failure needs, which this run does not stage. */
-const UNUSED_GRANTS = {
-  'Deliver dynamodb:GetItem table/config last-sweep': 'The sweep has stopped.',
-  'Deliver dynamodb:Scan table/due': 'An admin flushes a queue of hundreds of rows.',
-  'Deliver dynamodb:GetItem table/due': 'A queue is in trouble, or an event is stored twice.',
-  'Admin dynamodb:GetItem table/lanes': 'It reads a lane again when another writer got in first.',
-  'Batch dynamodb:GetItem table/lanes': 'The same, and it ends a fire whose worker died.',
-  'Batch dynamodb:BatchGetItem table/config jira-answer':
-    'It shares the delivery code, which asks Jira about linked issues.',
-  'Batch dynamodb:PutItem table/config jira-answer': 'The same.',
-  'Batch dynamodb:GetItem table/config matches':
-    'Only Jira can say whether an issue that reconciliation finds has entered.',
-  'Batch dynamodb:DeleteItem table/owed': 'A list replaces one that was waiting for a retry.',
-  'Batch dynamodb:GetItem table/config shape': 'A list that may have landed is repeated.',
-  'Batch dynamodb:PutItem table/config jira-wait': 'Jira answers 429.',
-  'Deliver dynamodb:PutItem table/config jira-wait': 'The same.',
-  'Script dynamodb:PutItem table/config jira-wait': 'The same.',
-};
 
 useDeployment();
 
@@ -34,6 +17,8 @@ describe('the bundles', () => {
   useReceiver();
   deliveries();
   jobs();
+  lists();
+  rateLimits();
   queuesAndScripts();
   destinations();
   admin();
@@ -44,14 +29,8 @@ describe('in all of that', () => {
     expect(auditRoles(stack.template, stack.calls).denied).toEqual([]);
   });
 
-  test('every grant was used, but for those with a reason', () => {
-    const { unused } = auditRoles(stack.template, stack.calls);
-    const isGranted = (grant: string) => auditRoles(stack.template, []).unused.includes(grant);
-    const hasReason = (grant: string) =>
-      grant in UNUSED_GRANTS ||
-      // `list` runs the same backlog job as `deliver`, whose flows take it down every path.
-      (grant.startsWith('List ') && isGranted(grant.replace('List', 'Deliver')));
-    expect(unused.filter((grant) => !hasReason(grant))).toEqual([]);
+  test('every grant was used', () => {
+    expect(auditRoles(stack.template, stack.calls).unused).toEqual([]);
   });
 
   test("every call kept to AWS's limits", () => {

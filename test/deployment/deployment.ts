@@ -1,4 +1,6 @@
 import { rmSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
+import { sweepEvent } from '../../lib/platform/aws/resources.ts';
 import { type Clock, systemClock } from '../../lib/platform/clock.ts';
 import type { Host } from '../../lib/platform/host.ts';
 import { temporaryFolder } from '../support/process.ts';
@@ -36,9 +38,11 @@ export async function startDeployment() {
   );
 
   let skippedMs = 0;
+  let dropsSweeps = false;
   const clock: Clock = { ...systemClock, now: () => Date.now() + skippedMs };
   const busy = new Set<Promise<unknown>>();
-  const wrapHandler = (_, name: string) => (event: unknown) => {
+  const wrapHandler = (_, name: string) => async (event: unknown) => {
+    if (dropsSweeps && isDeepStrictEqual(event, sweepEvent)) return undefined;
     const invocation = instances[name].invoke(event).finally(() => busy.delete(invocation));
     busy.add(invocation);
     return invocation;
@@ -53,12 +57,18 @@ export async function startDeployment() {
     clock,
     template,
     calls: recorder.calls,
+    beforeCall: recorder.beforeCall,
     lines: () => Object.values<any>(instances).flatMap(({ lines }): string[] => lines),
     /** Moves every clock on between invocations. SQS's delays stay, which a sweep makes up for. */
     async skip(ms: number) {
       while (busy.size > 0) await Promise.allSettled(busy);
       skippedMs += ms;
       for (const instance of Object.values<any>(instances)) instance.setSkipped(skippedMs);
+    },
+    /** Stops the sweep that runs each minute, until `work` has ended. */
+    async withoutSweeps(work: () => Promise<unknown>) {
+      dropsSweeps = true;
+      await work().finally(() => (dropsSweeps = false));
     },
     /** Fires the template's schedule now. */
     sweep() {

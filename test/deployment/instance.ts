@@ -38,7 +38,7 @@ export function startInstance(folder: string, lambda: any, endpoint: string) {
       if (process.env.HOOKWELL_TEST_LOG) process.stderr.write(`${lambda.Ref} ${line}\n`);
     });
   }
-  const replies = new EventEmitter();
+  const replies = new EventEmitter().setMaxListeners(0);
   child.on('message', (reply: any) => replies.emit(reply.id, reply));
   const exited = once(child, 'close').then(() => [{ error: `It exited:\n${lines.join('\n')}` }]);
 

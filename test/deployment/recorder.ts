@@ -56,11 +56,24 @@ function callOf(incoming: IncomingMessage, body: Buffer, at: number): Call {
 /** AWS as the functions see it: one loopback port that notes each call, and passes it on. */
 export async function startRecorder(emulated: Promise<Host>) {
   const calls: Call[] = [];
+  const interruptions = new Map<(call: Call) => boolean, (call: Call) => unknown>();
+
+  /** Runs `action` just before the next call that matches reaches AWS. */
+  function beforeCall(matches: (call: Call) => boolean, action: (call: Call) => unknown) {
+    return new Promise((resolve, reject) => {
+      interruptions.set(matches, (call) => Promise.try(action, call).then(resolve, reject));
+    });
+  }
 
   async function pass(incoming: IncomingMessage, response: ServerResponse) {
     const [host, body] = await Promise.all([emulated, buffer(incoming)]);
     const call = callOf(incoming, body, host.clock.now());
     calls.push(call);
+    for (const [matches, action] of interruptions) {
+      if (!matches(call)) continue;
+      interruptions.delete(matches);
+      await action(call);
+    }
     // The emulators know a secret by its name, where the template gives its ARN.
     const sent = call.input.SecretId
       ? Buffer.from(body.toString().replace(secretArn(''), ''))
@@ -98,5 +111,5 @@ export async function startRecorder(emulated: Promise<Host>) {
       else pass(incoming, response).catch(() => response.destroy());
     }),
   );
-  return { ...listening, calls };
+  return { ...listening, calls, beforeCall };
 }

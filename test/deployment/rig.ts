@@ -3,6 +3,7 @@ import { afterAll, afterEach, beforeAll, beforeEach, expect } from '@jest/global
 import { requireEndpoint } from '../../lib/admin/webhooks/endpoint.ts';
 import { commit, loadLane } from '../../lib/delivery/store.ts';
 import { dueTable } from '../../lib/due/row.ts';
+import { table } from '../../lib/platform/aws/table.ts';
 import { type RunningJira, startJira } from '../../lib/local/jira/server.ts';
 import { eventually } from '../support/eventually.ts';
 import { type Receiver, startReceiver } from '../support/receiver.ts';
@@ -50,16 +51,21 @@ export const rowsOf = async (subject: string) =>
 /** Too random to fit an item, however it is compressed. */
 export const longText = () => randomBytes(60_000).toString('base64');
 
-/** Gives an issue's lane so many event ids that it outgrows its item, and forgets its earlier ones. */
-export async function crowdLane(webhookId: string, issueId: string, receivedAt: number) {
-  const arrivals = Array.from({ length: 2000 }, () => ({
-    event: { id: randomBytes(12).toString('hex'), elementId: issueId, at: 1, receivedAt },
+/** A schedule that fires only when it is told to run. */
+export const NEVER_DUE = { cron: '0 0 0 1 1 ? 2099' };
+
+/** Gives a lane so many event ids that it outgrows its item, and forgets its earlier ones. */
+export async function crowdLane(webhookId: string, entity: string, receivedAt: number) {
+  const elementId = entity.split(':').at(-1);
+  const arrivals = Array.from({ length: 4000 }, () => ({
+    event: { id: randomBytes(12).toString('hex'), elementId, at: 1, receivedAt },
     result: 'seen',
   }));
-  const lane = await loadLane(stack.host, { pk: webhookId, sk: `issue:${issueId}` });
+  const lane = await loadLane(stack.host, { pk: webhookId, sk: entity });
   await commit(stack.host, await requireEndpoint(stack.host, webhookId), lane, [
     { type: 'enqueue', arrivals, forgottenThrough: lane.forgottenThrough } as any,
   ]);
+  expect(await table(stack.host, 'lanes').get(lane)).toHaveProperty('blob');
 }
 
 /** One deployment, and one Jira, for all the tests of a file. */

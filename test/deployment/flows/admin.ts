@@ -63,6 +63,17 @@ export function admin() {
     jira.behaviour.tokenRevoked = false;
   });
 
+  test('report that the sweep has stopped', async () => {
+    await addWebhook({ events: ['hookwell:job.failing'] });
+    await stack.withoutSweeps(async () => {
+      await stack.skip(HOUR);
+      await post(jira.create());
+      await eventually(() =>
+        expect(receiver.requests.map(({ body }) => body).join()).toContain('has not succeeded'),
+      );
+    });
+  });
+
   test('honour named tokens, and both values of a rotated secret', async () => {
     const { token } = await api('POST', 'tokens', { name: 'viewer', role: 'read' });
     const statusWith = async (token: string) =>

@@ -1,5 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { Webhook } from 'standardwebhooks';
+import { rowKey } from '../../../lib/due/row.ts';
+import { wake } from '../../../lib/due/wake.ts';
 import { HOUR, SECOND } from '../../../lib/platform/clock.ts';
 import { eventually } from '../../support/eventually.ts';
 import {
@@ -11,12 +13,11 @@ import {
   itemsOf,
   jira,
   longText,
+  NEVER_DUE,
   post,
   receiver,
   stack,
 } from '../rig.ts';
-
-const NEW_YEAR = { cron: '0 0 0 1 1 ? 2099' };
 
 export function deliveries() {
   test('serve the console, with its files, and the description of the API', async () => {
@@ -42,6 +43,15 @@ export function deliveries() {
     });
     await expectItems('delivery-queue', []);
     expect(await post(edits[1])).toBe('duplicate');
+  });
+
+  test('finish a flush in the job that a long queue is left to', async () => {
+    await api('PATCH', 'settings', { debounceSeconds: 200 });
+    await addWebhook();
+    const event = jira.create();
+    await post(event);
+    await wake(stack.host, rowKey('flush', String(stack.clock.now())));
+    expect((await receiver.waitFor(1))[0].json.issue.id).toBe(event.issueId);
   });
 
   test('carry a long window through Scheduler', async () => {
@@ -81,7 +91,7 @@ export function deliveries() {
     const event = jira.create();
     await post(event);
     await expectItems('webhooks', [{ backlog: 1 }]);
-    await crowdLane(id, event.issueId, 1);
+    await crowdLane(id, `issue:${event.issueId}`, 1);
     await api('PATCH', `webhooks/${id}`, { enabled: true });
     await expectItems('webhooks', [{ backlog: 0 }]);
 
@@ -89,8 +99,8 @@ export function deliveries() {
     expect(await post(event)).toBe('duplicate');
     expect(receiver.requests).toHaveLength(1);
     // Now it may have forgotten the next event too, so the worker must look in the log as well.
-    await crowdLane(id, event.issueId, stack.clock.now() + HOUR);
-    await crowdLane(id, event.issueId, 1);
+    await crowdLane(id, `issue:${event.issueId}`, stack.clock.now() + HOUR);
+    await crowdLane(id, `issue:${event.issueId}`, 1);
     const edit = jira.edit(event.issueId, { summary: 'Second' });
     await post(edit);
     await receiver.waitFor(2);
@@ -142,8 +152,8 @@ export function deliveries() {
 
   test.each([
     ['an event', {}],
-    ['a list', { schedule: NEW_YEAR, jql: 'project = ABC' }],
-  ])('hold %s through an outage, and repeat it as it was frozen', async (_, source: any) => {
+    ['a list', { schedule: NEVER_DUE, jql: 'project = ABC' }],
+  ])('hold %s through an outage, and repeat it as it was prepared', async (_, source: any) => {
     const { id } = await addWebhook({ ...source, template: '["old"]' });
     receiver.respond('reset');
     const event = jira.create();

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { GRANTED, NOT_GRANTED, targetArn } from '../destination-calls.ts';
-import { api, expectItems, jira, post, stack } from '../rig.ts';
+import { api, expectItems, jira, NEVER_DUE, post, stack } from '../rig.ts';
 
 const fieldsFor = (name: string) => [
   { sqs: { arn: targetArn('sqs', name) } },
@@ -32,6 +32,22 @@ export function destinations() {
     await expectSent(2);
     await post(jira.create({ project: 'DEST' }));
     await expectSent(3);
+  });
+
+  test('send a list from its backlog to a script queue and to each granted destination', async () => {
+    await api('POST', 'queues', { name: 'lists' });
+    jira.create({ project: 'LISTED' });
+    for (const fields of [...fieldsFor(GRANTED), { queue: 'lists' }]) {
+      const { id } = await api('POST', 'webhooks', {
+        name: Object.keys(fields)[0],
+        schedule: NEVER_DUE,
+        jql: 'project = LISTED',
+        ratePerSecond: 10,
+        ...fields,
+      });
+      await api('POST', `webhooks/${id}/run`);
+      await expectItems(`logs?webhookId=${id}`, [{ status: 'success' }]);
+    }
   });
 
   test('refuse a destination that was not granted, and say how to grant it', async () => {

@@ -61,11 +61,21 @@ export function jobs() {
     );
   });
 
+  test('know that an issue which reconciliation finds had matched before', async () => {
+    const { issueId } = jira.create({ project: 'KNOWN', summary: 'An outage' });
+    const jql = 'project = KNOWN AND summary ~ "outage"';
+    const { id } = await addWebhook({ on: 'enter', jql, reconcileSeconds: 600 });
+    await eventually(async () => expect((await rowsOf(id))[0]).toHaveProperty('state'));
+    jira.edit(issueId, { summary: 'A long outage' });
+    await stack.skip(600 * SECOND);
+    await expectItems(`logs?webhookId=${id}`, [{ code: 'not-entered' }]);
+  });
+
   test('backfill a restricted issue into a large lane that may have forgotten it', async () => {
     const { issueId } = jira.create({ project: 'BUSY', security: 'Staff' });
     const { id } = await addWebhook({ jql: 'project = BUSY', includeRestricted: true });
-    await crowdLane(id, issueId, stack.clock.now() + HOUR);
-    await crowdLane(id, issueId, 1);
+    await crowdLane(id, `issue:${issueId}`, stack.clock.now() + HOUR);
+    await crowdLane(id, `issue:${issueId}`, 1);
     await api('POST', `webhooks/${id}/backfill`);
     expect((await receiver.waitFor(1))[0].json.issue.id).toBe(issueId);
   });

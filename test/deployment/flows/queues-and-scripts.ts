@@ -1,10 +1,18 @@
 import { expect, test } from '@jest/globals';
 import { dueTable } from '../../../lib/due/row.ts';
-import { MINUTE } from '../../../lib/platform/clock.ts';
+import { HOUR, MINUTE } from '../../../lib/platform/clock.ts';
 import { eventually } from '../../support/eventually.ts';
-import { addWebhook, api, expectItems, jira, post, stack } from '../rig.ts';
-
-const NEW_YEAR = { cron: '0 0 0 1 1 ? 2099' };
+import {
+  addWebhook,
+  api,
+  expectItems,
+  jira,
+  NEVER_DUE,
+  post,
+  receiver,
+  rowsOf,
+  stack,
+} from '../rig.ts';
 
 export function queuesAndScripts() {
   test('take messages through a queue, and clear a deleted one away', async () => {
@@ -37,7 +45,7 @@ export function queuesAndScripts() {
 
     const event = jira.create({ project: 'RUN' });
     await addWebhook({ script: 'feed' });
-    const { id } = await addWebhook({ script: 'feed', schedule: NEW_YEAR, jql: 'project = RUN' });
+    const { id } = await addWebhook({ script: 'feed', schedule: NEVER_DUE, jql: 'project = RUN' });
     await post(event);
     await api('POST', `webhooks/${id}/run`);
     await expectItems('scripts/read/runs', Array(2).fill({ ok: true, result: event.issueId }));
@@ -78,5 +86,22 @@ export function queuesAndScripts() {
     await eventually(async () =>
       expect(await api('GET', 'queues/loop')).toHaveProperty('stoppedReason'),
     );
+    await api('DELETE', 'queues/loop');
+  });
+
+  test('report a consumer that keeps failing', async () => {
+    await addWebhook({ events: ['hookwell:queue.stuck'] });
+    await api('POST', 'scripts', { name: 'broken', source: `throw new Error('Broken')` });
+    await api('POST', 'queues', { name: 'failing', consumer: 'broken' });
+    await api('POST', 'queues/failing/push', { payload: 'first' });
+    await eventually(async () =>
+      expect((await rowsOf('failing')).map(({ state }: any) => state?.failing?.runs > 1)).toContain(
+        true,
+      ),
+    );
+    await stack.skip(HOUR);
+    await stack.sweep();
+    expect((await receiver.waitFor(1))[0].json.data).toMatchObject({ queue: 'failing' });
+    await api('DELETE', 'queues/failing');
   });
 }
