@@ -48,5 +48,5 @@ export async function whyCreateIsOutdated(
   if (!lane.receiverHasIt || delivery.replayId) return undefined;
   const unsent = new Set(lane.deliveries.flatMap(({ eventIds }) => eventIds));
   const ended = (await loadCreates(host, lane)).filter(({ id }) => !unsent.has(id));
-  return ended.some(({ searched }) => searched !== create.searched) ? 'superseded' : undefined;
+  return ended.some(({ searched }) => searched !== create.searched) ? 'duplicate' : undefined;
 }

@@ -206,7 +206,7 @@ describe('a lost create', () => {
     await world.advance(20 * MINUTE);
     const creates = story(hook).filter((line) => line.startsWith('created'));
     expect(creates).toEqual(['created prompt', 'created late']);
-    expect(await hook.log('skipped')).toMatchObject([{ code: 'superseded' }]);
+    expect(await hook.log('skipped')).toMatchObject([{ code: 'duplicate' }]);
   });
 
   test('does not bring back a deleted issue that search still lists', async () => {

@@ -27,7 +27,7 @@ import { REQUEST_BUDGET_MS } from '../../platform/aws/admin-budget.ts';
 import type { Host } from '../../platform/host.ts';
 import type { Json } from '../../platform/json.ts';
 import { invalid, Problem } from '../../platform/problem.ts';
-import type { Webhook } from '../../webhooks/webhook.ts';
+import { filterVersionOf, type Webhook } from '../../webhooks/webhook.ts';
 
 export const TEST_TYPE = 'hookwell:test';
 
@@ -72,7 +72,7 @@ export async function buildSample(
   const arrival: Arrival = {
     event,
     result: 'yes',
-    filterVersion: webhook.filterVersion ?? 0,
+    filterVersion: filterVersionOf(webhook),
     payload: samplePayload,
   };
   const { lane } = step(

@@ -17,7 +17,7 @@ const SKIP_REASONS = {
   'left-since': 'The issue has since stopped matching the filter',
   superseded: 'A newer state has been delivered',
   replaced: 'A later fire of the schedule replaced it',
-  duplicate: "It is Jira's second webhook about a comment that has been sent",
+  duplicate: 'It is a second report of a comment or a create that has been sent',
   undone: 'Its changes were undone',
   'not-watched': 'No watched field changed',
   bookkeeping: 'Only fields that Jira keeps for itself changed, such as Rank',

@@ -12,7 +12,7 @@ import { eachOf } from '../../platform/batches.ts';
 import type { Host } from '../../platform/host.ts';
 import { derivedId } from '../../platform/ids.ts';
 import { evaluatorFor, type FilterResult } from '../../webhooks/filter.ts';
-import type { Webhook } from '../../webhooks/webhook.ts';
+import { filterVersionOf, type Webhook } from '../../webhooks/webhook.ts';
 
 /** An event that Hookwell has made from a search or a read, and not from a webhook of Jira's. */
 export interface Found {
@@ -81,7 +81,7 @@ export function storeFound(
       event: await storeOrLoadEvent(host, meta, event.body, settings),
       result: leftReason ? 'left' : resultFor(event, webhook),
       leftReason,
-      filterVersion: webhook.filterVersion ?? 0,
+      filterVersion: filterVersionOf(webhook),
       payload: eventPayload,
       run: backfill?.startedAt,
     };

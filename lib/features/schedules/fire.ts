@@ -5,6 +5,7 @@ import { isoTime, MINUTE } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { counted } from '../../platform/words.ts';
 import { loadConfig } from '../../webhooks/config.ts';
+import { filterVersionOf } from '../../webhooks/webhook.ts';
 import { noteFailedSearch, noteGoodSearch, retryOf } from './failure.ts';
 import { gather, type Progress, sourceOf } from './gather.ts';
 import { enqueueList, listMeta, logUnsent } from './list.ts';
@@ -74,11 +75,10 @@ export async function runFire(
   }
   if (issues === 0 && !endpoint.webhook.schedule?.sendIfEmpty) return undefined;
 
-  const { id, filterVersion = 0 } = endpoint.webhook;
   const list = {
     ...meta,
     bytes,
-    filterVersions: { [id]: filterVersion },
+    filterVersions: { [endpoint.webhook.id]: filterVersionOf(endpoint.webhook) },
     ...(parts.length > 0 && { parts }),
   };
   const body = { issues: found.issues, scheduledFor: isoTime(meta.at) };

@@ -75,9 +75,8 @@ function hasTrueReason(run: Run, hook: Hook, event: SentEvent, row: LogRow) {
     hidden: wasHidden(run, issueId, span) || isCommentNow(({ text }) => !text),
     restricted: definitions.some(excludesRestricted) && isRestricted,
     // The event would have to carry a newer state, which may no longer be sent.
-    superseded:
-      ((hook.edited ?? hadSecrets(run, issueId, span.to)) && hook.attempts.length > 0) ||
-      wasReconciled,
+    superseded: (hook.edited ?? hadSecrets(run, issueId, span.to)) && hook.attempts.length > 0,
+    duplicate: wasReconciled,
     'not-subscribed': definitions.some((each) => !subscribes(each, event) || each.preset),
     ignored: definitions.some((each) => ignores(each, event)),
     'not-watched': definitions.some(({ watchFields }) => watchFields),
