@@ -11,4 +11,5 @@ test.each(['case/7/notes', 'a?b#c', '100%25 é'])('the store key %s can be delet
   expect((await get('store')).items).toHaveLength(2);
   await service.api('DELETE', `/api/store/${encodeURIComponent(key)}`);
   expect((await get('store')).items).toEqual([{ key: 'a', value: 1 }]);
+  expect((await get('audit')).items[0].description).toBe(`deleted the store key "${key}"`);
 });

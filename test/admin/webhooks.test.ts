@@ -250,3 +250,16 @@ test.each([
 ])('%j is refused in plain words', async (fields, detail) => {
   expect((await post(fields)).body.detail).toContain(detail);
 });
+
+test('retention cannot be made shorter than the time for which a webhook waits', async () => {
+  const escalation = { events: ['issue'], jql: 'priority = Highest', on: 'enter' };
+  const webhook = await made({ ...escalation, afterSeconds: 3 * 86_400 });
+  const keepFor = (retentionDays) => api('PATCH', '/api/settings', { retentionDays });
+  expect((await keepFor(2)).body).toMatchObject({
+    status: 400,
+    field: 'retentionDays',
+    detail: expect.stringContaining(webhook.name),
+  });
+  expect((await patch(webhook, { enabled: false })).status).toBe(200);
+  expect([(await keepFor(4)).status, (await keepFor(null)).status]).toEqual([200, 200]);
+});

@@ -1,4 +1,5 @@
 // An entry stores only facts. Its object and its sentence are worked out when it is read.
+import { unescape as decodePercents } from 'node:querystring';
 
 /** The stored form of an audit entry. */
 export interface AuditRecord {
@@ -85,7 +86,10 @@ interface Target {
 }
 
 function targetOf({ method, path, createdId, name }: AuditRecord): Target {
-  const [collection = '', id, ...rest] = path.split('/').slice(2);
+  const [collection = '', id, ...rest] = path.split('/').slice(2).map(decodePercents);
+  // A store key may hold slashes.
+  if (collection === 'store' && id !== undefined)
+    return { collection, id: [id, ...rest].join('/') };
   const route = [collection, id, ...rest].filter(Boolean).join('/');
   // In `POST /api/scripts/run`, the second segment is not an id.
   const action = ACTIONS[`${method} ${route}`];

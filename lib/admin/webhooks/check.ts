@@ -107,6 +107,12 @@ async function scriptSiteWarnings(
   ];
 }
 
+/** Whether an event would expire while its webhook is still waiting to send it. */
+export const outlastsRetention = (
+  { afterSeconds = 0 }: Pick<Definition, 'afterSeconds'>,
+  retentionDays: number,
+): boolean => afterSeconds * SECOND >= retentionDays * DAY;
+
 /** Checks all that the schema cannot. A filter that Jira has checked is not put to it again. */
 export async function checkDefinition(
   host: Host,
@@ -122,7 +128,7 @@ export async function checkDefinition(
   warnings.push(...(await scriptSiteWarnings(host, definition)));
 
   const { retentionDays } = (await loadConfig(host)).settings;
-  if ((definition.afterSeconds ?? 0) * SECOND >= retentionDays * DAY)
+  if (outlastsRetention(definition, retentionDays))
     throw invalid('afterSeconds', `must be shorter than retentionDays, which is ${retentionDays}`);
 
   const isConnected = (await loadConnection(host, site)) !== undefined;

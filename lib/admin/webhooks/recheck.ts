@@ -5,11 +5,11 @@ import { Problem } from '../../platform/problem.ts';
 import { loadConfig } from '../../webhooks/config.ts';
 import { isResolved, NAME_LISTS, typedNamesOf } from '../../webhooks/resolved-names.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
-import { updateWebhook } from './save.ts';
+import { recheckWebhook } from './save.ts';
 
 /** What is left of an admin request after the connection has been checked. */
 const BUDGET_MS = 8 * SECOND;
-const AT_ONCE = 8;
+const AT_ONCE = 16;
 
 const isUnchecked = (webhook: Webhook): boolean =>
   Boolean(webhook.filter && !webhook.filter.checked) ||
@@ -22,7 +22,7 @@ export async function recheckWebhooks(host: Host, site: string): Promise<string[
     if (host.clock.now() >= endAt)
       return ['There was no time to check it. Save it, or the connection, again.'];
     try {
-      return (await updateWebhook(host, webhook, {})).warnings;
+      return await recheckWebhook(host, webhook);
     } catch (error) {
       if (error instanceof Problem) return [error.message];
       throw error;

@@ -175,7 +175,7 @@ async function store(
     formatId: await storeFormat(host, formatOf({ ...open, filter })),
   };
   const { id, etag, name } = webhook;
-  await withName(host, name, id, async () => {
+  async function write(): Promise<void> {
     const saved = await webhookTable(host).put(
       { pk: 'webhook', sk: id, etag, json: JSON.stringify(webhook) },
       {
@@ -186,7 +186,9 @@ async function store(
     await publishConfig(host);
     if (!saved)
       throw conflict(CONCURRENT_CHANGE, 'The webhook was changed or deleted meanwhile. Try again.');
-  });
+  }
+  // No other webhook can take a name that this one has, so only a new name needs a lock.
+  await (name === before?.name ? write() : withName(host, name, id, write));
   await eachOf(standingRowsOf(webhook), 2, (key) => wake(host, key));
   await discardMatches(host, before, webhook);
   return {
@@ -216,6 +218,13 @@ export async function updateWebhook(host: Host, before: Webhook, changes: Json):
   const resized = draft.changed.includes('batch') && { maxBatchBytes: undefined };
   await retryNow(host, saved.webhook, { ...enabled, ...moved, ...resized });
   return saved;
+}
+
+/** Saves a webhook unchanged, so that Jira checks its filter and its names. Gives the warnings. */
+export async function recheckWebhook(host: Host, before: Webhook): Promise<string[]> {
+  const { webhook, warnings } = await store(host, await draftOf(host, {}, before), before);
+  await followEdit(host, before, webhook);
+  return warnings;
 }
 
 export async function rotateSecret(

@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import type { LogRow, LogRowDetail } from '../../admin/logs/view.ts';
 import { describeReplay, type Replayed, requestHead } from '../../admin/logs/wording.ts';
 import { unlessDefault } from '../../jira/site.ts';
-import { path } from '../api.ts';
+import { type Api, path } from '../api.ts';
 import { DEFAULT_LIMIT, limitOption, sinceOption } from '../arguments.ts';
 import { misuse } from '../failure.ts';
 import { followLogs } from '../follow.ts';
@@ -44,6 +44,13 @@ const FOLLOW_WIDTHS = [20, 7, 3, 2, 16, 16, 10, 24];
 const statusOption = (description: string): Option =>
   new Option('--status <status>', description).choices(['success', 'failed', 'skipped']);
 
+/** A deleted site still has its rows, so an unknown name is a mistake only if it has none. */
+async function checkSite(api: Api, site: string): Promise<void> {
+  await loadSite(api, site).catch(async (error: unknown) => {
+    if ((await api.list('/logs', { site }, 1)).length === 0) throw error;
+  });
+}
+
 async function listLogs(session: Session, options: LogOptions): Promise<void> {
   const { api } = session;
   const { webhook, site, status, issue, element, since } = options;
@@ -58,9 +65,7 @@ async function listLogs(session: Session, options: LogOptions): Promise<void> {
   };
   const limit = options.limit ?? (since ? Infinity : DEFAULT_LIMIT);
   const named = webhookNamer(api);
-  // A deleted site still has its rows, so a name is a mistake only if it has none.
-  if (site !== undefined && (await api.list('/logs', { site }, 1)).length === 0)
-    await loadSite(api, site);
+  if (site !== undefined) await checkSite(api, site);
   if (!options.follow) {
     const rows = await api.list<LogRow>('/logs', query, limit);
     return session.showList(await named(rows.reverse()), 'log rows', {
