@@ -2,7 +2,7 @@ import type { List } from '../admin/routes/paging.ts';
 import { SECOND } from '../platform/clock.ts';
 import type { Reply } from '../platform/exchange.ts';
 import { idAt, parseJsonOr } from '../platform/json.ts';
-import { EXIT, Failure, misuse } from './failure.ts';
+import { EXIT, Failure, usageError } from './failure.ts';
 import { send } from './send.ts';
 import type { Target } from './target.ts';
 
@@ -33,7 +33,7 @@ export const path = (parts: TemplateStringsArray, ...values: string[]): string =
   String.raw(
     parts,
     ...values.map((value) => {
-      if (/^\.{0,2}$/.test(value)) throw misuse(`"${value}" is not a name or an id.`);
+      if (/^\.{0,2}$/.test(value)) throw usageError(`"${value}" is not a name or an id.`);
       return encodeURIComponent(value.toWellFormed());
     }),
   );

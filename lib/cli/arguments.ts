@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { InvalidArgumentError, Option } from 'commander';
 import { DAY, HOUR, isoTime, MINUTE, SECOND } from '../platform/clock.ts';
 import { messageOf } from '../platform/problem.ts';
-import { misuse } from './failure.ts';
+import { usageError } from './failure.ts';
 import type { Terminal } from './terminal.ts';
 
 export const wholeNumber =
@@ -63,19 +63,19 @@ export const labelOf = (file: string): string => (file === '-' ? 'standard input
 export async function readText(terminal: Terminal, file: string): Promise<string> {
   const bytes = await (file === '-' ? terminal.readInput() : readFile(file)).catch(
     (error: unknown) => {
-      throw misuse(`Cannot read ${labelOf(file)}: ${messageOf(error)}`);
+      throw usageError(`Cannot read ${labelOf(file)}: ${messageOf(error)}`);
     },
   );
   const text = new TextDecoder().decode(bytes);
   if (isUtf8(bytes)) return text;
   const line = text.slice(0, text.indexOf('\uFFFD')).split('\n').length;
-  throw misuse(`${labelOf(file)}:${line}: this is not UTF-8. Save the file as UTF-8.`);
+  throw usageError(`${labelOf(file)}:${line}: this is not UTF-8. Save the file as UTF-8.`);
 }
 
 export function jsonFrom(text: string, what: string): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
-    throw misuse(`${what} is not JSON: ${messageOf(error)}`);
+    throw usageError(`${what} is not JSON: ${messageOf(error)}`);
   }
 }

@@ -4,13 +4,13 @@ import { messageOf } from '../platform/problem.ts';
 import { baseUrlOf, isCloudSite, isScoped } from '../jira/base-url.ts';
 import type { Credentials } from '../jira/connection.ts';
 import type { Registration } from '../jira/register.ts';
-import { Failure, misuse } from './failure.ts';
+import { Failure, usageError } from './failure.ts';
 import {
-  adminCredentials,
-  eventsUrlFor,
-  type Reach,
+  askForAdmin,
+  findEventsUrl,
+  type EventsUrlOptions,
   registerAt,
-  registrationAt,
+  loadRegistration,
   UNREACHABLE,
 } from './registration.ts';
 import { rotate } from './rotation.ts';
@@ -19,18 +19,19 @@ import { commandFor, loadSite, secretRoutesOf } from './sites.ts';
 import { variable } from './terminal.ts';
 import { oneLine } from './text.ts';
 
-interface ConnectOptions extends Reach, Partial<Pick<Credentials, 'email' | 'deployment'>> {
+interface ConnectOptions
+  extends EventsUrlOptions, Partial<Pick<Credentials, 'email' | 'deployment'>> {
   jiraUrl?: string;
   register: boolean;
   replace?: boolean;
 }
 
 function required(answer: string, howToGive: string): string {
-  if (answer === '') throw misuse(howToGive);
+  if (answer === '') throw usageError(howToGive);
   return answer;
 }
 
-async function credentialsFrom(session: Session, options: ConnectOptions): Promise<Credentials> {
+async function askForCredentials(session: Session, options: ConnectOptions): Promise<Credentials> {
   const pasted = options.jiraUrl ?? (await session.ask("Jira's address:"));
   const baseUrl = baseUrlOf(required(pasted, "Give Jira's address: hookwell connect <jira-url>"));
   const isCloud = isCloudSite(baseUrl) || isScoped(baseUrl) || options.email !== undefined;
@@ -70,15 +71,15 @@ export async function connect(session: Session, options: ConnectOptions): Promis
   const { api } = session;
   // Nobody should type a token for a service or a site that is not there.
   await loadSite(api, options.site);
-  const credentials = await credentialsFrom(session, options);
+  const credentials = await askForCredentials(session, options);
   const connection = await saveJira(session, credentials, options);
   const saved = `Saved the connection to ${connection.baseUrl}.`;
   if (!options.register) return session.show({ connection }, saved);
 
   try {
-    const url = await eventsUrlFor(session, connection, options);
+    const url = await findEventsUrl(session, connection, options);
     if (!url) throw new Failure(UNREACHABLE);
-    const admin = (await adminCredentials(session, connection, 'use the same')) ?? credentials;
+    const admin = (await askForAdmin(session, connection, 'use the same')) ?? credentials;
     const registration = await registerAt(api, admin, url, options.site);
     session.show({ connection, registration }, `${saved}\n${registered(registration)}`);
   } catch (error) {
@@ -88,33 +89,36 @@ export async function connect(session: Session, options: ConnectOptions): Promis
   }
 }
 
-async function adminAndUrl(session: Session, reach: Reach): Promise<[Credentials, string]> {
-  const { jira: connection } = await loadSite(session.api, reach.site);
+async function prepareRegistration(
+  session: Session,
+  options: EventsUrlOptions,
+): Promise<[Credentials, string]> {
+  const { jira: connection } = await loadSite(session.api, options.site);
   if (!connection)
-    throw new Failure(`No Jira connection is saved. Run ${commandFor('connect', reach.site)}.`);
-  const url = await eventsUrlFor(session, connection, reach);
-  if (!url) throw misuse(UNREACHABLE);
-  const admin = await adminCredentials(session, connection, 'cancel');
-  if (!admin) throw misuse("Set HOOKWELL_JIRA_ADMIN_TOKEN to a Jira admin's token.");
+    throw new Failure(`No Jira connection is saved. Run ${commandFor('connect', options.site)}.`);
+  const url = await findEventsUrl(session, connection, options);
+  if (!url) throw usageError(UNREACHABLE);
+  const admin = await askForAdmin(session, connection, 'cancel');
+  if (!admin) throw usageError("Set HOOKWELL_JIRA_ADMIN_TOKEN to a Jira admin's token.");
   return [admin, url];
 }
 
-export async function register(session: Session, reach: Reach): Promise<void> {
+export async function register(session: Session, options: EventsUrlOptions): Promise<void> {
   const registration = await registerAt(
     session.api,
-    ...(await adminAndUrl(session, reach)),
-    reach.site,
+    ...(await prepareRegistration(session, options)),
+    options.site,
   );
   session.show({ registration }, registered(registration));
 }
 
 export async function rotateInJira(
   session: Session,
-  options: Reach & { overlap: boolean },
+  options: EventsUrlOptions & { overlap: boolean },
 ): Promise<void> {
   const { api } = session;
-  const [admin, url] = await adminAndUrl(session, options);
-  if (!(await registrationAt(admin, url))) {
+  const [admin, url] = await prepareRegistration(session, options);
+  if (!(await loadRegistration(admin, url))) {
     throw new Failure(
       `Jira has no webhook for ${url}, so nothing was rotated. Give its address as --public-url, or use --no-register.`,
     );

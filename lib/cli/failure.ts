@@ -11,4 +11,4 @@ export class Failure extends Error {
   }
 }
 
-export const misuse = (message: string): Failure => new Failure(message, EXIT.usage);
+export const usageError = (message: string): Failure => new Failure(message, EXIT.usage);

@@ -12,8 +12,8 @@ import { runTypedLine, TYPED_HELP } from '../local/jira/typed-edits.ts';
 import { idAt } from '../platform/json.ts';
 import { messageOf } from '../platform/problem.ts';
 import { saveJira } from './connect.ts';
-import { Failure, misuse } from './failure.ts';
-import { registerAt, savedConnection } from './registration.ts';
+import { Failure, usageError } from './failure.ts';
+import { registerAt, loadConnection } from './registration.ts';
 import type { Session } from './session.ts';
 import { loadSite } from './sites.ts';
 import { isLoopback, jiraUrlAt } from './target.ts';
@@ -102,7 +102,7 @@ async function disconnect(
   site?: string,
 ): Promise<void> {
   try {
-    if ((await savedConnection(api, site))?.baseUrl === connection.baseUrl)
+    if ((await loadConnection(api, site))?.baseUrl === connection.baseUrl)
       await api.call('DELETE', connectionPathOf(site));
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
@@ -117,10 +117,12 @@ export async function fakeJira(
   const { api, terminal } = session;
   const port = Number(options.port);
   if (!/^\d+$/.test(options.port) || port > 65_535)
-    throw misuse('--port must be a whole number from 0 to 65535.');
+    throw usageError('--port must be a whole number from 0 to 65535.');
   const { url } = await session.target();
   if (!isLoopback(url))
-    throw misuse(`${url} could not reach a stand-in Jira on this machine. Use \`hookwell serve\`.`);
+    throw usageError(
+      `${url} could not reach a stand-in Jira on this machine. Use \`hookwell serve\`.`,
+    );
   const { site } = options;
   const { jira: saved } = await loadSite(api, site);
 

@@ -10,22 +10,22 @@ import { secretRoutesOf } from './sites.ts';
 import { isLoopback, jiraUrlAt, serviceUrlOf } from './target.ts';
 import { variable } from './terminal.ts';
 
-export interface Reach {
+export interface EventsUrlOptions {
   publicUrl?: string;
   site?: string;
 }
 
-export const savedConnection = (api: Api, site?: string): Promise<ConnectionView | undefined> =>
+export const loadConnection = (api: Api, site?: string): Promise<ConnectionView | undefined> =>
   unlessStatus(404, api.call<ConnectionView>('GET', connectionPathOf(site)));
 
 export const UNREACHABLE =
   'Jira cannot reach a service on this machine. Point a tunnel at it, and give its address as --public-url';
 
 /** The URL to register in Jira, or undefined if this Jira could not reach the service. */
-export async function eventsUrlFor(
+export async function findEventsUrl(
   session: Session,
   { baseUrl }: Pick<ConnectionView, 'baseUrl'>,
-  { publicUrl, site }: Reach,
+  { publicUrl, site }: EventsUrlOptions,
 ): Promise<string | undefined> {
   if (publicUrl !== undefined)
     return jiraUrlAt(serviceUrlOf(publicUrl.trim(), '--public-url'), site);
@@ -36,7 +36,7 @@ export async function eventsUrlFor(
 }
 
 /** A Jira admin's credentials, if given. `withoutOne` tells the user what an empty answer does. */
-export async function adminCredentials(
+export async function askForAdmin(
   session: Session,
   { baseUrl, siteUrl = '', deployment, email }: ConnectionView,
   withoutOne: string,
@@ -62,7 +62,7 @@ export async function adminCredentials(
   };
 }
 
-export const registrationAt = (
+export const loadRegistration = (
   admin: Credentials,
   url: string,
 ): Promise<Registration | undefined> => findRegistration(send, admin, { url });
@@ -76,7 +76,7 @@ export async function registerAt(
   url: string,
   site?: string,
 ): Promise<Registration & { created: boolean }> {
-  const name = (await registrationAt(admin, url))?.name ?? `Hookwell (${new URL(url).host})`;
+  const name = (await loadRegistration(admin, url))?.name ?? `Hookwell (${new URL(url).host})`;
   const { secret } = await api.call<{ secret: string }>('GET', secretRoutesOf(site).read);
   return registerWebhook(send, admin, { url, secret, name });
 }

@@ -1,8 +1,8 @@
 import { type Api, apiOf } from './api.ts';
-import { Failure, misuse } from './failure.ts';
+import { Failure, usageError } from './failure.ts';
 import { findTarget, type Target, type TargetOptions } from './target.ts';
 import type { Terminal } from './terminal.ts';
-import { type Columns, harmless, oneLine, table } from './text.ts';
+import { type Columns, escapeControls, oneLine, table } from './text.ts';
 
 export interface GlobalOptions extends TargetOptions {
   json?: boolean;
@@ -34,12 +34,12 @@ export class Session {
 
   print(text: string): void {
     this.#eraseProgress();
-    this.terminal.out(`${harmless(text)}\n`);
+    this.terminal.out(`${escapeControls(text)}\n`);
   }
 
   note(text: string): void {
     this.#eraseProgress();
-    this.terminal.err(`${harmless(text)}\n`);
+    this.terminal.err(`${escapeControls(text)}\n`);
   }
 
   /** Prints a command's result: `data` with `--json`, and otherwise `text`. */
@@ -76,7 +76,7 @@ export class Session {
 
   async confirm(question: string, { yes }: { yes?: boolean }): Promise<void> {
     if (yes) return;
-    if (!this.terminal.isInteractive) throw misuse(`${question} Give --yes to confirm.`);
+    if (!this.terminal.isInteractive) throw usageError(`${question} Give --yes to confirm.`);
     if (!/^y(es)?$/i.test(await this.ask(`${question} [y/N]`)))
       throw new Failure('Nothing was changed.');
   }

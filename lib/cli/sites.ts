@@ -2,7 +2,7 @@ import { Option } from 'commander';
 import type { SiteView } from '../admin/routes/sites.ts';
 import { DEFAULT_SITE, unlessDefault } from '../jira/site.ts';
 import { type Api, path, unlessStatus } from './api.ts';
-import { misuse } from './failure.ts';
+import { usageError } from './failure.ts';
 
 export const siteOption = (description = 'the Jira site, if there are several'): Option =>
   new Option('--site <name>', description);
@@ -21,7 +21,7 @@ export async function loadSite(api: Api, name = DEFAULT_SITE): Promise<SiteView>
   const site = await unlessStatus(404, api.call<SiteView>('GET', path`/sites/${name}`));
   if (site) return site;
   const names = (await api.list<SiteView>('/sites')).map((each) => each.name).join(', ');
-  throw misuse(
+  throw usageError(
     `There is no site named "${name}". The sites are: ${names}. \`hookwell sites create\` adds one.`,
   );
 }

@@ -1,7 +1,7 @@
 import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-cloudformation';
 import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { messageOf } from '../platform/problem.ts';
-import { EXIT, Failure, misuse } from './failure.ts';
+import { EXIT, Failure, usageError } from './failure.ts';
 
 export interface StackOptions {
   stack: string;
@@ -24,7 +24,7 @@ const explain =
 
 export async function readStack({ stack: name, region, profile }: StackOptions): Promise<Stack> {
   // With no name, CloudFormation would describe every stack.
-  if (name.trim() === '') throw misuse('--stack needs the name of a stack.');
+  if (name.trim() === '') throw usageError('--stack needs the name of a stack.');
   const { Stacks: [stack] = [] } = await new CloudFormationClient({ region, profile })
     .send(new DescribeStacksCommand({ StackName: name }))
     .catch(explain(`the stack "${name}"`, 'Check its name, --region and your AWS credentials.'));

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { eventsPathOf } from '../jira/site.ts';
 import { DEFAULT_FOLDER, recordedAddress } from '../local/address.ts';
 import { readText, secretFile } from '../local/vault.ts';
-import { EXIT, Failure, misuse } from './failure.ts';
+import { EXIT, Failure, usageError } from './failure.ts';
 import type { StackOptions } from './stack.ts';
 import { type Terminal, variable } from './terminal.ts';
 
@@ -32,7 +32,7 @@ export function serviceUrlOf(pasted: string, source: string): string {
   const scheme = /^(localhost|127\.0\.0\.1)(:|\/|$)/.test(pasted) ? 'http' : 'https';
   const url = URL.parse(pasted.includes('://') ? pasted : `${scheme}://${pasted}`);
   if (!url || !/^https?:$/.test(url.protocol))
-    throw misuse(`${source} is not a URL such as https://hookwell.example.com`);
+    throw usageError(`${source} is not a URL such as https://hookwell.example.com`);
   return url.origin + url.pathname.replace(/(\/api|\/jira\/events(\/[\w.-]+)?)?\/*$/, '');
 }
 
@@ -82,7 +82,7 @@ async function locate(terminal: Terminal, options: TargetOptions): Promise<Targe
     );
   }
   if (url.startsWith('http:') && !isLoopback(url))
-    throw misuse(`${source} must be https:, or the token would travel unencrypted`);
+    throw usageError(`${source} must be https:, or the token would travel unencrypted`);
 
   const isLocal = url.replace('//localhost', '//127.0.0.1') === localUrl;
   const token =
@@ -102,8 +102,8 @@ async function locate(terminal: Terminal, options: TargetOptions): Promise<Targe
  */
 export async function findTarget(terminal: Terminal, options: TargetOptions): Promise<Target> {
   if (options.stack === undefined && (options.region ?? options.profile) !== undefined)
-    throw misuse('--region and --profile need --stack.');
+    throw usageError('--region and --profile need --stack.');
   const target = await locate(terminal, options);
   if (/^[!-~][ -~]*$/.test(target.token)) return target;
-  throw misuse(`The token from ${target.tokenSource} has characters that no token has.`);
+  throw usageError(`The token from ${target.tokenSource} has characters that no token has.`);
 }

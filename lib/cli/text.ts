@@ -6,10 +6,10 @@ const UNSAFE = /[^\P{Cc}\t\n]|[\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 const escaped = (mark: string): string => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`;
 
 /** Escapes unsafe characters as JSON and YAML do, so a quoted string in either keeps its value. */
-export const harmless = (text: string): string => text.replace(UNSAFE, escaped);
+export const escapeControls = (text: string): string => text.replace(UNSAFE, escaped);
 
 /** Puts untrusted text on one line, so that it cannot imitate the command's own output. */
-export const oneLine = (text: string): string => harmless(text.replace(/[\t\r\n]+/g, ' '));
+export const oneLine = (text: string): string => escapeControls(text.replace(/[\t\r\n]+/g, ' '));
 
 export const indented = (text: string, margin = '  '): string =>
   text

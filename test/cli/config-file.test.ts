@@ -5,9 +5,9 @@ import { parse } from 'yaml';
 import { z } from 'zod';
 import { parseConfig } from '../../lib/cli/config/document.ts';
 import { yamlOf } from '../../lib/cli/config/export.ts';
-import { fill, referrer } from '../../lib/cli/config/references.ts';
+import { fill, referenceMaker } from '../../lib/cli/config/references.ts';
 import { jsonSchema } from '../../lib/cli/config/schema.ts';
-import { harmless } from '../../lib/cli/text.ts';
+import { escapeControls } from '../../lib/cli/text.ts';
 
 const MARKS = [
   ' ',
@@ -34,7 +34,7 @@ test('any text comes back from an export as it was', () => {
   fc.assert(
     fc.property(texts, texts, (name, text) => {
       const file = { webhooks: { [name]: { template: text, events: [text] } } };
-      expect(parseConfig('file', harmless(yamlOf(file))).data).toEqual(file);
+      expect(parseConfig('file', escapeControls(yamlOf(file))).data).toEqual(file);
     }),
     { seed: 1, numRuns: 2000 },
   );
@@ -43,14 +43,14 @@ test('any text comes back from an export as it was', () => {
 test('exported text is never taken for a reference', () => {
   fc.assert(
     fc.property(fc.string({ unit: fc.constantFrom('$', '{', '}', 'A', ':-') }), (text) => {
-      expect(fill(referrer()(text, []), { A: 'filled' })).toEqual({ text });
+      expect(fill(referenceMaker()(text, []), { A: 'filled' })).toEqual({ text });
     }),
     { seed: 1, numRuns: 500 },
   );
 });
 
 test('names that differ only in their marks get variables of their own', () => {
-  const refer = referrer();
+  const refer = referenceMaker();
   expect(['a b', 'a-b', '通知'].map((name) => refer('***', ['webhook', name, 'url']))).toEqual([
     '${WEBHOOK_A_B_URL:-***}',
     '${WEBHOOK_A_B_URL_2:-***}',

@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from '@jest/globals';
-import { eventsUrlFor } from '../../lib/cli/registration.ts';
+import { findEventsUrl } from '../../lib/cli/registration.ts';
 import { Session } from '../../lib/cli/session.ts';
 import { recordAddress } from '../../lib/local/address.ts';
 import { openVault } from '../../lib/local/vault.ts';
@@ -69,7 +69,7 @@ test('a token is not sent over plain HTTP, nor is a distant Jira told of a loopb
     new Session(fakeTerminal().terminal, () => ({ url, token: 't' }));
   await expect(sessionAt('http://hookwell.example.com').target()).rejects.toThrow('must be https');
   const jira = { baseUrl: 'https://jira.example.com' };
-  expect(await eventsUrlFor(sessionAt(service.url), jira, {})).toBeUndefined();
+  expect(await findEventsUrl(sessionAt(service.url), jira, {})).toBeUndefined();
 });
 
 describe('--stack', () => {

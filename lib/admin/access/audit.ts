@@ -114,7 +114,7 @@ async function loadMatcher(
 }
 
 /** Newest first. A filtered page can be short and still have a `before`. */
-export async function auditPage(
+export async function loadAuditPage(
   host: Host,
   { limit, before = '~', ...filter }: AuditFilter & { limit: number; before?: string },
 ): Promise<{ items: AuditEntry[]; before?: string }> {

@@ -54,7 +54,7 @@ export async function deleteSso(host: Host): Promise<void> {
 }
 
 /** The saved secret never follows the settings to another provider or client. */
-async function sealedSecretFor(
+async function sealSecret(
   host: Host,
   { issuer, clientId, clientSecret = HIDDEN }: SsoInput,
   before: Sso | undefined,
@@ -79,7 +79,7 @@ async function sealedSecretFor(
 /** Replaces `before`. A change ends every session, and saving the same settings again ends none. */
 export async function saveSso(host: Host, input: SsoInput, before: Sso | undefined): Promise<Sso> {
   const { clientSecret: _, ...settings } = input;
-  const clientSecret = await sealedSecretFor(host, input, before);
+  const clientSecret = await sealSecret(host, input, before);
   if (clientSecret === before?.clientSecret && isDeepStrictEqual(settings, before.settings))
     return before;
   const sso = { settings, clientSecret, revision: randomId(host) };

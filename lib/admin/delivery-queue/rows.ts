@@ -96,7 +96,7 @@ function viewOf(row: DueRow, now: number): QueueRow {
 }
 
 /** A row that an earlier release wrote does not say these things, but its events do. */
-async function withIssueKeys(host: Host, rows: DueRow[]): Promise<DueRow[]> {
+async function loadIssueKeys(host: Host, rows: DueRow[]): Promise<DueRow[]> {
   const firstIdOf = (row: DueRow): string[] =>
     !row.issueKey && isAboutAnIssue({ eventType: eventTypeOf(row), issueIds: [] })
       ? eventIdsOf(row).slice(0, 1)
@@ -113,7 +113,7 @@ async function withIssueKeys(host: Host, rows: DueRow[]): Promise<DueRow[]> {
 }
 
 export async function loadBursts(host: Host): Promise<DueRow[]> {
-  return withIssueKeys(host, (await dueTable(host).all({})).filter(isBurst));
+  return loadIssueKeys(host, (await dueTable(host).all({})).filter(isBurst));
 }
 
 /** Rows come in the table's own order. The cursor is the id of the last one given. */
@@ -130,7 +130,7 @@ export async function listQueue(
     if (rows.length > limit) break;
   }
   const sites = [...(await loadConfig(host)).sites.values()];
-  const items = (await withIssueKeys(host, rows.slice(0, limit))).map((row) => ({
+  const items = (await loadIssueKeys(host, rows.slice(0, limit))).map((row) => ({
     ...viewOf(row, host.clock.now()),
     site: sites.find(({ siteId }) => siteId === splitSiteKey(subjectOf(row.pk)).siteId)?.site,
   }));

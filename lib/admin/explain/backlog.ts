@@ -41,7 +41,7 @@ export interface BacklogQuery {
 const LANES_PER_READ = 100;
 
 /** The lanes in a backlog that match, in the order of their entities. */
-export async function* heldLanes(
+export async function* loadHeldLanes(
   host: Host,
   webhookId: string,
   { issueKey, elementId, after }: BacklogQuery,
@@ -81,7 +81,7 @@ export async function listBacklog(
   { limit, ...query }: BacklogQuery & { limit: number },
 ): Promise<{ items: BacklogRow[]; last?: string }> {
   const items: BacklogRow[] = [];
-  for await (const lane of heldLanes(host, endpoint.webhook.id, query)) {
+  for await (const lane of loadHeldLanes(host, endpoint.webhook.id, query)) {
     if (items.length === limit) return { items, last: items.at(-1)?.id };
     items.push(rowOf(endpoint, lane, host.clock.now()));
   }

@@ -32,7 +32,7 @@ import { SECOND, sortableTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { backlogRowOf } from '../../webhooks/standing-rows.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
-import { heldLanes } from './backlog.ts';
+import { loadHeldLanes } from './backlog.ts';
 
 export interface Question {
   site: Site;
@@ -174,7 +174,7 @@ class Gatherer {
 
   private async heldElements(query: { issueKey?: string; elementId?: string }): Promise<Elements> {
     const lanes = await eachOf(this.backlogged, READS_AT_ONCE, ({ id }) =>
-      Array.fromAsync(heldLanes(this.host, id, query)),
+      Array.fromAsync(loadHeldLanes(this.host, id, query)),
     );
     const own = lanes.flat().filter(({ sk }) => this.isOnSite(sk));
     return new Map(own.map(({ sk, elementId }) => [sk, elementId]));

@@ -21,14 +21,14 @@ export interface IssueIdLookup {
 
 /** Only text of this shape goes into a path of Jira's API. */
 const ISSUE_KEY = /^\w+-\d+$/;
-const PATIENCE = { maxWaitMs: 0, timeoutMs: 3 * SECOND };
+const LOOKUP_LIMITS = { maxWaitMs: 0, timeoutMs: 3 * SECOND };
 
 export function issueIdLookup(host: Host, site: Site, issueKey = ''): IssueIdLookup {
   let answer: Promise<string | undefined> | undefined;
   const lookup: IssueIdLookup = { find: () => (answer ??= ask()) };
   async function ask(): Promise<string | undefined> {
     if (!ISSUE_KEY.test(issueKey)) return undefined;
-    const jira = await findJira(host, site, PATIENCE);
+    const jira = await findJira(host, site, LOOKUP_LIMITS);
     const issues =
       jira && (await unlessUnavailable(fetchIssues(jira, [issueKey], ['id']), () => undefined));
     if (!issues) lookup.failed = true;

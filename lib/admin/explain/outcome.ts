@@ -165,7 +165,7 @@ function explainQueued({ state, result, burst }: Traces, { now }: View): Explana
   return { outcome: 'waiting', reason, nextAttemptAt };
 }
 
-const isLastWord = ({ item }: LoggedRow): boolean =>
+const isFinal = ({ item }: LoggedRow): boolean =>
   statusOf(item) !== 'failed' || summaryOf(item).final === true;
 
 /** An event that the filter turned down may still be queued, in case it calls for a leave notice. */
@@ -186,11 +186,11 @@ function decide(traces: Traces, view: View): Explanation {
   const isTurnedDown = rejection && !isWanted(result) && traces.held?.delivery.kind !== LEAVE;
   const held = isTurnedDown ? undefined : explainHeld(traces, view);
   if (held) return held;
-  if (isTurnedDown && !rows.some((row) => row.content.kind === LEAVE && isLastWord(row))) {
+  if (isTurnedDown && !rows.some((row) => row.content.kind === LEAVE && isFinal(row))) {
     const { outcome, reason } = explainRejected(rejection, view);
     return { outcome, reason: sentences(reason, leaveNoticeNote(traces)) };
   }
-  if (last && isLastWord(last)) return explainRow(last, traces, view);
+  if (last && isFinal(last)) return explainRow(last, traces, view);
 
   const queued = explainQueued(traces, view);
   if (queued) return queued;

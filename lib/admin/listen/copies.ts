@@ -55,7 +55,7 @@ function requestOf({ webhook }: Endpoint, message: Message): Copy['request'] {
   return { deliveryId, method, contentType, body: body.toString() };
 }
 
-async function previewsOf(host: Host, endpoint: Endpoint, lane: Lane): Promise<Preview[]> {
+async function buildPreviews(host: Host, endpoint: Endpoint, lane: Lane): Promise<Preview[]> {
   const cache: EventCache = new Map();
   const eventIds = lane.deliveries.flatMap((delivery) => delivery.eventIds);
   const events = await loadEvents(host, eventIds, cache);
@@ -66,7 +66,7 @@ async function previewsOf(host: Host, endpoint: Endpoint, lane: Lane): Promise<P
 
 async function copyLane(host: Host, endpoint: Endpoint, lane: Lane): Promise<Copy[]> {
   let bytesLeft = REPLY_BUDGET_BYTES;
-  return (await previewsOf(host, endpoint, lane)).map((preview) => {
+  return (await buildPreviews(host, endpoint, lane)).map((preview) => {
     const { kind, eventIds, eventType } = preview.delivery;
     const key = derivedId(JSON.stringify([kind, eventIds.toSorted()]));
     const about = { key, eventType, elementId: lane.elementId, issueKey: lane.issueKey };

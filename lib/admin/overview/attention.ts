@@ -25,7 +25,7 @@ async function describe(host: Host, { notice: _notice, ...concern }: Trouble): P
   return { ...concern, summary: `${concern.summary}, with ${held.toLocaleString('en')} held` };
 }
 
-const NOBODY_IS_ALARMED: Concern = {
+const ALARMS_UNWATCHED: Concern = {
   code: 'alarms-unwatched',
   about: 'deployment',
   severity: 'warning',
@@ -34,8 +34,8 @@ const NOBODY_IS_ALARMED: Concern = {
 };
 
 /** Errors come first. */
-export async function needsAttention(host: Host): Promise<Concern[]> {
+export async function loadConcerns(host: Host): Promise<Concern[]> {
   const concerns = await eachOf(await findAllTroubles(host), 16, (each) => describe(host, each));
-  if (areAlarmsUnwatched(host)) concerns.push(NOBODY_IS_ALARMED);
+  if (areAlarmsUnwatched(host)) concerns.push(ALARMS_UNWATCHED);
   return concerns.sort((a, b) => a.severity.localeCompare(b.severity));
 }

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { auditPage, auditSchema } from '../access/audit.ts';
+import { loadAuditPage, auditSchema } from '../access/audit.ts';
 import { fromCursor, listOf, pageQuery, toCursor } from './paging.ts';
 import { type Route, route } from './route.ts';
 
@@ -21,7 +21,7 @@ export const auditRoutes: Route[] = [
     },
     async ({ host, query: { cursor, ...search } }) => {
       const position = fromCursor(cursor, z.string().min(1).max(64));
-      const { items, before } = await auditPage(host, { ...search, before: position });
+      const { items, before } = await loadAuditPage(host, { ...search, before: position });
       return { items, cursor: toCursor(before) };
     },
   ),

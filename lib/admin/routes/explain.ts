@@ -38,7 +38,7 @@ const timelineSchema = z.object({
 export type TimelinePage = z.infer<typeof timelineSchema>;
 
 /** The sites to search. A deleted webhook still has a history, so its id is accepted. */
-async function sitesFor(host: Host, site?: string, webhookId?: string): Promise<Site[]> {
+async function loadSitesToSearch(host: Host, site?: string, webhookId?: string): Promise<Site[]> {
   const { sites, webhooksById } = await loadConfig(host);
   const webhook = webhookId ? webhooksById.get(webhookId) : undefined;
   if (webhookId && !webhook && !(await retiredWebhookIds(host)).includes(webhookId))
@@ -60,7 +60,7 @@ export const explainRoutes: Route[] = [
     async ({ host, caller, query: { site, since, cursor, ...query } }) => {
       const { last, ...timeline } = await loadTimeline(host, {
         ...query,
-        sites: await sitesFor(host, site, query.webhookId),
+        sites: await loadSitesToSearch(host, site, query.webhookId),
         since: since ? Date.parse(since) : undefined,
         before: fromCursor(cursor, z.string().regex(/^\w{9} /)),
         showsContent: caller.role === 'admin',

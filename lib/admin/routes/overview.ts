@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { checkTimeZone } from '../../features/schedules/cron/check.ts';
 import { isoTime, SECOND } from '../../platform/clock.ts';
-import { concernSchema, needsAttention } from '../overview/attention.ts';
+import { concernSchema, loadConcerns } from '../overview/attention.ts';
 import { tallyLog } from '../overview/tally.ts';
 import {
   fittingRange,
@@ -53,7 +53,7 @@ export const overviewRoutes: Route[] = [
       const [since] = periodStarts(query.range ?? '24h', host.clock.now(), timeZone);
       const [{ tally, complete }, attention] = await Promise.all([
         tallyLog(host, since),
-        needsAttention(host),
+        loadConcerns(host),
       ]);
       const now = host.clock.now();
       const range = query.range ?? fittingRange(tally, now, timeZone);

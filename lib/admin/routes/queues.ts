@@ -98,7 +98,7 @@ async function loadViews(host: Host, queues: Queue[]): Promise<QueueView[]> {
 type Settings = Pick<Queue, keyof typeof settings>;
 
 /** The keys that were given, with undefined for null. */
-async function checked(host: Host, given: { consumer?: string | null }): Promise<Settings> {
+async function checkSettings(host: Host, given: { consumer?: string | null }): Promise<Settings> {
   if (given.consumer && !(await scriptExists(host, given.consumer)))
     throw invalid('consumer', `there is no script named "${given.consumer}"`);
   return Object.fromEntries(Object.entries(given).map(([key, value]) => [key, value ?? undefined]));
@@ -126,7 +126,7 @@ export const queueRoutes: Route[] = [
       status: 201,
     },
     async ({ host, body: { name, ...given } }) =>
-      viewOf(await queueStore(host).create({ name, ...(await checked(host, given)) })),
+      viewOf(await queueStore(host).create({ name, ...(await checkSettings(host, given)) })),
   ),
   route(
     {
@@ -154,7 +154,7 @@ export const queueRoutes: Route[] = [
     },
     async ({ host, params, etag, body: { name = params.name, ...given } }) => {
       if (name !== params.name) throw invalid('name', 'cannot be changed');
-      const changes = await checked(host, given);
+      const changes = await checkSettings(host, given);
       const restart = ('consumer' in changes || 'maxChain' in changes) && {
         stoppedReason: undefined,
       };

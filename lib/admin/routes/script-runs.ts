@@ -34,7 +34,7 @@ async function runNow(
   throw new Problem(503, outcome.cause + (outcome.mayHaveRun ? '. The script may have run' : ''));
 }
 
-async function pageOfRuns(
+async function loadRuns(
   host: Host,
   script: Script | undefined,
   { cursor, limit }: { cursor?: string; limit: number },
@@ -76,7 +76,7 @@ export const scriptRunRoutes: Route[] = [
       query: z.object(pageQuery),
       reply: listOf(keptRun),
     },
-    ({ host, query }) => pageOfRuns(host, undefined, query),
+    ({ host, query }) => loadRuns(host, undefined, query),
   ),
   route(
     {
@@ -98,6 +98,6 @@ export const scriptRunRoutes: Route[] = [
       reply: listOf(keptRun),
     },
     async ({ host, params, query }) =>
-      pageOfRuns(host, await scriptStore(host).get(params.name), query),
+      loadRuns(host, await scriptStore(host).get(params.name), query),
   ),
 ];

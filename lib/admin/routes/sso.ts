@@ -23,7 +23,7 @@ const ssoView = ssoSchema
 
 export type SsoView = z.infer<typeof ssoView>;
 
-async function viewOf(
+async function loadView(
   host: Host,
   { settings, clientSecret }: Sso,
   origin: string,
@@ -52,7 +52,7 @@ export const ssoRoutes: Route[] = [
       const sso = await loadSso(host);
       if (!sso) throw notFound('single sign-on provider');
       etag.set(sso.revision);
-      return viewOf(host, sso, origin);
+      return loadView(host, sso, origin);
     },
   ),
   route(
@@ -71,7 +71,7 @@ export const ssoRoutes: Route[] = [
       if (input.issuer !== before?.settings.issuer) await checkProvider(host, input);
       const saved = await saveSso(host, input, before);
       etag.set(saved.revision);
-      return viewOf(host, saved, origin);
+      return loadView(host, saved, origin);
     },
   ),
   route(

@@ -5,7 +5,7 @@ import { areAlarmsUnwatched } from '../../platform/aws/unwatched-alarms.ts';
 import { optionalTime } from '../../platform/clock.ts';
 import { callerSchema } from '../access/caller.ts';
 import { countQueue } from '../delivery-queue/rows.ts';
-import { concernSchema, needsAttention } from '../overview/attention.ts';
+import { concernSchema, loadConcerns } from '../overview/attention.ts';
 import { type Route, route } from './route.ts';
 
 const statusSchema = z.object({
@@ -47,6 +47,6 @@ export const statusRoutes: Route[] = [
       summary: 'List what is failing, stuck, given up or refused, errors first',
       reply: z.object({ items: z.array(concernSchema) }),
     },
-    async ({ host }) => ({ items: await needsAttention(host) }),
+    async ({ host }) => ({ items: await loadConcerns(host) }),
   ),
 ];

@@ -73,7 +73,7 @@ const previewedSchema = z.object({
 
 export type Previewed = z.infer<typeof previewedSchema>;
 
-async function previewOf(
+async function buildPreview(
   host: Host,
   caller: Caller,
   changes: Record<string, unknown>,
@@ -128,7 +128,7 @@ export const webhookActionRoutes: Route[] = [
       ...patchOf(previewSchema),
       reply: previewedSchema,
     },
-    ({ host, caller, body }) => previewOf(host, caller, body),
+    ({ host, caller, body }) => buildPreview(host, caller, body),
   ),
   route(
     {
@@ -139,7 +139,7 @@ export const webhookActionRoutes: Route[] = [
       reply: previewedSchema,
     },
     async ({ host, caller, params, body }) =>
-      previewOf(host, caller, body, await requireWebhook(host, params.id)),
+      buildPreview(host, caller, body, await requireWebhook(host, params.id)),
   ),
   route(
     {

@@ -5,11 +5,11 @@ import { definitionSchema, signingSecret } from '../../webhooks/definition.ts';
 import {
   createWebhook,
   deleteWebhook,
-  draftOf,
+  checkChanges,
   rotateSecret,
   updateWebhook,
 } from '../webhooks/save.ts';
-import { viewOf, webhookSchema } from '../webhooks/view.ts';
+import { loadView, webhookSchema } from '../webhooks/view.ts';
 import { listOf, pageByName, pageQuery } from './paging.ts';
 import { patchOf, type Route, route } from './route.ts';
 
@@ -45,7 +45,7 @@ export const webhookRoutes: Route[] = [
     },
     async ({ host, query }) => {
       const { items, cursor } = pageByName((await loadConfig(host)).webhooks, query);
-      return { items: await eachOf(items, 16, (webhook) => viewOf(host, webhook)), cursor };
+      return { items: await eachOf(items, 16, (webhook) => loadView(host, webhook)), cursor };
     },
   ),
   route(
@@ -75,7 +75,7 @@ export const webhookRoutes: Route[] = [
     },
     async ({ host, body }) => {
       const { webhook, secret, warnings } = await createWebhook(host, body);
-      return { ...(await viewOf(host, webhook)), secret, warnings };
+      return { ...(await loadView(host, webhook)), secret, warnings };
     },
   ),
   route(
@@ -89,7 +89,7 @@ export const webhookRoutes: Route[] = [
     },
     async ({ host, body }) => {
       const before = typeof body.id === 'string' ? await requireWebhook(host, body.id) : undefined;
-      const { changed, warnings } = await draftOf(host, body, before);
+      const { changed, warnings } = await checkChanges(host, body, before);
       return { changed, warnings };
     },
   ),
@@ -104,7 +104,7 @@ export const webhookRoutes: Route[] = [
     async ({ host, params, etag }) => {
       const webhook = await requireWebhook(host, params.id);
       etag.set(webhook.etag);
-      return viewOf(host, webhook);
+      return loadView(host, webhook);
     },
   ),
   route(
@@ -122,7 +122,7 @@ export const webhookRoutes: Route[] = [
       const { webhook, secret, isSecretNew, warnings } = await updateWebhook(host, before, body);
       etag.set(webhook.etag);
       return {
-        ...(await viewOf(host, webhook)),
+        ...(await loadView(host, webhook)),
         secret: isSecretNew ? secret : undefined,
         warnings,
       };
@@ -150,7 +150,7 @@ export const webhookRoutes: Route[] = [
         await requireWebhook(host, params.id),
         body,
       );
-      return { ...(await viewOf(host, webhook)), secret };
+      return { ...(await loadView(host, webhook)), secret };
     },
   ),
 ];

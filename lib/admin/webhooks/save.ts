@@ -88,7 +88,7 @@ function requireCredentials(definition: Definition): void {
   if (!hasDestination || isMasked) throw new DataKeyChanged();
 }
 
-export async function draftOf(host: Host, changes: Json, before?: Webhook): Promise<Draft> {
+export async function checkChanges(host: Host, changes: Json, before?: Webhook): Promise<Draft> {
   const unsealed = before && (await tryUnseal(host, before.credentials));
   const lostCredentials = before !== undefined && unsealed === undefined;
   const { previous, ...credentials }: Partial<Credentials> = unsealed ?? {};
@@ -202,12 +202,12 @@ async function store(
 export async function createWebhook(host: Host, definition: Json): Promise<Saved> {
   if ((await loadConfig(host)).webhooks.length >= MAX_WEBHOOKS)
     throw conflict('limit-reached', `The limit is ${MAX_WEBHOOKS} webhooks`);
-  return store(host, await draftOf(host, definition));
+  return store(host, await checkChanges(host, definition));
 }
 
 /** Saves changes, and retries the backlog at once, since the changes may have fixed the failure. */
 export async function updateWebhook(host: Host, before: Webhook, changes: Json): Promise<Saved> {
-  const draft = await draftOf(host, changes, before);
+  const draft = await checkChanges(host, changes, before);
   const saved = await store(host, draft, before);
   await followEdit(host, before, saved.webhook);
   const enabled = changes.enabled === true && { ...CLOSED_CIRCUIT, disabledReason: undefined };
@@ -222,7 +222,7 @@ export async function updateWebhook(host: Host, before: Webhook, changes: Json):
 
 /** Saves a webhook unchanged, so that Jira checks its filter and its names. Gives the warnings. */
 export async function recheckWebhook(host: Host, before: Webhook): Promise<string[]> {
-  const { webhook, warnings } = await store(host, await draftOf(host, {}, before), before);
+  const { webhook, warnings } = await store(host, await checkChanges(host, {}, before), before);
   await followEdit(host, before, webhook);
   return warnings;
 }
@@ -236,7 +236,7 @@ export async function rotateSecret(
   const previous = { secret: old.secret, until: host.clock.now() + overlapSeconds * SECOND };
   return store(
     host,
-    { ...(await draftOf(host, { secret: secret ?? null }, before)), previous },
+    { ...(await checkChanges(host, { secret: secret ?? null }, before)), previous },
     before,
   );
 }

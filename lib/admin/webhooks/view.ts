@@ -60,7 +60,7 @@ function stateOf(webhook: Webhook, status: Status): WebhookView['health']['state
 }
 
 /** A webhook as the API shows it, with every credential hidden. */
-export async function viewOf(host: Host, webhook: Webhook): Promise<WebhookView> {
+export async function loadView(host: Host, webhook: Webhook): Promise<WebhookView> {
   const { id, schedule } = webhook;
   const [unsealed, stored, backlog, abandoned] = await Promise.all([
     loadCredentials(host, webhook),

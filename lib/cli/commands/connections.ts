@@ -1,8 +1,7 @@
 import type { Command } from 'commander';
 import type { ScriptConnection } from '../../admin/routes/connections.ts';
-import { path } from '../api.ts';
-import { yesOption } from '../arguments.ts';
 import type { Session } from '../session.ts';
+import { deleteCommand } from './delete.ts';
 
 /** Connections are saved with `apply`, which keeps their secrets off the command line. */
 export function connectionCommands(program: Command, session: Session): void {
@@ -23,13 +22,8 @@ export function connectionCommands(program: Command, session: Session): void {
       }),
     );
 
-  connections
-    .command('delete <name>')
-    .description('delete a connection that no script uses')
-    .addOption(yesOption())
-    .action(async (name: string, options: { yes?: boolean }) => {
-      await session.confirm(`Delete the connection "${name}"?`, options);
-      await api.call('DELETE', path`/connections/${name}`);
-      session.show({ deleted: name }, `Deleted "${name}".`);
-    });
+  deleteCommand(connections, session, {
+    noun: 'connection',
+    description: 'delete a connection that no script uses',
+  });
 }

@@ -5,7 +5,7 @@ import type { TimelinePage } from '../../admin/routes/explain.ts';
 import { subjectIn } from '../../jira/issue-key.ts';
 import { path, withQuery } from '../api.ts';
 import { DEFAULT_LIMIT, limitOption, sinceOption } from '../arguments.ts';
-import { misuse } from '../failure.ts';
+import { usageError } from '../failure.ts';
 import type { Session } from '../session.ts';
 import { siteOption } from '../sites.ts';
 import { aligned, oneLine, shortTime } from '../text.ts';
@@ -48,7 +48,7 @@ function describeTimeline(items: (TimelineItem & { webhook: string })[]): string
 async function explain(session: Session, typed: string, options: ExplainOptions): Promise<void> {
   const { api } = session;
   const { webhook, site, since, element, limit = since ? Infinity : DEFAULT_LIMIT } = options;
-  if (typed.trim() === '') throw misuse("Give an issue's key, such as PROJ-123.");
+  if (typed.trim() === '') throw usageError("Give an issue's key, such as PROJ-123.");
   const webhookId = webhook === undefined ? undefined : await findWebhookId(api, webhook);
   const subject = element ? { elementId: typed } : subjectIn(typed);
   const items: TimelineItem[] = [];

@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import type { Copy } from '../../admin/listen/copies.ts';
 import { signatureHeaders, signingSecretOf } from '../../destinations/signing.ts';
 import { isoTime, SECOND } from '../../platform/clock.ts';
-import { misuse } from '../failure.ts';
+import { usageError } from '../failure.ts';
 import { liveCopies } from '../live-copies.ts';
 import { send } from '../send.ts';
 import type { Session } from '../session.ts';
@@ -22,8 +22,9 @@ function parseForwardUrl(typed: string): string {
   const text = typed.trim();
   const url = /^[\w.[\]:-]+:\d+(\/|$)/.test(text) ? URL.parse(`http://${text}`) : URL.parse(text);
   if (!url || !['http:', 'https:'].includes(url.protocol))
-    throw misuse(`--forward needs a URL such as http://localhost:3000/hook, not "${typed}".`);
-  if (url.username || url.password) throw misuse('--forward cannot have a user name or password.');
+    throw usageError(`--forward needs a URL such as http://localhost:3000/hook, not "${typed}".`);
+  if (url.username || url.password)
+    throw usageError('--forward cannot have a user name or password.');
   return url.href;
 }
 

@@ -4,7 +4,7 @@ import { describeReplay, type Replayed, requestHead } from '../../admin/logs/wor
 import { unlessDefault } from '../../jira/site.ts';
 import { type Api, path } from '../api.ts';
 import { DEFAULT_LIMIT, limitOption, sinceOption } from '../arguments.ts';
-import { misuse } from '../failure.ts';
+import { usageError } from '../failure.ts';
 import { followLogs } from '../follow.ts';
 import type { Session } from '../session.ts';
 import { loadSite, siteColumn, siteOption } from '../sites.ts';
@@ -116,7 +116,7 @@ async function replay(
   if (id !== undefined && (webhook ?? since ?? status) === undefined)
     return api.call<Replayed>('POST', path`/logs/${id}/replay`);
   if (id !== undefined || webhook === undefined || since === undefined)
-    throw misuse("Give either a log row's id, or both --webhook and --since.");
+    throw usageError("Give either a log row's id, or both --webhook and --since.");
 
   const { id: webhookId, enabled } = await loadWebhook(api, webhook);
   const route = path`/webhooks/${webhookId}/replay`;

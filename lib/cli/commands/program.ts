@@ -19,7 +19,7 @@ import { webhookCommands } from './webhooks.ts';
 import { EXIT, Failure } from '../failure.ts';
 import { Session } from '../session.ts';
 import type { Terminal } from '../terminal.ts';
-import { harmless } from '../text.ts';
+import { escapeControls } from '../text.ts';
 
 const EPILOGUE = `
 The service is the one named by --stack, --url or HOOKWELL_URL, or else the one
@@ -54,7 +54,7 @@ function programOn(terminal: Terminal): Command {
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({
       writeOut: (text) => terminal.out(text),
-      writeErr: (text) => terminal.err(harmless(text)),
+      writeErr: (text) => terminal.err(escapeControls(text)),
     })
     .showHelpAfterError('Add --help to see how it is used.')
     .exitOverride();

@@ -3,10 +3,11 @@ import type { QueueView } from '../../admin/routes/queues.ts';
 import { eachOf } from '../../platform/batches.ts';
 import type { QueueStats } from '../../features/queues/browse.ts';
 import { path } from '../api.ts';
-import { commaList, wholeNumber, yesOption } from '../arguments.ts';
+import { commaList, wholeNumber } from '../arguments.ts';
 import type { Session } from '../session.ts';
 import { fieldsOf } from '../text.ts';
 import { messageCommands } from './messages.ts';
+import { deleteCommand } from './delete.ts';
 
 interface QueueOptions extends NonNullable<QueueView['context']> {
   consumer?: string;
@@ -70,15 +71,10 @@ export function queueCommands(program: Command, session: Session): void {
       session.show(await api.call('POST', path`/queues/${name}/resume`), 'Resumed.'),
     );
 
-  queues
-    .command('delete <queue>')
-    .description('delete a queue and its messages')
-    .addOption(yesOption())
-    .action(async (name: string, options: { yes?: boolean }) => {
-      await session.confirm(`Delete the queue "${name}" and its messages?`, options);
-      await api.call('DELETE', path`/queues/${name}`);
-      session.show({ deleted: name }, `Deleted "${name}".`);
-    });
-
+  deleteCommand(queues, session, {
+    noun: 'queue',
+    description: 'delete a queue and its messages',
+    along: 'its messages',
+  });
   messageCommands(queues, session);
 }

@@ -2,18 +2,12 @@ import type { Command } from 'commander';
 import type { ScriptView } from '../../admin/routes/scripts.ts';
 import type { KeptRun, ScriptRun } from '../../features/scripts/runs.ts';
 import { path, unlessStatus } from '../api.ts';
-import {
-  commaList,
-  DEFAULT_LIMIT,
-  jsonFrom,
-  limitOption,
-  readText,
-  yesOption,
-} from '../arguments.ts';
-import { EXIT, misuse } from '../failure.ts';
+import { commaList, DEFAULT_LIMIT, jsonFrom, limitOption, readText } from '../arguments.ts';
+import { EXIT, usageError } from '../failure.ts';
 import type { Session } from '../session.ts';
 import { siteColumn, siteOption } from '../sites.ts';
 import { indented, oneLine, shortTime } from '../text.ts';
+import { deleteCommand } from './delete.ts';
 
 interface RunOptions {
   file?: string;
@@ -31,11 +25,11 @@ async function runScript(
   const { api, terminal } = session;
   const { file, jiraWrite, connections, site } = options;
   if ((name === undefined) === (file === undefined))
-    throw misuse("Give either a saved script's name, or --file.");
+    throw usageError("Give either a saved script's name, or --file.");
   const [setting] =
     Object.entries({ 'jira-write': jiraWrite, connections, site }).find(([, given]) => given) ?? [];
   if (name !== undefined && setting)
-    throw misuse(`--${setting} needs --file; a saved script has its own setting.`);
+    throw usageError(`--${setting} needs --file; a saved script has its own setting.`);
   const event = options.event && jsonFrom(await readText(terminal, options.event), 'The event');
   const source = file && (await readText(terminal, file));
   const route = name === undefined ? '/scripts/run' : path`/scripts/${name}/run`;
@@ -118,13 +112,8 @@ export function scriptCommands(program: Command, session: Session): void {
       });
     });
 
-  scripts
-    .command('delete <name>')
-    .description('delete a script that nothing uses')
-    .addOption(yesOption())
-    .action(async (name: string, options: { yes?: boolean }) => {
-      await session.confirm(`Delete the script "${name}"?`, options);
-      await api.call('DELETE', path`/scripts/${name}`);
-      session.show({ deleted: name }, `Deleted "${name}".`);
-    });
+  deleteCommand(scripts, session, {
+    noun: 'script',
+    description: 'delete a script that nothing uses',
+  });
 }

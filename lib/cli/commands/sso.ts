@@ -3,7 +3,7 @@ import { membersIn } from '../../admin/access/member-list.ts';
 import type { SsoView } from '../../admin/routes/sso.ts';
 import { unlessStatus } from '../api.ts';
 import { yesOption } from '../arguments.ts';
-import { misuse } from '../failure.ts';
+import { usageError } from '../failure.ts';
 import type { Session } from '../session.ts';
 import { fieldsOf } from '../text.ts';
 
@@ -35,13 +35,13 @@ function showSso(session: Session, sso: SsoView): void {
 async function setSso(session: Session, { admin, read, ...given }: SetOptions): Promise<void> {
   const saved = await loadSso(session);
   const { issuer, clientId, groupsClaim } = { ...saved, ...given };
-  if (!issuer || !clientId) throw misuse('Give --issuer and --client-id.');
+  if (!issuer || !clientId) throw usageError('Give --issuer and --client-id.');
   const roles = { admin: admin ?? saved?.roles.admin, read: read ?? saved?.roles.read };
 
   let clientSecret = session.terminal.env[SECRET_VARIABLE]?.trim() || undefined;
   if (!clientSecret && (issuer !== saved?.issuer || clientId !== saved.clientId)) {
     clientSecret = await session.ask('The client secret:', { secret: true });
-    if (!clientSecret) throw misuse(`Set ${SECRET_VARIABLE} to the client secret.`);
+    if (!clientSecret) throw usageError(`Set ${SECRET_VARIABLE} to the client secret.`);
   }
   const body = { issuer, clientId, clientSecret, groupsClaim, roles };
   showSso(session, await session.api.call<SsoView>('PUT', '/sso', body));

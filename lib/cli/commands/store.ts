@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import type { StoreEntry } from '../../features/scripts/shared-store.ts';
-import { path } from '../api.ts';
-import { DEFAULT_LIMIT, limitOption, yesOption } from '../arguments.ts';
+import { DEFAULT_LIMIT, limitOption } from '../arguments.ts';
 import type { Session } from '../session.ts';
 import { shortTime } from '../text.ts';
+import { deleteCommand } from './delete.ts';
 
 export function storeCommands(program: Command, session: Session): void {
   const { api } = session;
@@ -22,13 +22,5 @@ export function storeCommands(program: Command, session: Session): void {
       }),
     );
 
-  store
-    .command('delete <key>')
-    .description('remove a key')
-    .addOption(yesOption())
-    .action(async (key: string, options: { yes?: boolean }) => {
-      await session.confirm(`Delete the key "${key}"?`, options);
-      await api.call('DELETE', path`/store/${key}`);
-      session.show({ deleted: key }, `Deleted "${key}".`);
-    });
+  deleteCommand(store, session, { noun: 'key', description: 'remove a key' });
 }

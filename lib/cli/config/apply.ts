@@ -10,10 +10,10 @@ import { variable } from '../terminal.ts';
 import { oneLine } from '../text.ts';
 import { type Change, describe, titleOf } from './change.ts';
 import { causeOf } from './faults.ts';
-import { readLive } from './live.ts';
-import { type Plan, type Planning, planOf, REQUESTS_AT_ONCE } from './plan.ts';
+import { loadLive } from './live.ts';
+import { type Plan, type Planning, makePlan, REQUESTS_AT_ONCE } from './plan.ts';
 import { readSource } from './source.ts';
-import { wantedBy } from './wanted.ts';
+import { readWanted } from './wanted.ts';
 
 interface ApplyOptions {
   check?: boolean;
@@ -144,12 +144,12 @@ async function confirm(session: Session, { changes }: Plan, options: ApplyOption
 export async function apply(session: Session, path: string, options: ApplyOptions): Promise<void> {
   const { api, terminal, wantsJson } = session;
   const source = await readSource(terminal, path);
-  const live = await readLive(api);
-  const wanted = wantedBy(source, terminal.env, live);
+  const live = await loadLive(api);
+  const wanted = readWanted(source, terminal.env, live);
   // The file does not have the value that drifted, so it can be reported but not put back.
   if (!options.check) for (const drift of wanted.drifts) source.fault(drift.path, drift.cause);
   const planning = { api, source, live, wanted, prune: options.prune === true };
-  const plan = await planOf(planning);
+  const plan = await makePlan(planning);
 
   const { changes, notes } = plan;
   for (const change of changes) {

@@ -22,21 +22,23 @@ export function entryOf(schema: z.ZodObject, value: object): Json {
 }
 
 /** Lays what a file gives over `base`, at each depth. A key with no value counts as absent. */
-export function laidOver(schema: z.ZodObject, base: unknown, given: Json): Json {
+export function mergeOver(schema: z.ZodObject, base: unknown, given: Json): Json {
   const entries = Object.entries(given).flatMap(([key, value]) => {
     if (value === null) return [];
     const inner = objectIn(own(schema.shape, key));
-    return [[key, inner && isObject(value) ? laidOver(inner, own(base, key), value) : value]];
+    return [[key, inner && isObject(value) ? mergeOver(inner, own(base, key), value) : value]];
   });
   return { ...(base as Json), ...(Object.fromEntries(entries) as Json) };
 }
 
 /** A PATCH that leaves exactly this entry: every saved key that it lacks is null. */
-export function replacing(schema: z.ZodObject, entry: Json, saved: unknown): Json {
+export function replacementPatch(schema: z.ZodObject, entry: Json, saved: unknown): Json {
   const entries = Object.entries(schema.shape).flatMap(([key, field]: [string, z.ZodType]) => {
     const [given, inner] = [entry[key], objectIn(field)];
     if (given === undefined) return own(saved, key) === undefined ? [] : [[key, null]];
-    return [[key, inner && isObject(given) ? replacing(inner, given, own(saved, key)) : given]];
+    return [
+      [key, inner && isObject(given) ? replacementPatch(inner, given, own(saved, key)) : given],
+    ];
   });
   return Object.fromEntries(entries) as Json;
 }

@@ -7,19 +7,19 @@ import { HIDDEN } from '../../webhooks/redaction.ts';
 import { settingsSchema } from '../../webhooks/settings.ts';
 import { Failure } from '../failure.ts';
 import type { Session } from '../session.ts';
-import { harmless } from '../text.ts';
+import { escapeControls } from '../text.ts';
 import { entryOf } from './entry.ts';
 import type { Kind, Saved } from './kind.ts';
 import { KINDS } from './kinds.ts';
-import { type Live, readLive } from './live.ts';
-import { mapTexts, referrer } from './references.ts';
+import { type Live, loadLive } from './live.ts';
+import { mapTexts, referenceMaker } from './references.ts';
 
 const HEADING = ` Hookwell's configuration, for \`hookwell apply\`.
  \${NAME:-***} is the variable NAME if it is set, and otherwise the value that is saved.
  The code after ~ is a fingerprint, by which apply notices that the saved value has changed.`;
 
 function fileOf(live: Live): Json {
-  const refer = referrer();
+  const refer = referenceMaker();
   function entryFor({ schema, noun, textKeys = [] }: Kind, saved: Saved): unknown {
     return mapTexts(entryOf(schema, saved), [], (text, path) =>
       textKeys.includes(path.join('.'))
@@ -50,7 +50,7 @@ export function yamlOf(file: Json): string {
     Scalar(_, scalar) {
       // YAML can escape control characters only in double quotes. An unquoted << is a merge key.
       const { value } = scalar;
-      if (value === '<<' || (typeof value === 'string' && harmless(value) !== value))
+      if (value === '<<' || (typeof value === 'string' && escapeControls(value) !== value))
         scalar.type = 'QUOTE_DOUBLE';
     },
   });
@@ -62,8 +62,10 @@ export async function exportConfig(
   session: Session,
   { output }: { output?: string },
 ): Promise<void> {
-  const file = fileOf(await readLive(session.api));
-  const text = harmless(session.wantsJson ? `${JSON.stringify(file, null, 2)}\n` : yamlOf(file));
+  const file = fileOf(await loadLive(session.api));
+  const text = escapeControls(
+    session.wantsJson ? `${JSON.stringify(file, null, 2)}\n` : yamlOf(file),
+  );
   if (output === undefined) return session.terminal.out(text);
   await writeFile(output, text).catch((error: unknown) => {
     throw new Failure(`Cannot write ${output}: ${messageOf(error)}`);

@@ -1,7 +1,7 @@
 import { readdir, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf } from '../../platform/problem.ts';
-import { misuse } from '../failure.ts';
+import { usageError } from '../failure.ts';
 
 const CONFIGURATION = /\.(ya?ml|json)$/i;
 
@@ -18,7 +18,7 @@ export const isFolder = (path: string): Promise<boolean | undefined> =>
 /** The YAML and JSON files in a folder and below it, in order. Links are followed, each once. */
 export async function listConfigFiles(folder: string, seen = new Set<string>()): Promise<string[]> {
   const names = await readdir(folder).catch((error: unknown) => {
-    throw misuse(`Cannot read ${folder}: ${messageOf(error)}`);
+    throw usageError(`Cannot read ${folder}: ${messageOf(error)}`);
   });
   seen.add(await realpath(folder));
   const files: string[] = [];

@@ -20,7 +20,7 @@ export interface Entry {
 }
 
 /** What `apply` will have saved by the time that it comes to an entry. */
-export interface Coming {
+export interface EarlierChanges {
   /** Whether the file creates the entry's site, or changes that site's connection. */
   jira: boolean;
   /** Whether this key of the entry names an object that the file creates. */
@@ -63,7 +63,12 @@ export interface Kind<View extends Saved = Saved> {
   /** Lists what is saved, where `GET /api/<section>` shows more or less than a file should. */
   load?(api: Api): Promise<View[]>;
   /** Replaces the plain comparison of keys, where the service must be asked. */
-  plan?(api: Api, entry: Entry, saved: View | undefined, coming: Coming): Promise<EntryPlan>;
+  plan?(
+    api: Api,
+    entry: Entry,
+    saved: View | undefined,
+    earlier: EarlierChanges,
+  ): Promise<EntryPlan>;
   /** What deleting it would destroy, such as "3 messages". `isReplaced` means that one is created too. */
   loadLoss?(api: Api, saved: View, isReplaced: boolean): Promise<string | undefined>;
 }

@@ -1,7 +1,7 @@
 import type { ConnectionView } from '../../admin/routes/jira.ts';
 import type { Settings } from '../../webhooks/settings.ts';
 import type { Api } from '../api.ts';
-import { savedConnection } from '../registration.ts';
+import { loadConnection } from '../registration.ts';
 import type { Kind, Saved } from './kind.ts';
 import { KINDS } from './kinds.ts';
 
@@ -18,10 +18,10 @@ async function loadKind(api: Api, kind: Kind): Promise<Map<string, Saved>> {
   return new Map(all.map((each) => [each.name, each]));
 }
 
-export async function readLive(api: Api): Promise<Live> {
+export async function loadLive(api: Api): Promise<Live> {
   const [settings, jira, ...objects] = await Promise.all([
     api.call<Settings>('GET', '/settings'),
-    savedConnection(api),
+    loadConnection(api),
     ...KINDS.map((kind) => loadKind(api, kind)),
   ]);
   return { settings, jira, of: (kind) => objects[KINDS.indexOf(kind)] as Map<string, Saved> };

@@ -5,9 +5,9 @@ import { HIDDEN } from '../../webhooks/redaction.ts';
 import { settingsSchema } from '../../webhooks/settings.ts';
 import { type Api, hasStatus, path } from '../api.ts';
 import { type Change, differences, titleOf } from './change.ts';
-import { differingKeys, entryOf, replacing } from './entry.ts';
+import { differingKeys, entryOf, replacementPatch } from './entry.ts';
 import { causeOf } from './faults.ts';
-import type { Coming, EntryPlan, Kind, Saved } from './kind.ts';
+import type { EarlierChanges, EntryPlan, Kind, Saved } from './kind.ts';
 import { KINDS } from './kinds.ts';
 import type { Live } from './live.ts';
 import { changedConnectionKeys, sites } from './site-kind.ts';
@@ -91,7 +91,7 @@ function planByKeys(kind: Kind, { name, values, saved }: WantedEntry): EntryPlan
     };
   }
   const sent = [...keys, ...differingKeys(values, after)];
-  const body = bodyOf(sent, kind.mergesNested ? replacing(schema, values, saved) : values);
+  const body = bodyOf(sent, kind.mergesNested ? replacementPatch(schema, values, saved) : values);
   const request: Change['request'] = ['PATCH', routeOf(kind, saved), body];
   if (keys.length > 0) return { change: { action: 'update', ...change, request } };
   const warning =
@@ -127,7 +127,7 @@ async function planEntry(
   jira: boolean,
 ): Promise<EntryPlan> {
   const { api, source, live } = planning;
-  const coming: Coming = {
+  const earlier: EarlierChanges = {
     jira,
     // Names that the file does not define either are refused by `checkNames`.
     isNamedBy: (key) =>
@@ -136,7 +136,7 @@ async function planEntry(
       ),
   };
   try {
-    const plan = (await kind.plan?.(api, entry, entry.saved, coming)) ?? planByKeys(kind, entry);
+    const plan = (await kind.plan?.(api, entry, entry.saved, earlier)) ?? planByKeys(kind, entry);
     const { warnings = [], ...rest } = withDrift(planning, kind, entry, plan);
     const title = titleOf({ ...kind, name: entry.name });
     return { ...rest, warnings: warnings.map((warning) => `${title}: ${warning}`) };
@@ -209,7 +209,7 @@ async function planPruning(planning: Planning): Promise<Omit<Plan, 'refreshes'>>
  * connection is changed first, because it can only be tested by saving it. Deletions come last, so
  * that a webhook's replacement exists before it goes, and no event is missed.
  */
-export async function planOf(planning: Planning): Promise<Plan> {
+export async function makePlan(planning: Planning): Promise<Plan> {
   const { source, wanted } = planning;
   checkNames(planning);
   source.stopIfFaulty();

@@ -62,7 +62,7 @@ export function fill(given: string, env: Terminal['env']): Filled {
  * Makes a function that turns each hidden value into a `${NAME:-mask}` reference with a unique
  * name.
  */
-export function referrer(): (text: string, words: string[], fingerprint?: string) => string {
+export function referenceMaker(): (text: string, words: string[], fingerprint?: string) => string {
   const taken = new Set<string>();
   return (text, words, fingerprint) => {
     if (!isHidden(text)) return text.replaceAll('${', () => '$${');

@@ -35,7 +35,7 @@ const send: Send = async ({ url }) =>
     : { kind: 'reply', status: 200, headers: {}, body: ACCEPTED, truncated: false };
 
 const POLL_MS = 50;
-const PATIENCE_MS = 30 * SECOND;
+const TIMEOUT_MS = 30 * SECOND;
 
 const isAtRest = ({ backlog, health }: WebhookView): boolean =>
   backlog === 0 || health.state !== 'healthy';
@@ -82,7 +82,7 @@ export async function startRehearsal(siteUrl: string | undefined): Promise<Rehea
   }
 
   async function settle(): Promise<WebhookView[]> {
-    const endAt = Date.now() + PATIENCE_MS;
+    const endAt = Date.now() + TIMEOUT_MS;
     await api.call('POST', '/delivery-queue/flush');
     while (Date.now() < endAt) {
       await sleep(POLL_MS);
@@ -91,7 +91,7 @@ export async function startRehearsal(siteUrl: string | undefined): Promise<Rehea
       if (running === 0 && webhooks.every(isAtRest)) return webhooks;
     }
     if ((await api.list('/delivery-queue')).length === 0) return listWebhooks(api);
-    throw new Failure(`The event was not processed within ${PATIENCE_MS / SECOND} seconds.`);
+    throw new Failure(`The event was not processed within ${TIMEOUT_MS / SECOND} seconds.`);
   }
 
   return { api, connectSites, postEvent, settle, [Symbol.asyncDispose]: runtime.stop };

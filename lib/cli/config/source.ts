@@ -1,7 +1,7 @@
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { isObject, type Json, own } from '../../platform/json.ts';
 import { labelOf, readText } from '../arguments.ts';
-import { Failure, misuse } from '../failure.ts';
+import { Failure, usageError } from '../failure.ts';
 import type { Terminal } from '../terminal.ts';
 import { oneLine } from '../text.ts';
 import {
@@ -34,7 +34,7 @@ function refusal(faults: Fault[]): Failure {
   const listed = faults
     .toSorted((a, b) => a.file.localeCompare(b.file) || a.line - b.line)
     .map(({ file, line, cause }) => oneLine(`${file}:${line}: ${cause}`));
-  return misuse([...new Set(listed), 'Nothing was changed.'].join('\n'));
+  return usageError([...new Set(listed), 'Nothing was changed.'].join('\n'));
 }
 
 const keysOf = (value: unknown): string[] => (isObject(value) ? Object.keys(value) : []);
@@ -129,7 +129,7 @@ export async function readSource(
       : [parseConfig(labelOf(given), await readText(terminal, given))];
   const faults = documents.flatMap((document) => document.faults);
   const [first] = documents;
-  if (!first) throw misuse(`${given} has no .yaml, .yml or .json file.`);
+  if (!first) throw usageError(`${given} has no .yaml, .yml or .json file.`);
   if (faults.length > 0) throw refusal(faults);
   if (documents.every(({ data }) => !data)) throw refusal([first.faultAt([], NO_CONFIGURATION)]);
 

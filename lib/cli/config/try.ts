@@ -9,7 +9,7 @@ import { idAt, isObject, type Json, parseJsonOr } from '../../platform/json.ts';
 import { HIDDEN } from '../../webhooks/redaction.ts';
 import { type Api, hasStatus, path } from '../api.ts';
 import { jsonFrom, labelOf, readText } from '../arguments.ts';
-import { EXIT, misuse } from '../failure.ts';
+import { EXIT, usageError } from '../failure.ts';
 import type { Session } from '../session.ts';
 import { indented, oneLine } from '../text.ts';
 import { causeOf } from './faults.ts';
@@ -34,7 +34,7 @@ interface Result {
 }
 
 /** No script of the user's is run, no search is started, and no credential is needed. */
-function inertCopy({ section }: Kind, values: Json): Json {
+function safeCopy({ section }: Kind, values: Json): Json {
   if (section === 'sites') return {};
   if (section === 'scripts') return { source: 'return;' };
   const revealed = mapTexts(values, [], (text) =>
@@ -67,7 +67,7 @@ async function createAll(
     ]);
     await eachOf(entries, REQUESTS_AT_ONCE, async ([name, values]) => {
       const create = (changes?: Json): Promise<unknown> =>
-        api.call('POST', `/${kind.section}`, { ...inertCopy(kind, values), name, ...changes });
+        api.call('POST', `/${kind.section}`, { ...safeCopy(kind, values), name, ...changes });
       await create()
         // Only Jira could list the present matches. The event waits for Jira with or without them.
         .catch((error: unknown) =>
@@ -191,14 +191,14 @@ export async function tryEvent(
 ): Promise<void> {
   const { terminal } = session;
   if (configuration === '-' && file === '-')
-    throw misuse('Only one of the configuration and the event can be standard input.');
+    throw usageError('Only one of the configuration and the event can be standard input.');
   const source = await readSource(terminal, configuration, [file]);
   const { wanted, notes } = checkOffline(source, terminal.env);
   const text = await readText(terminal, file);
   const body = jsonFrom(text, labelOf(file));
   const events = isObject(body) ? eventsIn(body) : [];
   if (events.length === 0)
-    throw misuse(`${labelOf(file)} is not the body of a Jira webhook: it has no webhookEvent.`);
+    throw usageError(`${labelOf(file)} is not the body of a Jira webhook: it has no webhookEvent.`);
 
   const siteNames = new Set([
     DEFAULT_SITE,
@@ -206,7 +206,7 @@ export async function tryEvent(
     ...outsideNames(wanted).flatMap(({ kind, name }) => (kind === sites ? name : [])),
   ]);
   if (!siteNames.has(site))
-    throw misuse(
+    throw usageError(
       `The configuration names no site "${site}". Its sites are: ${[...siteNames].join(', ')}.`,
     );
 
@@ -214,7 +214,7 @@ export async function tryEvent(
   await createAll(rehearsal, source, wanted);
   const reply = await rehearsal.postEvent(text, site);
   if (reply.status >= 300)
-    throw misuse(
+    throw usageError(
       `${labelOf(file)} would be refused: ${idAt(reply.body, 'detail') ?? reply.status}`,
     );
   const results = await loadResults(rehearsal, wanted.of(webhooks), events, site);

@@ -5,14 +5,14 @@ import { oneLine } from '../text.ts';
 import { titleOf } from './change.ts';
 import { KINDS } from './kinds.ts';
 import { readSource, type Source } from './source.ts';
-import { outsideNames, type Wanted, wantedBy } from './wanted.ts';
+import { outsideNames, type Wanted, readWanted } from './wanted.ts';
 
 /** Makes every check of `apply` that needs no service, and throws the faults. */
 export function checkOffline(
   source: Source,
   env: Terminal['env'],
 ): { wanted: Wanted; notes: string[] } {
-  const wanted = wantedBy(source, env);
+  const wanted = readWanted(source, env);
   const notes = KINDS.flatMap((kind) =>
     wanted
       .of(kind)

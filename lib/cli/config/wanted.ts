@@ -8,7 +8,7 @@ import { HIDDEN } from '../../webhooks/redaction.ts';
 import { type Settings, settingsSchema } from '../../webhooks/settings.ts';
 import type { Terminal } from '../terminal.ts';
 import type { Path } from './document.ts';
-import { entryOf, laidOver } from './entry.ts';
+import { entryOf, mergeOver } from './entry.ts';
 import { causeOf } from './faults.ts';
 import type { Entry, Kind, Saved } from './kind.ts';
 import { KINDS, SECTIONS } from './kinds.ts';
@@ -63,14 +63,14 @@ function checkAt<T>(
 function readSettings(reading: Reading, live?: Live): Settings {
   // A file with no `settings` section leaves the settings as they are.
   if (!('settings' in reading.source.data)) return live?.settings ?? DEFAULT_SETTINGS;
-  const given = laidOver(settingsSchema, DEFAULT_SETTINGS, mappingAt(reading, ['settings']));
+  const given = mergeOver(settingsSchema, DEFAULT_SETTINGS, mappingAt(reading, ['settings']));
   return readValues(reading, ['settings'], settingsSchema, given).value ?? DEFAULT_SETTINGS;
 }
 
 function readJira(reading: Reading, live?: Live): Wanted['jira'] {
   const { jira } = reading.source.data;
   if (jira === undefined || jira === null) return jira;
-  const given = laidOver(newConnection, {}, mappingAt(reading, ['jira']));
+  const given = mergeOver(newConnection, {}, mappingAt(reading, ['jira']));
   const saved = live?.jira && { token: HIDDEN };
   const { value, unknownKeys } = readValues(reading, ['jira'], newConnection, given, { saved });
   // What a connection needs depends on its address and its deployment.
@@ -111,7 +111,7 @@ function readEntry(
   const { source, env } = reading;
   const { schema, textKeys, generatedSecret = '' } = kind;
   const path = [kind.section, name];
-  const { renamedFrom: _, ...given } = laidOver(schema, {}, mappingAt(reading, path));
+  const { renamedFrom: _, ...given } = mergeOver(schema, {}, mappingAt(reading, path));
   if ('name' in given) source.fault([...path, 'name'], 'is not needed: the key is the name');
   if (name !== name.trim()) source.fault(path, 'a name cannot start or end with a space');
   for (const key of textKeys?.filter((each) => isObject(given[each])) ?? [])
@@ -152,7 +152,7 @@ function readEntries(reading: Reading, kind: Kind, live?: Live): WantedEntry[] {
 }
 
 /** Checks all that can be checked without asking the service. `live` is absent when there is none. */
-export function wantedBy(source: Source, env: Terminal['env'], live?: Live): Wanted {
+export function readWanted(source: Source, env: Terminal['env'], live?: Live): Wanted {
   const reading: Reading = { source, env, isOffline: !live, missing: new Set(), drifts: [] };
   const known = [...SECTIONS, '$schema'];
   for (const key of Object.keys(source.data).filter((each) => !known.includes(each)))

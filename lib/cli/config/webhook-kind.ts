@@ -9,8 +9,8 @@ import { HIDDEN, redactedDestination } from '../../webhooks/redaction.ts';
 import { type Api, hasStatus, path, unlessStatus } from '../api.ts';
 import { listWebhooks } from '../webhook-names.ts';
 import { type Change, differences } from './change.ts';
-import { differingKeys, entryOf, replacing } from './entry.ts';
-import type { Coming, Entry, EntryPlan, Kind } from './kind.ts';
+import { differingKeys, entryOf, replacementPatch } from './entry.ts';
+import type { EarlierChanges, Entry, EntryPlan, Kind } from './kind.ts';
 
 interface Checked {
   changed: string[];
@@ -48,16 +48,16 @@ const CHECKED_WITH_JIRA = /^(jql|schedule|reconcileSeconds|(fields|watchFields|i
 async function checkWithService(
   api: Api,
   body: Json,
-  coming: Coming,
+  earlier: EarlierChanges,
 ): Promise<Checked | undefined> {
   try {
     return await requestCheck(api, body);
   } catch (error) {
     if (!hasStatus(error, 400)) throw error;
     const { field = '' } = error;
-    if (!coming.isNamedBy(field) && !(coming.jira && CHECKED_WITH_JIRA.test(field))) throw error;
+    if (!earlier.isNamedBy(field) && !(earlier.jira && CHECKED_WITH_JIRA.test(field))) throw error;
     // The check stopped at its first fault, before it asked Jira about the filter.
-    if (body.jql && !coming.jira)
+    if (body.jql && !earlier.jira)
       await api.call('POST', '/jql/check', { jql: body.jql, site: body.site ?? undefined });
     return undefined;
   }
@@ -85,11 +85,15 @@ async function plan(
   api: Api,
   { name, values }: Entry,
   saved: WebhookView | undefined,
-  coming: Coming,
+  earlier: EarlierChanges,
 ): Promise<EntryPlan> {
   // If the entry omits `enabled`, null is sent. Unlike `true`, that does not undo an auto-disable.
-  const body = { ...replacing(definitionSchema, values, saved), name, secret: values.secret };
-  const checked = await checkWithService(api, { ...body, id: saved?.id }, coming);
+  const body = {
+    ...replacementPatch(definitionSchema, values, saved),
+    name,
+    secret: values.secret,
+  };
+  const checked = await checkWithService(api, { ...body, id: saved?.id }, earlier);
   const after: Json = { ...values, ...redact(values), name: saved && name };
   const before = saved
     ? { ...entryOf(definitionSchema, saved), secret: after.secret, name: saved.name }
@@ -113,7 +117,7 @@ async function plan(
     generatedSecret: !saved && 'url' in values && !('secret' in values) ? 'secret' : undefined,
   };
   // If this run replaces the Jira connection, the warnings are about the old Jira, so drop them.
-  return { change, warnings: [...(coming.jira ? [] : (checked?.warnings ?? [])), ...disabled] };
+  return { change, warnings: [...(earlier.jira ? [] : (checked?.warnings ?? [])), ...disabled] };
 }
 
 /** Events in their debounce window are not in the backlog, and a new webhook does not get them. */

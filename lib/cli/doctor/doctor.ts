@@ -5,7 +5,7 @@ import type { Status } from '../../admin/routes/status.ts';
 import { eachOf } from '../../platform/batches.ts';
 import { messageOf } from '../../platform/problem.ts';
 import { EXIT, Failure } from '../failure.ts';
-import type { Reach } from '../registration.ts';
+import type { EventsUrlOptions } from '../registration.ts';
 import type { Session } from '../session.ts';
 import { loadSite } from '../sites.ts';
 import { aligned } from '../text.ts';
@@ -50,26 +50,26 @@ function checkService(url: string, { version }: Status): Outcome {
     : warn(detail, `This command is version ${manifest.version}. Use the same for both.`);
 }
 
-async function* checksOf(session: Session, reach: Reach): AsyncGenerator<Checks> {
+async function* checksOf(session: Session, options: EventsUrlOptions): AsyncGenerator<Checks> {
   const { api } = session;
   const { url, stackStatus, tokenSource } = await session.target();
   if (stackStatus) yield { Stack: () => checkStack(stackStatus) };
 
   const status = await api.call<Status>('GET', '/status');
   const { name, role } = status.caller;
-  const site = role === 'queues' ? undefined : await loadSite(api, reach.site);
+  const site = role === 'queues' ? undefined : await loadSite(api, options.site);
   yield {
     Service: () => checkService(url, status),
     Token: () => ok(`${name}, with the role ${role}, from ${tokenSource}.`),
     Alarms: () => checkAlarms(status),
-    Events: () => checkEvents(site ?? status, api.repliedAt(), reach.site),
+    Events: () => checkEvents(site ?? status, api.repliedAt(), options.site),
   };
   if (!site)
     return yield { 'The rest': () => skip('The other checks need a token with a wider role.') };
 
   const { items: concerns } = await api.call<{ items: Concern[] }>('GET', '/attention');
   // Each Jira has its own admin token, so only one site's registration can be checked in a run.
-  const all = reach.site === undefined ? await api.list<SiteView>('/sites') : [];
+  const all = options.site === undefined ? await api.list<SiteView>('/sites') : [];
   const others = all.filter((each) => each.name !== site.name);
   const otherSites = await eachOf(others, SITES_AT_ONCE, async (each): Promise<[string, Check]> => {
     const connection = await outcomesOf(() => checkConnection(api, each));
@@ -80,7 +80,7 @@ async function* checksOf(session: Session, reach: Reach): AsyncGenerator<Checks>
   });
   yield {
     'Jira connection': () => checkConnection(api, site),
-    Registration: () => checkRegistration(session, site.jira, reach),
+    Registration: () => checkRegistration(session, site.jira, options),
     ...Object.fromEntries(otherSites),
     Sites: () => troublesAbout(concerns, 'site'),
     Jobs: () => troublesAbout(concerns, 'deployment'),
@@ -93,7 +93,7 @@ async function* checksOf(session: Session, reach: Reach): AsyncGenerator<Checks>
 /**
  * Runs every check. One that throws does not stop the others, unless the service is unreachable.
  */
-export async function doctor(session: Session, reach: Reach): Promise<void> {
+export async function doctor(session: Session, options: EventsUrlOptions): Promise<void> {
   const entries: JsonEntry[] = [];
   function report(check: string, { result, detail, advice }: Outcome): void {
     entries.push({ check, result, detail, mend: advice });
@@ -104,7 +104,7 @@ export async function doctor(session: Session, reach: Reach): Promise<void> {
   }
 
   try {
-    for await (const checks of checksOf(session, reach)) {
+    for await (const checks of checksOf(session, options)) {
       for (const [name, check] of Object.entries(checks))
         for (const outcome of await outcomesOf(check)) report(name, outcome);
     }

@@ -6,10 +6,10 @@ import { connectionPathOf } from '../../jira/site.ts';
 import { webhookEventsOf } from '../../jira/webhook-events.ts';
 import type { Api } from '../api.ts';
 import {
-  adminCredentials,
-  eventsUrlFor,
-  type Reach,
-  registrationAt,
+  askForAdmin,
+  findEventsUrl,
+  type EventsUrlOptions,
+  loadRegistration,
   UNREACHABLE,
 } from '../registration.ts';
 import type { Session } from '../session.ts';
@@ -35,16 +35,16 @@ export async function checkConnection(
 export async function checkRegistration(
   session: Session,
   connection: ConnectionView | undefined,
-  reach: Reach,
+  options: EventsUrlOptions,
 ): Promise<Outcome> {
   if (!connection) return skip('It needs a Jira connection.');
-  const url = await eventsUrlFor(session, connection, reach);
+  const url = await findEventsUrl(session, connection, options);
   if (!url) return skip(`${UNREACHABLE}.`);
-  const admin = await adminCredentials(session, connection, 'skip');
+  const admin = await askForAdmin(session, connection, 'skip');
   if (!admin) return skip("It needs a Jira admin's token, in HOOKWELL_JIRA_ADMIN_TOKEN.");
 
-  const register = `Run ${commandFor('register', reach.site)}.`;
-  const found = await registrationAt(admin, url);
+  const register = `Run ${commandFor('register', options.site)}.`;
+  const found = await loadRegistration(admin, url);
   if (!found) return fail(`Jira has no webhook for ${url}.`, register);
   const webhook = `Jira's webhook "${found.name}"`;
   if (!found.enabled) return fail(`${webhook} is disabled.`, register);

@@ -4,7 +4,7 @@ import type { MessageView } from '../../features/queues/message.ts';
 import { api, deleteAll, path, withQuery } from '../api/client.ts';
 import { usePages } from '../api/use-list.ts';
 import { Action } from '../ui/button.tsx';
-import { Code } from '../ui/code.tsx';
+import { Code, JsonPreview } from '../ui/code.tsx';
 import { ask, confirmed } from '../ui/dialog.tsx';
 import { Time } from '../ui/format.tsx';
 import { Facts, Tabs } from '../ui/page.tsx';
@@ -17,8 +17,6 @@ const VERBS: Partial<Record<MessageView['status'], string[]>> = {
   processing: ['ack', 'reject', 'requeue'],
   failed: ['requeue'],
 };
-
-const GLIMPSE_CHARS = 120;
 
 async function settle({ id }: MessageView, verb: string): Promise<string> {
   const { status } = await api<MessageView>('POST', path`messages/${id}/${verb}`);
@@ -54,11 +52,7 @@ const columns: Column<MessageView>[] = [
   {
     title: 'Payload',
     width: 220,
-    cell: (message) => (
-      <button type="button" class="link mono" onClick={() => show(message)}>
-        {JSON.stringify(message.payload).slice(0, GLIMPSE_CHARS)}
-      </button>
-    ),
+    cell: (message) => <JsonPreview value={message.payload} onClick={() => show(message)} />,
   },
   {
     title: 'Status',

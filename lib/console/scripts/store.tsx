@@ -7,15 +7,13 @@ import { usePages } from '../api/use-list.ts';
 import { TextField } from '../forms/inputs.tsx';
 import { useSettled } from '../forms/use-settled.ts';
 import { Action } from '../ui/button.tsx';
-import { Code } from '../ui/code.tsx';
+import { Code, JsonPreview } from '../ui/code.tsx';
 import { ask, confirmed } from '../ui/dialog.tsx';
 import { Time } from '../ui/format.tsx';
 import { Page } from '../ui/page.tsx';
 import { Empty, Notice } from '../ui/states.tsx';
 import { type Column, Table } from '../ui/table.tsx';
 import { ScriptTabs } from './tabs.tsx';
-
-const GLIMPSE_CHARS = 120;
 
 async function remove({ key }: StoreEntry): Promise<string | void> {
   if (!(await confirmed('Delete key', `Delete ${key}? This cannot be undone.`))) return;
@@ -31,11 +29,7 @@ const columns: Column<StoreEntry>[] = [
   {
     title: 'Value',
     width: 260,
-    cell: (entry) => (
-      <button type="button" class="link mono" onClick={() => show(entry)}>
-        {JSON.stringify(entry.value).slice(0, GLIMPSE_CHARS)}
-      </button>
-    ),
+    cell: (entry) => <JsonPreview value={entry.value} onClick={() => show(entry)} />,
   },
   {
     title: 'Expires',

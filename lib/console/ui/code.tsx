@@ -40,3 +40,12 @@ export const Copyable = ({ text, what }: { text: string; what: string }): VNode 
     <CopyButton text={text} what={what} />
   </div>
 );
+
+const PREVIEW_CHARS = 120;
+
+/** The start of a JSON value, for a table's cell. A click shows the whole. */
+export const JsonPreview = ({ value, onClick }: { value: unknown; onClick: () => void }): VNode => (
+  <button type="button" class="link mono" onClick={onClick}>
+    {JSON.stringify(value).slice(0, PREVIEW_CHARS)}
+  </button>
+);

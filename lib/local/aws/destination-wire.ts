@@ -100,10 +100,7 @@ function readSns(body: string): DestinationCall {
   return { service: 'sns', operation: form.Action ?? '', target: nameIn(form.TopicArn), entries };
 }
 
-export function readCall(
-  { method, url = '', headers }: IncomingMessage,
-  bytes: Buffer,
-): DestinationCall {
+function readCall({ method, url = '', headers }: IncomingMessage, bytes: Buffer): DestinationCall {
   const [api, operation = ''] = String(headers['x-amz-target']).split('.');
   if (api === 'AmazonSQS') return readSqs(operation, bytes.toString());
   if (api === 'AWSEvents') return readEvents(operation, bytes.toString());

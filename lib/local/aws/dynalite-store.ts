@@ -13,7 +13,7 @@ interface Write {
   value?: Attributes;
 }
 
-interface Shelf {
+interface KeyValueStore {
   get(key: string, done: Done<Attributes>): void;
   put(key: string, value: Attributes, done: Done): void;
   del(key: string, done: Done): void;
@@ -22,8 +22,8 @@ interface Shelf {
 export interface Store {
   db: { open(): Promise<void>; close(): Promise<void>; batch(writes: Write[], done: Done): void };
   getTable(name: string, done: Done<object>): void;
-  getItemDb(table: string): Shelf;
-  getIndexDb(scope: string, table: string, index: string): Shelf;
+  getItemDb(table: string): KeyValueStore;
+  getIndexDb(scope: string, table: string, index: string): KeyValueStore;
 }
 
 /**
@@ -35,12 +35,12 @@ export const requireDynalite = <T>(path: string): T =>
   createRequire(import.meta.url)(`dynalite/${path}`) as T;
 
 function intercept(
-  shelf: Shelf,
+  target: KeyValueStore,
   prefix: string,
   take: (write: Write, key: string, done: Done) => void,
 ): void {
-  shelf.put = (key, value, done) => take({ type: 'put', key: prefix + key, value }, key, done);
-  shelf.del = (key, done) => take({ type: 'del', key: prefix + key }, key, done);
+  target.put = (key, value, done) => take({ type: 'put', key: prefix + key, value }, key, done);
+  target.del = (key, done) => take({ type: 'del', key: prefix + key }, key, done);
 }
 
 /**

@@ -39,7 +39,7 @@ const SCRIPTS = {
 const pick = <T>(values: readonly T[]): T => values[randomInt(values.length)] as T;
 
 /** Gives each page of the console something to show, and returns the keys of the issues made. */
-export async function furnish({ jira, receiver, api, post }: Stage): Promise<string[]> {
+export async function addSampleData({ jira, receiver, api, post }: Stage): Promise<string[]> {
   await api('PATCH', '/api/settings', { retrySeconds: [3, 10, 30] });
   for (const [name, source] of Object.entries(SCRIPTS))
     await api('POST', '/api/scripts', { name, source });
@@ -87,7 +87,7 @@ export async function furnish({ jira, receiver, api, post }: Stage): Promise<str
 }
 
 /** Simulates people editing the issues, a few edits at a time, until `stopped`. */
-export async function trickle(
+export async function keepEditing(
   { jira, post }: Stage,
   issueKeys: string[],
   stopped: AbortSignal,

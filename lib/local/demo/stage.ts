@@ -28,7 +28,7 @@ function accepted(what: string, { status, body }: ApiReply): ApiReply['body'] {
 }
 
 /** Starts the demo's services, and registers their clean-up with `started`. */
-export async function setStage(started: AsyncDisposableStack): Promise<Stage> {
+export async function startStage(started: AsyncDisposableStack): Promise<Stage> {
   const stop = (each: { stop(): Promise<void> }): Promise<void> => each.stop();
   const { path: folder } = started.use(await mkdtempDisposable(join(tmpdir(), 'hookwell-demo-')));
   const jira = started.adopt(await startJira(), stop);
