@@ -77,6 +77,7 @@ export const stockQueue = (host: Host, rows: number) =>
     joinBurst(host, burstKey(`issue:${index}`, 'windowed', ISSUE_UPDATED), randomId(host), {
       windowMs: 280 * SECOND,
       maxWaitMs: 0,
+      issueKey: `ABC-${index}`,
     }),
   );
 
