@@ -50,7 +50,7 @@ export interface Knowledge {
   answersSince: number;
 }
 
-async function observe(event: StoredEvent): Promise<Observation> {
+export async function observe(event: StoredEvent): Promise<Observation> {
   const body = await event.loadBody();
   // An edit is sent even if a comment that came with it is restricted. Redaction removes the comment.
   const isEdit = isWholeIssue(body) && !isCommentOnlyUpdate(body);

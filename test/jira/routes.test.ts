@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import { etagOf } from '../../lib/admin/routes/etag.ts';
 import { jiraRoutes } from '../../lib/admin/routes/jira.ts';
 import type { Host } from '../../lib/platform/host.ts';
 import { useJira } from './setup.ts';
@@ -7,7 +8,8 @@ const setUp = useJira();
 
 function call(host: Host, method: string, path: string, body?: unknown) {
   const route = jiraRoutes.find((each) => each.method === method && each.path === path)!;
-  return route.handle({ host, params: {}, query: {}, body: route.body?.parse(body) });
+  const etag = etagOf({ mustBeNew: false }, () => {});
+  return route.handle({ host, etag, params: {}, query: {}, body: route.body?.parse(body) });
 }
 
 test('a connection is saved, shown without its token, kept through a bad save, and forgotten', async () => {

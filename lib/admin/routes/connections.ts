@@ -17,7 +17,7 @@ import { redactedDestination } from '../../webhooks/redaction.ts';
 import { fingerprintsSchema, loadFingerprints } from '../credentials/fingerprints.ts';
 import { patched, withHiddenRestored } from '../webhooks/patch.ts';
 import { definitionName } from './definition-name.ts';
-import { refuseIfUsed } from '../in-use.ts';
+import { refuseIfUsed } from '../webhooks/in-use.ts';
 import { listOf, pageByName, pageQuery } from './paging.ts';
 import { patchOf, type Route, route } from './route.ts';
 

@@ -17,7 +17,7 @@ import {
 import { scriptExists } from '../../features/scripts/store.ts';
 import { loadStuck } from '../../features/scripts/stuck.ts';
 import { loadConfig } from '../../webhooks/config.ts';
-import { refuseIfUsed } from '../in-use.ts';
+import { refuseIfUsed } from '../webhooks/in-use.ts';
 import { definitionName } from './definition-name.ts';
 import { listOf, pageByName, pageQuery } from './paging.ts';
 import { type Route, route } from './route.ts';

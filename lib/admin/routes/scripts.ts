@@ -10,7 +10,7 @@ import { syntaxFaultOf } from '../../features/scripts/source.ts';
 import { type Script, scriptStore } from '../../features/scripts/store.ts';
 import { loadConfig } from '../../webhooks/config.ts';
 import { requireSite } from '../../webhooks/sites.ts';
-import { refuseIfUsed } from '../in-use.ts';
+import { refuseIfUsed } from '../webhooks/in-use.ts';
 import { definitionName } from './definition-name.ts';
 import { listOf, pageByName, pageQuery } from './paging.ts';
 import { type Route, route } from './route.ts';

@@ -9,7 +9,7 @@ import type { Host } from '../../platform/host.ts';
 import { conflict } from '../../platform/problem.ts';
 import { loadConfig, publishConfig } from '../../webhooks/config.ts';
 import { listTokens } from '../access/tokens.ts';
-import { refuseIfUsed } from '../in-use.ts';
+import { refuseIfUsed } from '../webhooks/in-use.ts';
 
 const MAX_SITES = 100;
 

@@ -1,4 +1,4 @@
-import { conflict } from '../platform/problem.ts';
+import { conflict } from '../../platform/problem.ts';
 
 const MAX_USERS_NAMED = 20;
 
