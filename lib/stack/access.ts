@@ -41,6 +41,24 @@ const config = (action: TableAction, ...keys: string[]): TableAccess => ({
   keys,
 });
 
+/**
+ * Joins the entries for one table or index that have no keys, and those for one action that have
+ * keys. Each entry becomes a statement, and a role's inline policy holds only so many.
+ */
+function merged(entries: TableAccess[]): TableAccess[] {
+  const groups = Map.groupBy(entries, ({ table, index, actions, keys }) =>
+    [table, index, keys && actions].join(),
+  );
+  return [...groups.values()].map((group) => {
+    const first = group[0] as TableAccess;
+    return {
+      ...first,
+      actions: [...new Set(group.flatMap(({ actions }) => actions))],
+      keys: first.keys && [...new Set(group.flatMap(({ keys = [] }) => keys))],
+    };
+  });
+}
+
 const READ_WEBHOOKS = [config('GetItem', 'settings'), config('Query', 'webhook', 'site')];
 
 /** Reads the connection, and shares Jira's `Retry-After` with every other caller. */
@@ -143,7 +161,7 @@ export const access: Readonly<Record<FunctionName, Access>> = {
     schedules: true,
   },
   deliver: {
-    tables: [
+    tables: merged([
       ...DELIVER,
       DELETE_LANES,
       // To look at what is in trouble.
@@ -159,7 +177,7 @@ export const access: Readonly<Record<FunctionName, Access>> = {
       // PutItem marks which event a script's own write accounts for.
       on('messages', 'Query', 'PutItem', 'DeleteItem'),
       query('messages', 'byState'),
-    ],
+    ]),
     blobs: true,
     reads: ['dataKey'],
     sendsTo: [...timerQueues('deliver'), 'pushes'],
@@ -167,20 +185,20 @@ export const access: Readonly<Record<FunctionName, Access>> = {
     callsOut: true,
   },
   batch: {
-    tables: [
+    tables: merged([
       ...DELIVER,
       on('due', 'PutItem'),
       config('GetItem', 'backfill', 'verify'),
       config('PutItem', 'backfill', 'verify'),
       config('DeleteItem', 'backfill', 'verify'),
-    ],
+    ]),
     blobs: true,
     reads: ['dataKey'],
     sendsTo: [...timerQueues('batch'), 'pushes'],
     callsOut: true,
   },
   list: {
-    tables: [...SEND, DELETE_LANES],
+    tables: merged([...SEND, DELETE_LANES]),
     blobs: true,
     reads: ['dataKey'],
     sendsTo: [...timerQueues('list'), 'pushes'],
