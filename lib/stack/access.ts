@@ -46,17 +46,19 @@ const config = (action: TableAction, ...keys: string[]): TableAccess => ({
  * keys. Each entry becomes a statement, and a role's inline policy holds only so many.
  */
 function merged(entries: TableAccess[]): TableAccess[] {
-  const groups = Map.groupBy(entries, ({ table, index, actions, keys }) =>
-    [table, index, keys && actions].join(),
-  );
-  return [...groups.values()].map((group) => {
-    const first = group[0] as TableAccess;
-    return {
-      ...first,
-      actions: [...new Set(group.flatMap(({ actions }) => actions))],
-      keys: first.keys && [...new Set(group.flatMap(({ keys = [] }) => keys))],
-    };
-  });
+  // The construct runs on Node 20 too, which has no `Map.groupBy`.
+  const joined = new Map<string, TableAccess>();
+  for (const entry of entries) {
+    const { table, index, actions, keys } = entry;
+    const group = [table, index, keys && actions].join();
+    const earlier = joined.get(group);
+    joined.set(group, {
+      ...entry,
+      actions: [...new Set([...(earlier?.actions ?? []), ...actions])],
+      keys: keys && [...new Set([...(earlier?.keys ?? []), ...keys])],
+    });
+  }
+  return [...joined.values()];
 }
 
 const READ_WEBHOOKS = [config('GetItem', 'settings'), config('Query', 'webhook', 'site')];

@@ -15,7 +15,7 @@ const REPLY_MS = 100;
 
 const BATCHED = { batch: { size: 100 } };
 
-export async function backfill(issues: number, definition = {}, replyMs = REPLY_MS) {
+async function backfill(issues: number, definition = {}, replyMs = REPLY_MS) {
   const delivered = new Set<string>();
   function take(bytes: Buffer) {
     const body = JSON.parse(String(bytes));
@@ -37,7 +37,7 @@ export async function backfill(issues: number, definition = {}, replyMs = REPLY_
 }
 
 /** The meter is slow, and the units for each issue do not depend on the size, so this is smaller. */
-export async function writeUnits(definition = {}) {
+async function writeUnits(definition = {}) {
   const issues = sized(2000, 200);
   const world = await meteredWorld();
   await world.connectJira();
@@ -58,15 +58,12 @@ export async function run() {
   reportGrowth('Backfill', FUNCTIONS, single, FLAT);
   const batched = [await backfill(few, BATCHED), await backfill(many, BATCHED)];
   reportGrowth('Backfill in batches of 100', FUNCTIONS, batched, FLAT);
-  const time = batched[1].ms / single[1].ms;
+  const ratio = (name: string, value: number, atMost?: number) =>
+    report({ name, unit: '×', samples: [value], basis: 'measured', atMost });
+  ratio('↳ time against unbatched', batched[1].ms / single[1].ms, 0.5);
+  const instant = [await backfill(few, BATCHED, 0), await backfill(few, {}, 0)];
+  ratio(`↳ the same for ${few}, if the receiver takes no time`, instant[0].ms / instant[1].ms);
   const writes = (await writeUnits(BATCHED)) / (await writeUnits());
-  report({
-    name: '↳ time against unbatched',
-    unit: '×',
-    samples: [time],
-    basis: 'measured',
-    atMost: 0.5,
-  });
   report({
     name: '↳ write units against unbatched',
     unit: '×',
