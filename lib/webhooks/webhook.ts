@@ -7,6 +7,7 @@ import type { Definition } from './definition.ts';
 import type { DestinationKind } from './destination.ts';
 import { presetOf, presetRatePerSecond } from './presets.ts';
 import { listsIn, type TypedNames, typedNamesOf, withNames } from './resolved-names.ts';
+import type { SiteSpan } from './site-spans.ts';
 
 type SecretKey = 'url' | 'headers' | 'oauth' | 'secret';
 
@@ -40,6 +41,8 @@ export interface Webhook extends OpenDefinition, Site {
   filterVersion?: number;
   /** Rises each time its deliveries are pointed at another receiver. */
   destinationVersion?: number;
+  /** The sites that it has been on, if it has ever moved. */
+  siteSpans?: SiteSpan[];
 }
 
 export const filterVersionOf = (webhook: Webhook): number => webhook.filterVersion ?? 0;
@@ -59,6 +62,7 @@ export function openDefinitionOf(webhook: Webhook): Omit<Definition, SecretKey> 
     formatId,
     filterVersion,
     destinationVersion,
+    siteSpans,
     typedNames,
     on = 'change',
     ...definition

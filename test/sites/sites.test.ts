@@ -136,6 +136,65 @@ describe('two sites with the same issue ids', () => {
   });
 });
 
+describe("a site's log", () => {
+  async function loggedOnBoth() {
+    const { world, jira, other, id } = await twoSites();
+    const edit = async (site: string, times = 1) => {
+      for (let n = 0; n < times; n++) {
+        const [post, from] = site === 'other' ? [other.post, other.jira] : [world.post, jira];
+        await post(from.edit(id, { summary: `at ${world.clock.now()}` }));
+        await world.advance(5 * SECOND);
+      }
+    };
+    /** The webhook of each row, read one row a page, and how many queries the first page took. */
+    async function list(query: string) {
+      const calledBefore = world.calls.length;
+      let page = await world.ok('GET', `/api/logs?limit=1&${query}`);
+      const queries = world.calls
+        .slice(calledBefore)
+        .filter(({ input }) => input.IndexName === 'byFeed').length;
+      const rows = page.items;
+      while (page.cursor) {
+        page = await world.ok('GET', `/api/logs?limit=1&${query}&cursor=${page.cursor}`);
+        rows.push(...page.items);
+      }
+      return { webhookIds: rows.map(({ webhookId }) => webhookId), queries };
+    }
+    return { world, edit, list };
+  }
+
+  test("is read without a busy site's rows, even once the webhooks are deleted", async () => {
+    const { world, edit, list } = await loggedOnBoth();
+    const [busy, quiet] = [await world.webhook(), await world.webhook({ site: 'other' })];
+    await edit('other');
+    await edit('default', 12);
+    const expected = { webhookIds: [quiet.id], queries: 1 };
+    expect(await list('site=other&status=success')).toEqual(expected);
+    for (const { id } of [busy, quiet]) await world.ok('DELETE', `/api/webhooks/${id}`);
+    expect(await list('site=other&status=success')).toEqual(expected);
+    expect((await list('site=default')).webhookIds).toHaveLength(12);
+    expect(await list(`site=other&webhookId=${busy.id}`)).toEqual({ webhookIds: [], queries: 0 });
+  });
+
+  test('has the rows of a webhook that moved, from the time when it was there', async () => {
+    const { world, edit, list } = await loggedOnBoth();
+    const { id } = await world.webhook({ site: 'other' });
+    const save = (changes: object) => world.ok('PATCH', `/api/webhooks/${id}`, changes);
+    await edit('other');
+    await save({ site: null });
+    await save({ name: 'renamed' });
+    await world.advance(21 * MINUTE);
+    await edit('default', 12);
+    expect(await list('site=other&status=success')).toEqual({ webhookIds: [id], queries: 1 });
+
+    expect(await save({ site: 'other' })).not.toHaveProperty('siteSpans');
+    await edit('other');
+    await world.ok('DELETE', `/api/webhooks/${id}`);
+    expect((await list('site=other')).webhookIds).toEqual([id, id]);
+    expect((await list(`site=default&webhookId=${id}`)).webhookIds).toHaveLength(12);
+  });
+});
+
 describe('secrets', () => {
   test('each works only at its own address, and none is stored in the clear', async () => {
     const { world, jira, other, id } = await twoSites();

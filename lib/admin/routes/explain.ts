@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { type Site, siteOf } from '../../jira/site.ts';
-import { retiredWebhookIds } from '../../webhooks/retired.ts';
+import { loadRetiredWebhooks } from '../../webhooks/retired.ts';
 import { invalid } from '../../platform/problem.ts';
 import type { Host } from '../../platform/host.ts';
 import { loadConfig } from '../../webhooks/config.ts';
@@ -41,7 +41,11 @@ export type TimelinePage = z.infer<typeof timelineSchema>;
 async function loadSitesToSearch(host: Host, site?: string, webhookId?: string): Promise<Site[]> {
   const { sites, webhooksById } = await loadConfig(host);
   const webhook = webhookId ? webhooksById.get(webhookId) : undefined;
-  if (webhookId && !webhook && !(await retiredWebhookIds(host)).includes(webhookId))
+  if (
+    webhookId &&
+    !webhook &&
+    !(await loadRetiredWebhooks(host)).some(({ id }) => id === webhookId)
+  )
     throw invalid('webhookId', 'is not the id of a webhook');
   if (site) return [await requireSite(host, site, 'site')];
   return webhook ? [siteOf(webhook)] : [...sites.values()];

@@ -18,7 +18,8 @@ import { DESTINATION_KINDS, receiverOf, secretDestinationOf } from '../../webhoo
 import { formatOf, storeFormat } from '../../webhooks/format.ts';
 import { HIDDEN } from '../../webhooks/redaction.ts';
 import { resolvedLists, typedNamesOf, withNames } from '../../webhooks/resolved-names.ts';
-import { retireWebhookId } from '../../webhooks/retired.ts';
+import { retireWebhook } from '../../webhooks/retired.ts';
+import { siteSpansAfterSave } from '../../webhooks/site-spans.ts';
 import { requireSite } from '../../webhooks/sites.ts';
 import { backlogRowOf, standingRowsOf } from '../../webhooks/standing-rows.ts';
 import { followEdit } from '../../webhooks/verify-rows.ts';
@@ -172,6 +173,7 @@ async function store(
       before && FILTER_KEYS.some((key) => changed.includes(key)),
     ),
     destinationVersion: nextVersion(before?.destinationVersion, before && isMoved),
+    siteSpans: before && siteSpansAfterSave(before, siteOf(definition).site, now),
     formatId: await storeFormat(host, formatOf({ ...open, filter })),
   };
   const { id, etag, name } = webhook;
@@ -242,7 +244,7 @@ export async function rotateSecret(
 }
 
 export async function deleteWebhook(host: Host, webhook: Webhook): Promise<void> {
-  await retireWebhookId(host, webhook.id);
+  await retireWebhook(host, webhook);
   await webhookTable(host).delete({ pk: 'webhook', sk: webhook.id });
   await publishConfig(host);
   await discardMatches(host, webhook);

@@ -1,10 +1,11 @@
 import { siteOf } from '../../jira/site.ts';
 import type { Search } from '../../platform/aws/table.ts';
 import { eachOf } from '../../platform/batches.ts';
-import { DAY, sortableTime } from '../../platform/clock.ts';
+import { DAY, MINUTE, sortableTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { loadConfig, MAX_RETENTION_DAYS } from '../../webhooks/config.ts';
-import { retiredWebhookIds } from '../../webhooks/retired.ts';
+import { loadRetiredWebhooks } from '../../webhooks/retired.ts';
+import { type SiteSpan, siteSpansOf } from '../../webhooks/site-spans.ts';
 import { LOG_STATUSES, type LogStatus } from './codes.ts';
 import {
   feedOf,
@@ -29,26 +30,54 @@ export interface LogQuery {
   before?: string;
 }
 
-interface Partition {
+type Times = Pick<SiteSpan, 'from' | 'until'>;
+
+interface Partition extends Times {
   index?: string;
   attribute: string;
   value: string;
 }
 
-/** The fewest partitions that hold every row asked for. None of this is a scan. */
-async function partitionsFor(
+/** Work that began before a webhook moved can log a row for the old site until its function ends. */
+const MOVE_MARGIN_MS = 20 * MINUTE;
+
+/** The webhooks, deleted ones too, that may have rows, and the times between which those can be. */
+async function loadWebhookSpans(
   host: Host,
-  { elementId, issueKey, webhookId, status }: LogQuery,
-): Promise<Partition[]> {
+  { webhookId, site }: LogQuery,
+): Promise<({ id: string } & Times)[]> {
+  if (webhookId && !site) return [{ id: webhookId }];
+  const [retired, { webhooks }] = await Promise.all([loadRetiredWebhooks(host), loadConfig(host)]);
+  // A delete that failed halfway leaves a webhook in both lists.
+  const byId = new Map([...retired, ...webhooks].map((each) => [each.id, each]));
+  if (!site) return Array.from(byId.keys(), (id) => ({ id }));
+  return [...byId.values()]
+    .filter(({ id }) => !webhookId || id === webhookId)
+    .flatMap((webhook) =>
+      siteSpansOf(webhook)
+        .filter((span) => span.site === site)
+        .map(({ from, until }) => ({
+          id: webhook.id,
+          // The clocks of two functions can differ a little.
+          from: from && from - MINUTE,
+          until: until && until + MOVE_MARGIN_MS,
+        })),
+    );
+}
+
+/** The fewest partitions that hold every row asked for. None of this is a scan. */
+async function partitionsFor(host: Host, query: LogQuery): Promise<Partition[]> {
+  const { elementId, issueKey, status } = query;
   if (elementId) return [{ attribute: 'pk', value: elementId }];
   if (issueKey) return [{ index: 'byIssue', attribute: 'issueKey', value: issueKey }];
-  const ids = webhookId
-    ? [webhookId]
-    : [...(await loadConfig(host)).webhooksById.keys(), ...(await retiredWebhookIds(host))];
-  const feeds = [...new Set(ids)].flatMap((id) =>
-    (status ? [status] : LOG_STATUSES).map((each) => feedOf(id, each)),
+  return (await loadWebhookSpans(host, query)).flatMap(({ id, ...times }) =>
+    (status ? [status] : LOG_STATUSES).map((each) => ({
+      index: 'byFeed',
+      attribute: 'feed',
+      value: feedOf(id, each),
+      ...times,
+    })),
   );
-  return feeds.map((value) => ({ index: 'byFeed', attribute: 'feed', value }));
 }
 
 /** The rows that match, newest first. `expected` is about how many the caller will take. */
@@ -60,15 +89,20 @@ export async function* searchLogs(
   const query = { ...given, issueKey: given.issueKey?.toUpperCase() };
   const { retentionDays } = (await loadConfig(host)).settings;
   const now = host.clock.now();
-  const from = sortableTime(Math.max(query.since ?? 0, now - MAX_RETENTION_DAYS * DAY));
-  const to = query.before ?? '~';
-  if (from > to) return;
-  const partitions = await partitionsFor(host, query);
+  const since = Math.max(query.since ?? 0, now - MAX_RETENTION_DAYS * DAY);
+  const before = query.before ?? '~';
+  const partitions = (await partitionsFor(host, query))
+    .map(({ from = 0, until, ...partition }) => ({
+      ...partition,
+      from: sortableTime(Math.max(since, from)),
+      to: until && sortableTime(until) < before ? sortableTime(until) : before,
+    }))
+    .filter(({ from, to }) => from <= to);
   const logs = logTable(host);
 
   // Each partition starts with its share of the page, and is read further only if it runs out.
   const firstLimit = Math.min(expected + 2, Math.ceil((3 * expected) / partitions.length) + 2);
-  let sources = await eachOf(partitions, 32, async ({ index, attribute, value }) => {
+  let sources = await eachOf(partitions, 32, async ({ index, attribute, value, from, to }) => {
     const search: Search = {
       index,
       where: `#${attribute} = :value AND #sk BETWEEN :from AND :to`,
@@ -84,7 +118,7 @@ export async function* searchLogs(
     Object.assign(source, { limit, items: [...source.items, ...items], next });
   }
   const matches = (row: ListedLog): boolean =>
-    row.sk !== to &&
+    row.sk !== before &&
     // An expired item stays readable until DynamoDB deletes it.
     timeOf(row) + (summaryOf(row).keptDays ?? retentionDays) * DAY >= now &&
     (!query.webhookId || webhookIdOf(row) === query.webhookId) &&
