@@ -6,8 +6,14 @@ test.each([
   ['feilds', 'fields'],
   ['SUMARY', 'summary'],
   ['fixversions', 'fixVersions'],
+  ['kye', 'key'],
+  ['DI', 'id'],
+  ['yek', undefined],
+  ['', undefined],
   ['budget', undefined],
   ['at', undefined],
 ])('the nearest name to %s is %s', (typed, expected) => {
-  expect(nearestName(typed, ['id', 'status', 'fields', 'summary', 'fixVersions'])).toBe(expected);
+  expect(nearestName(typed, ['id', 'key', 'status', 'fields', 'summary', 'fixVersions'])).toBe(
+    expected,
+  );
 });
