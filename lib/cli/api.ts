@@ -45,6 +45,13 @@ export function withQuery(route: string, query: Query): string {
   return `${route}?${new URLSearchParams(given.map(([key, value]) => [key, String(value)]))}`;
 }
 
+interface Editable<T> {
+  /** Undefined if nothing is saved yet. */
+  saved?: T;
+  /** Fails with 412 if anyone has saved or removed the object since it was read. */
+  put(this: void, body: object): Promise<T>;
+}
+
 export interface Api {
   /** `route` is what follows `/api`. */
   call<T>(
@@ -52,6 +59,7 @@ export interface Api {
     route: string,
     body?: object,
   ): Promise<T>;
+  loadForEdit<T>(route: string): Promise<Editable<T>>;
   /** Reads a list page by page, up to `most` items. A `limit` in the query is the page size. */
   list<T>(route: string, query?: Query, most?: number): Promise<T[]>;
   /** The time on the service's clock at its latest reply, to the second. */
@@ -83,12 +91,21 @@ function failureOf(reply: Reply, { url, tokenSource }: Target): ApiFailure {
 export function apiOf(findTarget: () => Promise<Target>): Api {
   let repliedAt = Number.NaN;
 
-  async function call<T>(method: string, route: string, body?: object): Promise<T> {
+  async function request<T>(
+    method: string,
+    route: string,
+    body?: object,
+    headers?: Record<string, string>,
+  ): Promise<{ json: T; etag?: string }> {
     const target = await findTarget();
     const reply = await send({
       url: `${target.url}/api${route}`,
       method,
-      headers: { authorization: `Bearer ${target.token}`, 'content-type': 'application/json' },
+      headers: {
+        ...headers,
+        authorization: `Bearer ${target.token}`,
+        'content-type': 'application/json',
+      },
       body: JSON.stringify(body),
       timeoutMs: TIMEOUT_MS,
       maxReplyBytes: Infinity,
@@ -98,7 +115,16 @@ export function apiOf(findTarget: () => Promise<Target>): Api {
     const json = reply.status === 204 ? {} : jsonOf(reply);
     if (reply.status >= 300 || json === undefined) throw failureOf(reply, target);
     repliedAt = Date.parse(reply.headers.date ?? '') || Date.now();
-    return json as T;
+    return { json: json as T, etag: reply.headers.etag };
+  }
+
+  const call = async <T>(method: string, route: string, body?: object): Promise<T> =>
+    (await request<T>(method, route, body)).json;
+
+  async function loadForEdit<T>(route: string): Promise<Editable<T>> {
+    const { json: saved, etag = '*' } = (await unlessStatus(404, request<T>('GET', route))) ?? {};
+    const condition = { [saved ? 'if-match' : 'if-none-match']: etag };
+    return { saved, put: async (body) => (await request<T>('PUT', route, body, condition)).json };
   }
 
   async function list<T>(route: string, query: Query = {}, most = Infinity): Promise<T[]> {
@@ -113,5 +139,5 @@ export function apiOf(findTarget: () => Promise<Target>): Api {
     return items;
   }
 
-  return { call, list, repliedAt: () => repliedAt };
+  return { call, loadForEdit, list, repliedAt: () => repliedAt };
 }

@@ -252,6 +252,23 @@ describe('the settings', () => {
     expect(body.issuer).toBe(provider.url);
   });
 
+  test.each([
+    ['changed', () => save()],
+    ['first made', () => api('DELETE', '/api/sso')],
+  ])('are not overwritten by `sso set` if they are %s while it waits', async (_, prepare) => {
+    await prepare();
+    async function saveMeanwhile() {
+      await save({ roles: { admin: ['meanwhile'] } });
+      return provider.settings.clientSecret;
+    }
+    const line = `sso set --issuer ${provider.url} --client-id other --admin platform`;
+    expect(await hookwell(line, { env: envFor(service), answers: [saveMeanwhile] })).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('changed after you read it'),
+    });
+    expect((await api('GET', '/api/sso')).body.roles.admin).toEqual(['meanwhile']);
+  });
+
   test('can be made, changed and removed with the CLI', async () => {
     const { issuer, clientId, clientSecret } = provider.settings;
     const run = (line, env = {}) => hookwell(line, { env: { ...envFor(service), ...env } });

@@ -8,7 +8,7 @@ export interface Circumstances {
   env?: Record<string, string>;
   input?: string | Buffer;
   /** With these, someone is at the terminal. */
-  answers?: string[];
+  answers?: (string | (() => Promise<string>))[];
 }
 
 export function fakeTerminal({ env = {}, input = '', answers }: Circumstances = {}) {
@@ -21,7 +21,8 @@ export function fakeTerminal({ env = {}, input = '', answers }: Circumstances = 
     err: (text) => void (seen.stderr += text),
     async ask(question, options) {
       seen.questions.push([question, options?.secret ?? false]);
-      return answers?.shift() ?? '';
+      const answer = answers?.shift() ?? '';
+      return typeof answer === 'string' ? answer : answer();
     },
     readInput: async () => Buffer.from(input),
   };

@@ -22,9 +22,6 @@ const memberList = (typed: string, before: string[] = []): string[] => [
   ...membersIn(typed),
 ];
 
-const loadSso = ({ api }: Session): Promise<SsoView | undefined> =>
-  unlessStatus(404, api.call<SsoView>('GET', '/sso'));
-
 function showSso(session: Session, sso: SsoView): void {
   const { issuer, clientId, groupsClaim, roles, redirectUri } = sso;
   const members = { admin: roles.admin.join(', '), read: roles.read.join(', ') };
@@ -33,7 +30,7 @@ function showSso(session: Session, sso: SsoView): void {
 
 /** What is not given keeps its saved value. */
 async function setSso(session: Session, { admin, read, ...given }: SetOptions): Promise<void> {
-  const saved = await loadSso(session);
+  const { saved, put } = await session.api.loadForEdit<SsoView>('/sso');
   const { issuer, clientId, groupsClaim } = { ...saved, ...given };
   if (!issuer || !clientId) throw usageError('Give --issuer and --client-id.');
   const roles = { admin: admin ?? saved?.roles.admin, read: read ?? saved?.roles.read };
@@ -44,7 +41,7 @@ async function setSso(session: Session, { admin, read, ...given }: SetOptions): 
     if (!clientSecret) throw usageError(`Set ${SECRET_VARIABLE} to the client secret.`);
   }
   const body = { issuer, clientId, clientSecret, groupsClaim, roles };
-  showSso(session, await session.api.call<SsoView>('PUT', '/sso', body));
+  showSso(session, await put(body));
 }
 
 export function ssoCommands(sso: Command, session: Session): void {
@@ -52,7 +49,7 @@ export function ssoCommands(sso: Command, session: Session): void {
     .command('show')
     .description('show the provider, the roles and the redirect URI')
     .action(async () => {
-      const saved = await loadSso(session);
+      const saved = await unlessStatus(404, session.api.call<SsoView>('GET', '/sso'));
       if (saved) showSso(session, saved);
       else session.show(null, 'Single sign-on is not set up.');
     });
