@@ -158,3 +158,39 @@ test('a plan token shows the difference, and cannot make it', async () => {
   expect((await apply(file, '', env)).code).toBe(1);
   expect(await get('queues')).toEqual({ items: [] });
 });
+
+test('retention and a wait that depends on it change together, in either direction', async () => {
+  const file = (retentionDays: number, waitDays: number) =>
+    `settings:\n  retentionDays: ${retentionDays}\n` +
+    hook(`    jql: priority = High\n    on: enter\n    afterSeconds: ${waitDays * 86_400}\n`);
+  for (const [retentionDays, waitDays] of [
+    [60, 30],
+    [5, 2],
+    [12, 10],
+  ]) {
+    expect(await apply(file(retentionDays, waitDays))).toMatchObject({ code: 0 });
+    expect(await get('settings')).toMatchObject({ retentionDays });
+    expect(await first()).toMatchObject({ afterSeconds: waitDays * 86_400 });
+  }
+  expect(await apply(file(5, 9))).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/afterSeconds: must be shorter .* is 5\nNothing was changed/),
+  });
+  await apply('settings:', '--prune --yes');
+  expect(await get('settings')).toMatchObject({ retentionDays: 30 });
+});
+
+test('a groupBy is not checked with a Jira that the file replaces', async () => {
+  await apply(connection());
+  const list = `webhooks:
+  digest:
+    url: https://a.example.com/in
+    schedule: { cron: 0 0 9 * * ? }
+    jql: created > -1d
+    preset: slack
+    groupBy: Squad
+`;
+  expect(await apply(connection() + list, '--check')).toMatchObject({ code: 2 });
+  const next = connection().replace(/baseUrl: .*/, 'baseUrl: https://next.example.com');
+  expect(await apply(next + list, '--check')).toMatchObject({ code: 4 });
+});

@@ -113,6 +113,14 @@ export const outlastsRetention = (
   retentionDays: number,
 ): boolean => afterSeconds * SECOND >= retentionDays * DAY;
 
+export function checkWait(
+  definition: Pick<Definition, 'afterSeconds'>,
+  retentionDays: number,
+): void {
+  if (outlastsRetention(definition, retentionDays))
+    throw invalid('afterSeconds', `must be shorter than retentionDays, which is ${retentionDays}`);
+}
+
 /** Checks all that the schema cannot. A filter that Jira has checked is not put to it again. */
 export async function checkDefinition(
   host: Host,
@@ -127,9 +135,7 @@ export async function checkDefinition(
   warnings.push(...(await checkDestinationExists(host, definition, before)));
   warnings.push(...(await scriptSiteWarnings(host, definition)));
 
-  const { retentionDays } = (await loadConfig(host)).settings;
-  if (outlastsRetention(definition, retentionDays))
-    throw invalid('afterSeconds', `must be shorter than retentionDays, which is ${retentionDays}`);
+  checkWait(definition, (await loadConfig(host)).settings.retentionDays);
 
   const isConnected = (await loadConnection(host, site)) !== undefined;
   const searching = (['schedule', 'reconcileSeconds'] as const).find(

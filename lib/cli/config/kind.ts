@@ -23,6 +23,8 @@ export interface Entry {
 export interface EarlierChanges {
   /** Whether the file creates the entry's site, or changes that site's connection. */
   jira: boolean;
+  /** The setting as the file leaves it. */
+  retentionDays: number;
   /** Whether this key of the entry names an object that the file creates. */
   isNamedBy(key: string): boolean;
 }

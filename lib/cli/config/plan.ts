@@ -1,6 +1,7 @@
 import { newConnection } from '../../admin/routes/jira.ts';
 import { eachOf } from '../../platform/batches.ts';
 import type { Json } from '../../platform/json.ts';
+import { Problem } from '../../platform/problem.ts';
 import { HIDDEN } from '../../webhooks/redaction.ts';
 import { settingsSchema } from '../../webhooks/settings.ts';
 import { type Api, hasStatus, path } from '../api.ts';
@@ -126,9 +127,10 @@ async function planEntry(
   entry: WantedEntry,
   jira: boolean,
 ): Promise<EntryPlan> {
-  const { api, source, live } = planning;
+  const { api, source, live, wanted } = planning;
   const earlier: EarlierChanges = {
     jira,
+    retentionDays: wanted.settings.retentionDays,
     // Names that the file does not define either are refused by `checkNames`.
     isNamedBy: (key) =>
       KINDS.some(
@@ -141,7 +143,7 @@ async function planEntry(
     const title = titleOf({ ...kind, name: entry.name });
     return { ...rest, warnings: warnings.map((warning) => `${title}: ${warning}`) };
   } catch (error) {
-    if (!hasStatus(error, 400, 413)) throw error;
+    if (!(error instanceof Problem || hasStatus(error, 400, 413))) throw error;
     source.fault(...causeOf([kind.section, entry.name], error));
     return {};
   }
@@ -210,7 +212,7 @@ async function planPruning(planning: Planning): Promise<Omit<Plan, 'refreshes'>>
  * that a webhook's replacement exists before it goes, and no event is missed.
  */
 export async function makePlan(planning: Planning): Promise<Plan> {
-  const { source, wanted } = planning;
+  const { source, live, wanted } = planning;
   checkNames(planning);
   source.stopIfFaulty();
   const jira = planJira(planning);
@@ -227,12 +229,16 @@ export async function makePlan(planning: Planning): Promise<Plan> {
   );
   source.stopIfFaulty();
   const pruning = await planPruning(planning);
+  const settings = planSettings(planning);
+  // The service refuses a retention that is shorter than a webhook's wait, so the webhooks go first.
+  const settingsGoLast = wanted.settings.retentionDays < live.settings.retentionDays;
   return {
     changes: [
       ...jira,
-      ...planSettings(planning),
+      ...(settingsGoLast ? [] : settings),
       ...plans.flatMap(({ change }) => change ?? []),
       ...pruning.changes,
+      ...(settingsGoLast ? settings : []),
     ],
     refreshes: plans.flatMap(({ refresh }) => (refresh ? [refresh] : [])),
     notes: [...plans.flatMap(({ warnings = [] }) => warnings), ...pruning.notes],

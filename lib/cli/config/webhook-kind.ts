@@ -1,4 +1,4 @@
-import { checkWithoutService } from '../../admin/webhooks/check.ts';
+import { checkWait, checkWithoutService } from '../../admin/webhooks/check.ts';
 import type { WebhookView } from '../../admin/webhooks/view.ts';
 import { checkSchedule } from '../../features/schedules/cron/check.ts';
 import { parseJql } from '../../jira/jql/parse.ts';
@@ -6,6 +6,7 @@ import type { Json } from '../../platform/json.ts';
 import { counted } from '../../platform/words.ts';
 import { type Definition, definitionSchema } from '../../webhooks/definition.ts';
 import { HIDDEN, redactedDestination } from '../../webhooks/redaction.ts';
+import { NAME_LISTS } from '../../webhooks/resolved-names.ts';
 import { type Api, hasStatus, path, unlessStatus } from '../api.ts';
 import { listWebhooks } from '../webhook-names.ts';
 import { type Change, differences } from './change.ts';
@@ -42,7 +43,7 @@ async function loadAsGiven(api: Api, view: WebhookView): Promise<WebhookView> {
 }
 
 /** The service checks these against its present Jira, which says nothing about the next one. */
-const CHECKED_WITH_JIRA = /^(jql|schedule|reconcileSeconds|(fields|watchFields|ignoreActors)\b.*)$/;
+const CHECKED_WITH_JIRA = new Set(['jql', 'schedule', 'reconcileSeconds', ...NAME_LISTS]);
 
 /** Undefined where the service refuses only because the rest of the file is not saved yet. */
 async function checkWithService(
@@ -55,7 +56,12 @@ async function checkWithService(
   } catch (error) {
     if (!hasStatus(error, 400)) throw error;
     const { field = '' } = error;
-    if (!earlier.isNamedBy(field) && !(earlier.jira && CHECKED_WITH_JIRA.test(field))) throw error;
+    const awaitsEarlierChange =
+      earlier.isNamedBy(field) ||
+      (earlier.jira && CHECKED_WITH_JIRA.has(field)) ||
+      // It has passed `checkWait` with the file's retention, which is longer than the saved one.
+      field === 'afterSeconds';
+    if (!awaitsEarlierChange) throw error;
     // The check stopped at its first fault, before it asked Jira about the filter.
     if (body.jql && !earlier.jira)
       await api.call('POST', '/jql/check', { jql: body.jql, site: body.site ?? undefined });
@@ -87,6 +93,7 @@ async function plan(
   saved: WebhookView | undefined,
   earlier: EarlierChanges,
 ): Promise<EntryPlan> {
+  checkWait(values, earlier.retentionDays);
   // If the entry omits `enabled`, null is sent. Unlike `true`, that does not undo an auto-disable.
   const body = {
     ...replacementPatch(definitionSchema, values, saved),
