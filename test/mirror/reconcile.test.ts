@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { accountIdOf } from '../../lib/local/jira/entities.ts';
 import { PEOPLE } from '../../lib/local/jira/model.ts';
-import { HOUR, MINUTE, SECOND } from '../../lib/platform/clock.ts';
+import { DAY, HOUR, MINUTE, SECOND } from '../../lib/platform/clock.ts';
 import { connectedWorld, DEPLOYMENTS, errorsOf, type Hook } from '../schedules/rig.ts';
 import type { WorldOptions } from '../support/world/world.ts';
 
@@ -207,6 +207,28 @@ describe('a lost create', () => {
     const creates = story(hook).filter((line) => line.startsWith('created'));
     expect(creates).toEqual(['created prompt', 'created late']);
     expect(await hook.log('skipped')).toMatchObject([{ code: 'duplicate' }]);
+  });
+
+  test('that was only late does not take an edit with it when it is skipped', async () => {
+    const { world, hook, jira } = await reconciled({ mergeCreate: true, debounceSeconds: 240 });
+    const late = jira.create({ summary: 'one' });
+    await world.advance(8 * MINUTE);
+    expect(story(hook)).toEqual(['created one']);
+    await hook.patch({ debounceSeconds: 600, maxWaitSeconds: 600 });
+    await world.post(late);
+    await world.post(jira.edit(late.issueId, { summary: 'two' }));
+    await world.advance(30 * MINUTE);
+    expect(story(hook)).toEqual(['created one', 'updated two']);
+  });
+
+  test('is not made up for an issue whose create arrived and has since expired', async () => {
+    const options = { settings: { retentionDays: 1 } };
+    const { world, hook, jira } = await reconciled({ reconcileSeconds: 5 * 86_400 }, options);
+    await world.post(jira.create({ summary: 'one' }));
+    await world.advance(4.5 * DAY);
+    await world.expireEvents();
+    await world.advance(DAY);
+    expect(story(hook)).toEqual(['created one']);
   });
 
   test('does not bring back a deleted issue that search still lists', async () => {

@@ -5,10 +5,10 @@ import { MAX_BURST_EVENTS } from '../../due/row.ts';
 import { newestOf } from '../../events/event.ts';
 import type { StoredEvent } from '../../events/store.ts';
 import { typeNamed } from '../../jira/events/catalogue.ts';
+import { whyCreateIsOutdated } from '../../payloads/creates.ts';
 import { isDelete, wantsLeaveNotice } from '../../payloads/event-checks.ts';
 import { entryPayload, eventPayload } from '../../payloads/kinds/event.ts';
 import { whyUninteresting } from '../../payloads/noise.ts';
-
 import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { loadConfig } from '../../webhooks/config.ts';
@@ -96,7 +96,10 @@ async function decideChange(review: Review): Promise<Decision | undefined> {
       return skipPoints(review, noise ? own : outside, noise ?? 'filtered');
     }
     const inside = eventsOf(burst.filter(({ after }) => after));
-    if (isCreate && mergesCreate(webhook) && inside.length > 1 && inside[0]?.id === first.id)
+    const merges =
+      isCreate && mergesCreate(webhook) && inside.length > 1 && inside[0]?.id === first.id;
+    // A create that is going to be skipped must not take the edits with it.
+    if (merges && !(await whyCreateIsOutdated(host, candidate)))
       return groupEvents(eventPayload.kind, inside);
   }
   return undefined;

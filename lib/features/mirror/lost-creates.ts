@@ -33,8 +33,9 @@ function changesSinceCreation(issue: Issue): ChangeItem[] {
 }
 
 /**
- * An issue that entered the filter by a later edit has no create in its lane, and is owed none.
- * Under a filter that only Jira can evaluate, a create that arrived would be in the lane in any case.
+ * An issue that entered the filter by a later edit has no create in its lane, and needs none.
+ * If only Jira can evaluate the filter, every create that arrives goes into the lane, so one that is
+ * not there was lost.
  */
 function matchedWhenCreated({ filter }: Webhook, issue: Issue): boolean {
   const items = changesSinceCreation(issue);

@@ -11,7 +11,7 @@ import { JiraUnavailable } from '../../jira/errors.ts';
 import { issueTime } from '../../jira/events/body.ts';
 import { askJira } from '../../jira/jql/ask.ts';
 import { searchPages } from '../../jira/search.ts';
-import { MINUTE, SECOND } from '../../platform/clock.ts';
+import { DAY, MINUTE, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { takesIssueCreates, takesIssueUpdates } from '../../webhooks/webhook.ts';
 import { sendLostCreates } from './lost-creates.ts';
@@ -67,7 +67,7 @@ async function readStage(
   pass: Pass,
   { periodMs, stopAt, filterSavedAt }: Times,
 ): Promise<Pass> {
-  const { webhook } = endpoint;
+  const { webhook, settings } = endpoint;
   const isMatching = pass.stage === 'matching';
   const jql = oldestFirst(
     isMatching ? webhook.filter?.condition : undefined,
@@ -77,8 +77,10 @@ async function readStage(
   let { through } = pass;
   // An alert with `on: enter` is sent for an issue that is found, however the issue came to match.
   const sendsCreates = isMatching && takesIssueCreates(webhook) && webhook.on !== 'enter';
+  // Once a create's event has expired, nothing shows that it arrived.
+  const retainedSince = host.clock.now() - settings.retentionDays * DAY;
   const isNew = (createdAt: number): boolean =>
-    createdAt >= Math.max(pass.from, filterSavedAt) && createdAt <= settledAt;
+    createdAt >= Math.max(pass.from, filterSavedAt, retainedSince) && createdAt <= settledAt;
   const search = { jql, fields: ['created'], longPages: true, after: pass.after };
   for await (const { issues, next } of searchPages(host, webhook, search)) {
     // A create has the issue's present state, so no update is needed after it.

@@ -1,7 +1,7 @@
 // How far back each pass of reconciliation searches.
 import type { SearchCursor } from '../../jira/search-page.ts';
 import { MINUTE } from '../../platform/clock.ts';
-import type { Webhook } from '../../webhooks/webhook.ts';
+import { filterVersionOf, type Webhook } from '../../webhooks/webhook.ts';
 import { JIRA_RETRY_MS } from '../ingest/ingest.ts';
 
 /** One reading of all that was updated since `from`. It may take several runs. */
@@ -27,7 +27,7 @@ export interface Watermark {
   passedAt: number;
   deepAt: number;
   pass?: Pass;
-  /** The webhook's filter, and when it was saved. An issue that is older than that is owed no create. */
+  /** The webhook's filter, and when it was saved. No create is sent for an older issue. */
   filter?: { version: number; savedAt: number };
 }
 
@@ -51,10 +51,11 @@ export function withFilterOf(
   webhook: Webhook,
   state: Watermark,
 ): Required<Pick<Watermark, 'filter'>> & Watermark {
-  const { filterVersion: version = 0, updatedAt: savedAt } = webhook;
+  const version = filterVersionOf(webhook);
   return {
     ...state,
-    filter: state.filter?.version === version ? state.filter : { version, savedAt },
+    filter:
+      state.filter?.version === version ? state.filter : { version, savedAt: webhook.updatedAt },
   };
 }
 

@@ -173,6 +173,16 @@ export async function createWorld(options: WorldOptions = {}) {
       } while (ExclusiveStartKey);
       return items;
     },
+
+    /** Deletes the events that are past their `ttl`, as DynamoDB does and dynalite does not. */
+    async expireEvents() {
+      const headers = { 'x-amz-target': 'DeleteItem' };
+      for (const { pk, ttl } of await this.items('events')) {
+        if (!(ttl * 1000 < clock.now())) continue;
+        const body = JSON.stringify({ TableName: 'events', Key: { pk: { S: pk } } });
+        await aws.services.dynamodb({ method: 'POST', path: '/', headers, body });
+      }
+    },
   };
 }
 
