@@ -91,7 +91,6 @@ async function decideWithoutJira(
   waiter: Waiter,
 ): Promise<Decision | undefined> {
   const { lane, delivery, events, issueIds, condition } = waiter;
-
   // A delivery whose events are missing is admitted, so that dispatch logs the loss.
   if (events.length === 0 || (!condition && includesRestricted(webhook)))
     return admit(webhook, waiter);

@@ -15,7 +15,6 @@ import { policyOf } from './kinds/index.ts';
 import type { Inputs } from './kinds/policy.ts';
 import { optionalJira, type Origin } from './optional-jira.ts';
 import { type Lookups, lookupsNeeded } from './render.ts';
-
 import { isKnownRestricted } from './visibility.ts';
 
 type Names = Pick<Inputs, 'people' | 'issues'>;

@@ -131,7 +131,6 @@ async function showsRelatives(
 interface OmissionOptions extends Origin {
   /** Whether the body is a list that was made before the filter was last edited. */
   isOutdatedList: boolean;
-
   /** For a repeat, the relatives that Jira said were open. It is not asked about them again. */
   openBefore?: string[];
 }

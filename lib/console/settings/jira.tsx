@@ -123,7 +123,6 @@ function ConnectionForm({ site, saved }: { site: string; saved: ConnectionView |
     const reply = await saveConnection(site, form);
     if (!reply) return;
     setWarnings(reply.warnings ?? []);
-
     return 'Jira accepted the token';
   }
   return (

@@ -12,7 +12,6 @@ import { type EventCache, loadEvents } from '../../events/store.ts';
 import { ISSUE_UPDATED, typeNamed } from '../../jira/events/catalogue.ts';
 import { loadMatches } from '../../payloads/event-checks.ts';
 import { isOnSecuredIssue, loadKnowledge } from '../../payloads/visibility.ts';
-
 import type { Host } from '../../platform/host.ts';
 import { canEnterOrLeave } from '../../webhooks/filter.ts';
 import { keepsThreads } from '../../webhooks/presets.ts';

@@ -11,7 +11,6 @@ import { dueAtOf } from '../../due/row.ts';
 import { loadWholeBurst } from '../../events/burst-packs.ts';
 import { byPosition } from '../../events/event.ts';
 import { loadEvents, type StoredEvent } from '../../events/store.ts';
-
 import { matchedBefore } from '../../jira/jql/before.ts';
 import { filterEvaluator } from '../../jira/jql/event-filter.ts';
 import { isDelete } from '../../payloads/event-checks.ts';

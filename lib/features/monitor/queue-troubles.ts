@@ -31,7 +31,6 @@ export async function findQueueTroubles(
   const ledger = ledgerOf(host, queue.id);
   const ranges = rangesAt(host.clock.now());
   const [stuck, failed] = await Promise.all([loadStuck(host, queue), ledger.count(ranges.failed)]);
-
   const subject = { queue: name, name };
   const troubles: Trouble[] = [];
   if (stuck) {

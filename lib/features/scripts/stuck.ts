@@ -1,5 +1,4 @@
 import { dueTable, rowKey } from '../../due/row.ts';
-
 import type { Host } from '../../platform/host.ts';
 import { counted } from '../../platform/words.ts';
 import type { Queue } from '../queues/queue.ts';
