@@ -17,8 +17,6 @@ export interface Point {
 /** The time from a burst that ends with the issue in the filter to one that ends with it outside. */
 export interface Stay<P extends Point> {
   points: P[];
-  /** The entries in its first burst. */
-  entries: P[];
   /** Set if the issue entered again at this time, and the event in which it left has not come. */
   endedBy?: number;
 }
@@ -50,7 +48,7 @@ export function staysOf<P extends Point>(bursts: P[][]): Stay<P>[] {
       open = undefined;
     }
     if (!first.before && endsInside(burst)) {
-      open = { points: [], entries: burst.filter(isEntry) };
+      open = { points: [] };
       stays.push(open);
     }
     open?.points.push(...burst);

@@ -107,8 +107,10 @@ async function decideChange(review: Review): Promise<Decision | undefined> {
 
 // ---- on: enter
 
-const isUnannounced = ({ points, entries }: Stay<LanePoint>): boolean =>
-  entries.some(({ event }) => event) && !points.some(({ isAnnounced }) => isAnnounced);
+/** Any waiting entry will do, since the first was skipped if a flush saw only that the issue had left. */
+const isUnannounced = ({ points }: Stay<LanePoint>): boolean =>
+  points.some((point) => point.event && isEntry(point)) &&
+  !points.some(({ isAnnounced }) => isAnnounced);
 
 /** Groups the entry's events into one delivery, once `afterSeconds` and the window have passed. */
 async function announce(
