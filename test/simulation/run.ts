@@ -34,9 +34,9 @@ async function drain(world: World) {
   const retries = (await world.items('lanes')).flatMap(
     ({ state }) => decompressJson<any>(state).deliveries,
   );
-  // A backfill that has ended counts its deliveries once more, an hour later.
-  const backfills = (await world.items('due')).filter(({ pk }) => pk.startsWith('backfill '));
-  const times = [...retries.map(({ at = 0 }) => at), ...backfills.map(({ dueAt = 0 }) => dueAt)];
+  // A backlog may wait for its next probe, and a backfill that has ended counts once more after an hour.
+  const jobs = (await world.items('due')).filter(({ pk }) => /^(backlog|backfill) /.test(pk));
+  const times = [...retries.map(({ at = 0 }) => at), ...jobs.map(({ dueAt = 0 }) => dueAt)];
   const limit = Math.max(world.clock.now(), ...times) + DRAIN_MS;
   for (;;) {
     await world.advance(30 * SECOND);

@@ -112,7 +112,8 @@ export const noFalseNoMatch: Check = function* (run, hook) {
     const reasons: Record<string, boolean> = {
       filter: failedToMatch(issue.id, span) || wasSecured(timestamp),
       restricted: wasSecured(0) && (wasSecured(timestamp) || failedToMatch(issue.id, span)),
-      'not-found': wasEver(run, issue.id, span, ({ deleted }) => deleted),
+      // Jira does not tell a deleted issue from one that is hidden in a project the token can browse.
+      'not-found': wasHidden(run, issue.id, span),
     };
     yield trueLeave(
       reasons[hookwell.leftReason],

@@ -35,7 +35,8 @@ export const outagesHeal: Check = function* (run, hook) {
 
 export const givesUpOnlyOnEvidence: Check = function* (run, hook) {
   for (const row of logOf(run, hook).filter(({ final }) => final)) {
-    if (row.code === 'needs-confirmation') continue;
+    // A verification that stops gives up no delivery.
+    if (row.eventType === 'hookwell:verify') continue;
     const entity = entityNamedBy(row);
     const failures = logOf(run, hook, entity).filter(({ status }) => status === 'failed');
     const firstAt = Math.min(...failures.map(({ at }) => Date.parse(at)));

@@ -96,8 +96,10 @@ function latestFor(run: Run, hook: Hook, event: SentEvent, slackMs: number) {
   const { windowMs, maxWaitMs } = windowOf(run, hook);
   const safeAt = acceptanceOf(event)!.endedAt;
   const sameEntity = run.sent.filter(({ entity }) => entity === event.entity);
+  // Data Center's issue update about a comment also joins the comment's burst.
+  const twins = run.sent.filter(({ body }) => `comment ${body.comment?.id}` === event.entity);
   // A retry that is answered `duplicate` moves no deadline.
-  const arrivals = sameEntity
+  const arrivals = [...sameEntity, ...twins]
     .flatMap(({ posts }) => posts.filter(({ outcome }) => outcome !== 'duplicate'))
     .map(({ endedAt }) => endedAt)
     .sort((a, b) => a - b);
