@@ -4,7 +4,7 @@
 // first one, asks Jira about them all, and stores the answers. Callers that find the lease wait.
 
 import { ttlAt } from '../platform/aws/items.ts';
-import { IS_NEW, type Key, table } from '../platform/aws/table.ts';
+import { IS_NEW, type Key, table, WRITES_AT_ONCE } from '../platform/aws/table.ts';
 import { eachOf } from '../platform/batches.ts';
 import { HOUR, SECOND } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
@@ -46,7 +46,6 @@ type Item<T> = Required<Key> & Entry<T> & { revision: string; ttl: number };
 const LEASE_MS = 10 * SECOND;
 const SHARE_MS = { final: 30 * SECOND, provisional: SECOND };
 const POLL_MS = { first: 25, longest: 400 };
-const WRITES_AT_ONCE = 25;
 
 /** Answers up to 100 questions with distinct ids. Throws `JiraUnavailable` if Jira gave no answer. */
 export async function shareAnswers<T>(

@@ -20,7 +20,7 @@ import { FAMILIES, typeNamed } from '../../jira/events/catalogue.ts';
 import { isAboutAnIssue } from '../../jira/events/naming.ts';
 import { splitSiteKey } from '../../jira/site.ts';
 import { REQUEST_BUDGET_MS } from '../../platform/aws/admin-budget.ts';
-import { isKey } from '../../platform/aws/table.ts';
+import { isKey, WRITES_AT_ONCE } from '../../platform/aws/table.ts';
 import { eachOf } from '../../platform/batches.ts';
 import { isoTime, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
@@ -55,7 +55,6 @@ export type QueueRow = z.infer<typeof queueRowSchema>;
 /** A delivery can be a little late in good health, which should not show in red. */
 const OVERDUE_AFTER_MS = 2 * SECOND;
 
-const WRITES_AT_ONCE = 50;
 const ROWS_PER_STEP = 1000;
 
 const isBurst = ({ pk }: RowKey): boolean => kindOf(pk) === 'burst';
