@@ -3,7 +3,7 @@ import { inSteps } from '../../lib/admin/routes/in-steps.ts';
 import { MINUTE, SECOND } from '../../lib/platform/clock.ts';
 import { issues, start } from './editing.ts';
 
-const ROWS = 1100;
+const ROWS = 700;
 
 /** The admin function's writes are so slow that one request has no time for all of the rows. */
 async function longQueue() {

@@ -186,9 +186,10 @@ export async function emptyQueue(host: Host): Promise<{ deleted: number; more?: 
   const stopAt = host.clock.now() + REQUEST_BUDGET_MS;
   let deleted = 0;
   for await (const page of dueTable(host).pages({ limit: ROWS_PER_STEP })) {
+    await eachOf(page.filter(isBurst), WRITES_AT_ONCE, async (row) => {
+      if (host.clock.now() <= stopAt && (await deleteRow(host, row))) deleted++;
+    });
     if (host.clock.now() > stopAt) return { deleted, more: true };
-    const gone = await eachOf(page.filter(isBurst), WRITES_AT_ONCE, (row) => deleteRow(host, row));
-    deleted += gone.filter(Boolean).length;
   }
   return { deleted };
 }
