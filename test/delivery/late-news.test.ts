@@ -54,6 +54,25 @@ test("a filter's answer from Data Center's lagging index does not vouch for a se
   expect(textOf(hook)).not.toContain(SECRET);
 });
 
+test("Jira's answer that an issue is open does not serve a comment that comes later", async () => {
+  const { world, jira, post } = await start('cloud');
+  const [id] = jira.populate(1);
+  const hook = await world.webhook(GUARDED);
+  await post(jira.comment(id, 'For everyone'));
+  // The webhook for this edit never arrives.
+  jira.edit(id, { security: 'Staff' });
+  // The comment arrives while it needs no check, so only the check before sending can stop it.
+  const path = `/api/webhooks/${hook.id}`;
+  await world.ok('PATCH', path, { includeRestricted: true, enabled: false });
+  await post(jira.comment(id, SECRET));
+  await world.ok('PATCH', path, { includeRestricted: false, enabled: true });
+  await world.advance(MINUTE);
+  expect(textOf(hook)).toContain('For everyone');
+  expect(textOf(hook)).not.toContain(SECRET);
+  const { items } = await world.ok('GET', '/api/logs?status=skipped');
+  expect(items).toMatchObject([{ code: 'restricted' }]);
+});
+
 test('a security level that only Jira has told of holds back an older edit that arrives late', async () => {
   const { world, jira, post } = await start('cloud');
   const [id] = jira.populate(1);

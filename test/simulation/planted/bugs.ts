@@ -278,11 +278,7 @@ const WHAT_MAY_LEAVE = [
       'An old answer from Jira serves a new event',
       'check.servesUntil >= Math.max(receivedAt, answersSince)',
       'true',
-      restrictions(
-        'keepsSecrets',
-        ({ deployment, post, issues, flakyJira }) =>
-          deployment === 'cloud' && post.late > 0.1 && issues === 1 && !flakyJira,
-      ),
+      { test: 'test/delivery/late-news.test.ts' },
     ],
     [
       "A service desk's unmarked comment counts as public",
