@@ -1,4 +1,5 @@
 import { idAt, own } from '../platform/json.ts';
+import { memoized } from '../platform/memoized.ts';
 import type { ChangeItem } from '../jira/events/body.ts';
 import { holdsWholeValue, isCustomChange } from '../jira/fields.ts';
 
@@ -39,12 +40,9 @@ function takeChain(candidates: Chain[], next: ChangeItem): Chain | undefined {
  */
 export function netChanges(edits: ChangeItem[][]): ChangeItem[] {
   const chains: Chain[] = [];
-  const chainsByEnd = new Map<string, Chain[]>();
-  const endingAt = (item: ChangeItem, side: 'from' | 'to'): Chain[] => {
-    const end = fieldOf(item) + sideOf(item, side);
-    if (!chainsByEnd.has(end)) chainsByEnd.set(end, []);
-    return chainsByEnd.get(end) as Chain[];
-  };
+  const chainsWithEnd = memoized((_end: string): Chain[] => []);
+  const endingAt = (item: ChangeItem, side: 'from' | 'to'): Chain[] =>
+    chainsWithEnd(fieldOf(item) + sideOf(item, side));
 
   for (const items of edits) {
     const touched = items.map((item) => {

@@ -11,6 +11,7 @@ import {
   isWholeIssue,
 } from '../jira/restriction.ts';
 import { idAt, isObject, type Json, own } from '../platform/json.ts';
+import { memoized } from '../platform/memoized.ts';
 
 export interface Limits {
   fields?: string[];
@@ -51,13 +52,9 @@ const holdsRelative = (owner: Json, key: string): boolean =>
 function rulesOf(body: Body, { fields, includeRestricted, hidden, isOpen }: Limits): Rules {
   const history = own(body, 'hookwell', 'history');
   const wanted = fields && new Set(fields.map(canonicalField));
-  const isWanted = new Map<string, boolean>();
   return {
     customData: new Set([body, history].flat().map((event) => own(event, 'data'))),
-    keepsField(id) {
-      if (wanted && !isWanted.has(id)) isWanted.set(id, wanted.has(canonicalField(id)));
-      return isWanted.get(id) ?? true;
-    },
+    keepsField: wanted ? memoized((id) => wanted.has(canonicalField(id))) : () => true,
     // The item for a deleted comment quotes it, and does not say who was allowed to read it.
     keepsChange: (item) =>
       (includeRestricted || !changesField(item, 'comment')) &&

@@ -1,4 +1,5 @@
 import { DAY, MINUTE, SECOND } from './clock.ts';
+import { memoized } from './memoized.ts';
 
 // A wall time is the local time in a zone, given as the epoch milliseconds of that same time in
 // UTC.
@@ -6,17 +7,11 @@ import { DAY, MINUTE, SECOND } from './clock.ts';
 // Intl accepts other three-letter names too, and reads BST as Bangladesh's time.
 const NOT_IANA = /^(?!UTC|UCT|GMT|[CEMW]ET|[EMH]ST|PRC|RO[CK])[a-z]{3}$/i;
 
-const formats = new Map<string, Intl.DateTimeFormat>();
+const formatIn = memoized(
+  (timeZone: string) => new Intl.DateTimeFormat('en-US', { timeZone, timeZoneName: 'longOffset' }),
+);
 
-function formatOf(name: string): Intl.DateTimeFormat {
-  const timeZone = name.trim().toLowerCase();
-  return (
-    formats.get(timeZone) ??
-    formats
-      .set(timeZone, new Intl.DateTimeFormat('en-US', { timeZone, timeZoneName: 'longOffset' }))
-      .get(timeZone)!
-  );
-}
+const formatOf = (name: string): Intl.DateTimeFormat => formatIn(name.trim().toLowerCase());
 
 /** Why `name` is not a valid time zone, or undefined if it is valid. */
 export function zoneFault(name: string): string | undefined {

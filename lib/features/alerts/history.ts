@@ -6,7 +6,7 @@ import {
   type NotesChange,
   wasEnqueued,
 } from '../../delivery/index.ts';
-import { eventIdOf, loadBurstRows, windowOf } from '../../due/bursts.ts';
+import { eventIdsOf, loadBurstRows, windowOf } from '../../due/bursts.ts';
 import { dueAtOf } from '../../due/row.ts';
 import { loadWholeBurst } from '../../events/burst-packs.ts';
 import { byPosition } from '../../events/event.ts';
@@ -134,8 +134,7 @@ export async function findUnfinishedBurst(
     wasEnqueued(lane, event) === 'no';
   for (const row of await loadBurstRows(host, lane.sk)) {
     if (windowOf(row) !== name) continue;
-    const { members = [] } = await loadWholeBurst(host, row);
-    const events = await loadEvents(host, [...members].map(eventIdOf), cache);
+    const events = await loadEvents(host, eventIdsOf(await loadWholeBurst(host, row)), cache);
     if (!events.some(isMissing)) continue;
     const now = host.clock.now();
     return dueAtOf(row) > now ? dueAtOf(row) : now + OVERDUE_BURST_CHECK_MS;

@@ -1,12 +1,11 @@
 // Tells which of the issues that a search lists have a state that a webhook has not been given.
 import { type Lane, LEAVE, loadLanes } from '../../delivery/index.ts';
-import { eventIdOf } from '../../due/bursts.ts';
-import { dueTable, rowKey } from '../../due/row.ts';
+import { eventIdsOf, loadBurstRows } from '../../due/bursts.ts';
 import { loadWholeBurst } from '../../events/burst-packs.ts';
 import { loadEvents, type StoredEvent } from '../../events/store.ts';
 import type { Issue } from '../../jira/events/body.ts';
 import { type Site, siteKey } from '../../jira/site.ts';
-import { inPartition, WRITES_AT_ONCE } from '../../platform/aws/table.ts';
+import { WRITES_AT_ONCE } from '../../platform/aws/table.ts';
 import { eachOf } from '../../platform/batches.ts';
 import type { Host } from '../../platform/host.ts';
 import { asUpdate } from './searched.ts';
@@ -38,13 +37,9 @@ export async function loadBurstEvents(
   webhookId: string,
   entity: string,
 ): Promise<StoredEvent[]> {
-  const { pk } = rowKey('burst', entity);
-  const stored = await dueTable(host).all(inPartition(pk));
+  const stored = await loadBurstRows(host, entity);
   const rows = await Promise.all(stored.map((row) => loadWholeBurst(host, row)));
-  const events = await loadEvents(
-    host,
-    rows.flatMap(({ members = [] }) => [...members].map(eventIdOf)),
-  );
+  const events = await loadEvents(host, rows.flatMap(eventIdsOf));
   return events.filter(({ results }) =>
     Object.values(results).some((byWebhook = {}) => webhookId in byWebhook),
   );
