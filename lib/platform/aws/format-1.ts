@@ -1,4 +1,4 @@
-// Converts the items that release 0.1.0 stored, as they are read. No other module knows format 1,
+// Converts the items that release 0.1.0 stored into format 2. No other module knows format 1,
 // and its words for things (parcel, manifest, shape and so on) appear only here.
 import { inflateRawSync } from 'node:zlib';
 import { DAY, HOUR } from '../clock.ts';
@@ -9,7 +9,7 @@ import { getBlob } from './lazy-blobs.ts';
 import type { TableName } from './resources.ts';
 
 /** Reads items of the same table by partition key, without converting them. */
-type ReadRaw = (pks: string[]) => Promise<Json[]>;
+export type ReadRaw = (pks: string[]) => Promise<Json[]>;
 
 interface OldPosition extends Json {
   key: string;
@@ -275,17 +275,16 @@ function convertStatus(item: Json): Json {
 }
 
 /** The log's indexes do not carry the format, but every later row has a code. */
-const isFormat1 = (table: TableName, format: number | undefined, { row }: Json): boolean =>
+export const isFormat1 = (table: TableName, format: number | undefined, { row }: Json): boolean =>
   table === 'logs' ? typeof row === 'string' && !row.includes('"code":') : format === 1;
 
-/** Gives the item in the current format. */
-export function upgradeItem(
+/** Gives an item of format 1 in format 2. */
+export function convertFormat1(
   host: Host,
   table: TableName,
-  { v: format, ...item }: Json,
+  item: Json,
   readRaw: ReadRaw,
 ): Json | Promise<Json> {
-  if (!isFormat1(table, format as number | undefined, item)) return item;
   switch (table) {
     case 'events':
       return convertEvent(host, item, readRaw);

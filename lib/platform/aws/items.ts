@@ -2,7 +2,7 @@ import type { AttributeValue } from '@aws-sdk/client-dynamodb';
 import { marshall, unmarshall } from '@aws-sdk/util-dynamodb';
 
 /** The stored format. Every item carries it as `v`; `docs/maintainers/storage.md` describes each one. */
-export const FORMAT = 2;
+export const FORMAT = 3;
 
 export type Attributes = Record<string, AttributeValue>;
 

@@ -11,7 +11,6 @@ import {
 import { type Host, perHost, requiredEnv } from '../host.ts';
 import { memoized } from '../memoized.ts';
 import { clientOptions, unless } from './client-options.ts';
-import { upgradeItem } from './format-1.ts';
 import {
   type Attributes,
   FORMAT,
@@ -21,6 +20,7 @@ import {
   toAttributes,
 } from './items.ts';
 import { envNames, type TableName, tables } from './resources.ts';
+import { upgradeItem } from './upgrade.ts';
 
 export interface Key {
   pk: string;

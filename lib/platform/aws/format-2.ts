@@ -1,0 +1,30 @@
+// Converts the items that release 0.2.0 stored into format 3. No other module knows format 2.
+import type { Json } from '../json.ts';
+import type { TableName } from './resources.ts';
+
+interface Conversion {
+  table: TableName;
+  /** Matches the partition keys of the items that it is for. */
+  pk: RegExp;
+  /**
+   * An item that is updated in place keeps its format's number, and an index's rows have none. So
+   * this must leave alone whatever is already in format 3.
+   */
+  convert(item: Json): Json;
+}
+
+/** `includeRestricted` was true by default, except with a template or a chat message. */
+function convertWebhook(item: Json): Json {
+  const webhook = JSON.parse(item.json as string) as Json;
+  webhook.includeRestricted ??= !(webhook.template ?? webhook.preset ?? webhook.slack);
+  return { ...item, json: JSON.stringify(webhook) };
+}
+
+const CONVERSIONS: Conversion[] = [{ table: 'config', pk: /^webhook$/, convert: convertWebhook }];
+
+/** Gives an item of format 2 in format 3. */
+export const convertFormat2 = (table: TableName, item: Json): Json =>
+  CONVERSIONS.filter((each) => each.table === table && each.pk.test(item.pk as string)).reduce(
+    (converted, conversion) => conversion.convert(converted),
+    item,
+  );
