@@ -98,6 +98,7 @@ const hookwellEvent = withData(
       queue: z.string().optional(),
       site: z.string().optional(),
       name: z.string(),
+      code: z.string().optional().describe("The trouble's code. A recovery has none"),
       error: z.string().optional(),
       count: z.int(),
     })

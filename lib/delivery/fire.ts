@@ -7,6 +7,7 @@ import { loadWholeBurst, unpackBurst } from '../events/burst-packs.ts';
 import { elementIdOf } from '../events/event.ts';
 import { recordDeletion } from '../events/receipts.ts';
 import { type EventCache, loadEvents, type StoredEvent } from '../events/store.ts';
+import { typeNamed } from '../jira/events/catalogue.ts';
 import { splitSiteKey } from '../jira/site.ts';
 import { WRITES_AT_ONCE } from '../platform/aws/table.ts';
 import { allOf, eachOf } from '../platform/batches.ts';
@@ -30,6 +31,10 @@ const LEAST_PATIENCE_MS = SECOND / 2;
 const membersOf = (row: DueRow): string[] =>
   [...(row.members ?? [])].sort().slice(0, MAX_BURST_EVENTS);
 
+/** Different troubles can share a type and an element, so to merge their events would hide one. */
+const isTrouble = ({ eventType }: StoredEvent): boolean =>
+  typeNamed(eventType).family === 'hookwell';
+
 function arrivalsOf(row: DueRow, cache: EventCache): (Arrival & { webhookId: string })[] {
   const events = membersOf(row).flatMap((member) => cache.get(eventIdOf(member)) ?? []);
   const twins = events.filter(({ twin }) => twin);
@@ -43,7 +48,7 @@ function arrivalsOf(row: DueRow, cache: EventCache): (Arrival & { webhookId: str
       result:
         !event.twin && twins.some((twin) => resultsOf(twin)[webhookId] === 'yes') ? 'yes' : result,
       filterVersion: event.filterVersions?.[webhookId] ?? 0,
-      payload: { kind: 'event', merge: 'coalesce' },
+      payload: { kind: 'event', merge: isTrouble(event) ? 'never' : 'coalesce' },
     })),
   );
 }

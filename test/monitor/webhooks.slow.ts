@@ -20,6 +20,7 @@ test('an outage gives one event when it has lasted, one when it ends, and an ala
       {
         webhookId: hook.id,
         name: 'CRM',
+        code: 'webhook-failing',
         error: 'The last attempt ended with status 503',
         count: expect.any(Number),
       },
@@ -120,6 +121,29 @@ test('a delivery that is kept but keeps failing is told after an hour', async ()
   expect([told(), await attention()]).toMatchObject([[], [{ code: 'delivery-stuck' }]]);
   await world.advance(11 * MINUTE);
   expect(told()).toEqual(['webhook.failing']);
+});
+
+test('an outage is told, and raises the alarm, though a stuck delivery has been told before', async () => {
+  const { world, pager, metric } = await startWatched();
+  const hook = await world.webhook({}, ({ body }) => ({
+    status: body.issue.id === '1' ? 502 : 200,
+  }));
+  await edit(world, rename(1, '1'));
+  await edit(world, rename(1, '2'), 62 * MINUTE);
+  hook.script = () => ({ status: 503 });
+  await edit(world, rename(1, '3'), 15 * MINUTE);
+  const codes = pager.accepted.map(({ body }) => body.data.code);
+  expect([codes, metric('NewTrouble')]).toEqual([['delivery-stuck', 'webhook-failing'], 2]);
+});
+
+test('two kinds of refused request in one window are two events', async () => {
+  const { world, pager } = await startWatched();
+  const stranger = world.clientWith({ jiraSecret: 'another secret' });
+  for (let count = 0; count < 3; count++) await world.clock.until(stranger.postEvent(rename(1)));
+  await world.postEvent([]);
+  await world.advance(2 * MINUTE);
+  const codes = pager.accepted.map(({ body }) => body.data.code);
+  expect(codes.sort()).toEqual(['bad-body', 'bad-signature']);
 });
 
 test('two webhooks that refuse the events about each other cause no loop', async () => {

@@ -3,7 +3,7 @@ import type { HookwellEventType } from '../../jira/events/catalogue.ts';
 import { HOUR } from '../../platform/clock.ts';
 import type { Notice, Subject, Trouble } from './trouble.ts';
 
-/** An incident lasts for as long as a watch's troubles call for one type of event. */
+/** An incident lasts for as long as a watch has a trouble with one code. */
 interface Incident {
   firstSeenAt: number;
   announced?: { at: number; level: number };
@@ -12,11 +12,12 @@ interface Incident {
 export interface Announcement {
   eventType: HookwellEventType;
   at: number;
-  data: Subject & Pick<Notice, 'error' | 'count'>;
+  /** A recovery has no `code`. */
+  data: Subject & Pick<Notice, 'error' | 'count'> & { code?: Trouble['code'] };
 }
 
 export interface WatchState {
-  incidents: Partial<Record<HookwellEventType, Incident>>;
+  incidents: Partial<Record<Trouble['code'], Incident>>;
   /** Set once a webhook has been announced as failing or disabled, until it is announced as recovered. */
   awaitsRecovery?: true;
   /** Events that are decided on and may not have been stored yet. */
@@ -47,12 +48,12 @@ export function advance(
   enabledWebhook: Subject | undefined,
   now: number,
 ): { state: WatchState; nextAt: number } {
-  const notices = troubles.flatMap(({ notice }) => notice ?? []);
+  const notices = troubles.flatMap(({ code, notice }) => (notice ? { ...notice, code } : []));
   const next: WatchState = { ...state, incidents: {}, outbox: [...state.outbox] };
   let nextAt = Infinity;
   for (const notice of notices) {
-    const { eventType, subject, error, count, level = 0 } = notice;
-    const { firstSeenAt, announced } = state.incidents[eventType] ?? { firstSeenAt: now };
+    const { code, eventType, subject, error, count, level = 0 } = notice;
+    const { firstSeenAt, announced } = state.incidents[code] ?? { firstSeenAt: now };
     // A level that has fallen, as when failed messages are deleted, rises again from there.
     const incident = {
       firstSeenAt,
@@ -61,12 +62,12 @@ export function advance(
     const at = announceAt(notice, incident);
     if (at <= now) {
       incident.announced = { at: now, level };
-      next.outbox.push({ eventType, at: now, data: { ...subject, error, count } });
+      next.outbox.push({ eventType, at: now, data: { ...subject, code, error, count } });
       if (OUTAGE_TYPES.has(eventType)) next.awaitsRecovery = true;
     } else {
       nextAt = Math.min(nextAt, at);
     }
-    next.incidents[eventType] = incident;
+    next.incidents[code] = incident;
   }
 
   const isStillFailing = notices.some(({ eventType }) => OUTAGE_TYPES.has(eventType));

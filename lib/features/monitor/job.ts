@@ -33,8 +33,9 @@ async function announce(host: Host, watch: Watch, announcement: Announcement): P
   const subscribers = (await loadConfig(host)).webhooks.filter((each) =>
     subscribesTo(each, eventType),
   );
+  const identity = [watch.pk, at, data.code].filter(Boolean).join(' ');
   for (const site of new Set(subscribers.map((each) => each.site)))
-    await ingest(host, body, `${watch.pk} ${at}`, site);
+    await ingest(host, body, identity, site);
   if (eventType === 'hookwell:webhook.recovered') return;
   host.log.warn('Something needs attention', { eventType, data });
   host.log.count('NewTrouble');

@@ -134,10 +134,9 @@ async function findHoldUps(
       summary: 'is disabled',
     }));
   }
-  const failing = receiverFailing(status, afterMs);
-  const mayBeStuck = failing.length === 0 && status.lastFailureAt !== undefined;
+  const mayBeStuck = status.lastFailureAt !== undefined;
   return [
-    ...failing,
+    ...receiverFailing(status, afterMs),
     ...waitingForJira(status, afterMs),
     ...(mayBeStuck ? await findStuck(host, webhook.id, afterMs) : []),
   ];

@@ -119,7 +119,13 @@ function noticeData(eventType: string): Json {
   const isQueue = topic === 'queue' || topic === 'message';
   const isSite = topic === 'request' || topic === 'jira';
   const key = (isQueue && 'queue') || (isSite && 'site') || 'webhookId';
-  return { [key]: 'sample', name: 'Sample', error: 'This is a sample of an error', count: 3 };
+  return {
+    [key]: 'sample',
+    name: 'Sample',
+    code: 'sample',
+    error: 'This is a sample of an error',
+    count: 3,
+  };
 }
 
 function eventBody(name: string): Body {

@@ -20,7 +20,38 @@ function convertWebhook(item: Json): Json {
   return { ...item, json: JSON.stringify(webhook) };
 }
 
-const CONVERSIONS: Conversion[] = [{ table: 'config', pk: /^webhook$/, convert: convertWebhook }];
+/** The troubles that each type of event stood for. */
+const TROUBLES_BY_EVENT: Record<string, string[]> = {
+  'hookwell:webhook.failing': ['webhook-failing', 'delivery-stuck'],
+  'hookwell:webhook.disabled': ['webhook-auto-disabled'],
+  'hookwell:delivery.abandoned': ['delivery-abandoned'],
+  'hookwell:queue.stuck': ['queue-stuck'],
+  'hookwell:message.failed': ['message-failed'],
+  'hookwell:job.failing': [
+    'waiting-for-jira',
+    'mirror-unverified',
+    'failing-job',
+    'overdue',
+    'sweep-stopped',
+  ],
+  'hookwell:request.refused': ['bad-signature', 'bad-body', 'too-large'],
+  'hookwell:jira.refused': ['jira-refused'],
+};
+
+/** Incidents were kept by the type of their event. The watch's next run drops the codes that do not apply. */
+function convertWatch(item: Json): Json {
+  const state = item.state as { incidents: Json } | undefined;
+  if (!state) return item;
+  const incidents = Object.entries(state.incidents).flatMap(([key, incident]) =>
+    (TROUBLES_BY_EVENT[key] ?? [key]).map((code) => [code, incident]),
+  );
+  return { ...item, state: { ...state, incidents: Object.fromEntries(incidents) } };
+}
+
+const CONVERSIONS: Conversion[] = [
+  { table: 'due', pk: /^watch /, convert: convertWatch },
+  { table: 'config', pk: /^webhook$/, convert: convertWebhook },
+];
 
 /** Gives an item of format 2 in format 3. */
 export const convertFormat2 = (table: TableName, item: Json): Json =>
