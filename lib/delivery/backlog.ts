@@ -2,15 +2,16 @@
 // time, which gives the rate limit, and a single probe while the circuit is open.
 import type { Job } from '../due/job.ts';
 import { WRITES_AT_ONCE } from '../platform/aws/table.ts';
-import { allOf, chunked, eachOf } from '../platform/batches.ts';
+import { allOf, eachOf } from '../platform/batches.ts';
 import { MINUTE, SECOND, sleepUntil } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
 import { rateOf } from '../webhooks/webhook.ts';
+import { batchesOf, withoutFillingBatch } from './batching.ts';
 import { dispatch, type DispatchOptions } from './dispatch.ts';
 import { findEndpoint, heldUntil, maySend } from './endpoint.ts';
 import { jiraRound } from './jira-round.ts';
 import type { Lane } from './lane.ts';
-import type { Destination, Endpoint, Plugins } from './plugins.ts';
+import type { Endpoint, Plugins } from './plugins.ts';
 import { deleteStatus, updateStatus } from './status.ts';
 import {
   type BacklogEntry,
@@ -44,14 +45,6 @@ const FOR_RECEIVER: BacklogList[] = ['untried', 'failed'];
 
 function gapMsOf({ webhook }: Endpoint): number {
   return (SECOND / (rateOf(webhook) ?? Infinity)) * RATE_HEADROOM;
-}
-
-/** Deliveries that were in a failed batch go in smaller ones. */
-function batchesOf(lanes: Lane[], size: number): Lane[][] {
-  const bySize = Map.groupBy(lanes, ({ deliveries }) =>
-    Math.min(deliveries[0]?.maxBatch ?? size, size),
-  );
-  return [...bySize].flatMap(([most, some]) => chunked(some, most));
 }
 
 /** Dispatches the lanes, and brings their backlog entries up to date. */
@@ -162,19 +155,6 @@ async function probe(host: Host, endpoint: Endpoint, stopAt: number): Promise<vo
     // Only the copy in memory changes, so the next round still waits for the stored time.
     status.probeAt = host.clock.now();
   }
-}
-
-/** Leaves out a last batch that is not full, unless it holds a retry or has waited long enough. */
-function withoutFillingBatch(
-  due: BacklogEntry[],
-  { items, waitMs = 0 }: Destination['limits'],
-  now: number,
-): BacklogEntry[] {
-  const inFullBatches = due.length - (due.length % items);
-  const mayWait = due
-    .slice(inFullBatches)
-    .every(({ nextAttemptAt, failures }) => failures === 0 && nextAttemptAt + waitMs > now);
-  return mayWait ? due.slice(0, inFullBatches) : due;
 }
 
 /** Sends one round of requests, or one probe. Returns when there is next any to send. */

@@ -9,7 +9,8 @@ import { type Circuit, extendRetryAfter, updateStatus, writeStatus } from './sta
 /** A reply slower than this moves the webhook to its backlog, where it occupies only one worker. */
 export const SLOW_MS = 2 * SECOND;
 
-const ELEMENTS_THAT_OPEN_IT = 3;
+/** How many different elements must fail in a row to open the circuit. */
+const ELEMENTS_THAT_OPEN_IT = { usually: 3, refusedForContent: 20 };
 export const LONGEST_WAIT_IN_DOUBT_MS = 5 * MINUTE;
 /** A delivery in doubt is retried without end, so its wait has a floor, which doubles with each failure. */
 const FLOOR_IN_DOUBT_MS = { first: 100, highest: MINUTE };
@@ -31,13 +32,17 @@ export const CLOSED_CIRCUIT: Circuit = {
   pause: undefined,
 };
 
-/** The first rule that fits applies. */
+const elementsThatOpenIt = ({ isAboutContent }: Pick<Failure, 'isAboutContent'>): number =>
+  ELEMENTS_THAT_OPEN_IT[isAboutContent ? 'refusedForContent' : 'usually'];
+
+/** The first rule that fits applies. `earlier` is the delivery's last failure, alone or in a batch. */
 export function faultOf(
-  { kind }: Failure,
+  failure: Failure,
   element: string,
-  earlier: Failures | undefined,
+  earlier: Pick<Failures, 'lastAt' | 'isAtFault'> | undefined,
   circuit: Circuit,
 ): Fault {
+  const { kind } = failure;
   if (kind === 'gone' || kind === 'unavailable') return 'receiver';
   const { acceptedAt = 0, failingElements = new Set(), probeAt } = circuit;
   const isOpen = probeAt !== undefined;
@@ -45,7 +50,7 @@ export function faultOf(
   // That conclusion stands only while nothing else fails, since an outage may have begun.
   if (earlier?.isAtFault && !isOpen && failingElements.size === 0) return 'delivery';
   const failingCount = new Set(failingElements).add(element).size;
-  return isOpen || kind === 'no-reply' || failingCount >= ELEMENTS_THAT_OPEN_IT
+  return isOpen || kind === 'no-reply' || failingCount >= elementsThatOpenIt(failure)
     ? 'receiver'
     : 'unknown';
 }
@@ -53,7 +58,7 @@ export function faultOf(
 /** When a delivery that failed is tried again. Undefined means that it is given up. */
 export function retryOf(
   { failures: earlier, isRequested }: Pick<Delivery, 'failures' | 'isRequested'>,
-  { kind }: Failure,
+  { kind, isAboutContent }: Failure,
   fault: Fault,
   { settings, now, random }: { settings: Settings; now: number; random: number },
 ): Retry | undefined {
@@ -61,6 +66,7 @@ export function retryOf(
   if (retrySeconds.length === 0) return undefined;
   const { count = 0, retriesUsed = 0 } = earlier ?? {};
   const failures: Failures = { count: count + 1, lastAt: now, retriesUsed };
+  if (isAboutContent) failures.isAboutContent = true;
   const waitMs = (index: number): number =>
     Math.ceil(
       (retrySeconds[Math.min(index, retrySeconds.length - 1)] as number) *
@@ -83,7 +89,7 @@ export function retryOf(
 }
 
 export interface Evidence {
-  failure: Pick<Failure, 'kind' | 'error' | 'statusCode' | 'retryAfter'>;
+  failure: Pick<Failure, 'kind' | 'error' | 'statusCode' | 'retryAfter' | 'isAboutContent'>;
   fault: Fault;
   /** What the request was about. A batch is about no one element. */
   element?: string;
@@ -109,7 +115,7 @@ function nextProbeAt(
 }
 
 function whyDisable(
-  { kind, error }: Evidence['failure'],
+  { kind, error, isAboutContent }: Evidence['failure'],
   circuit: Circuit,
   { autoDisable }: Settings,
   now: number,
@@ -118,7 +124,8 @@ function whyDisable(
   const { failures = 0, failingSince = now, failingElements = new Set() } = circuit;
   const hasLasted =
     failures >= autoDisable.failures && now - failingSince >= autoDisable.afterSeconds * SECOND;
-  if (!hasLasted || failingElements.size < 2) return undefined;
+  const enoughElements = isAboutContent ? ELEMENTS_THAT_OPEN_IT.refusedForContent : 2;
+  if (!hasLasted || failingElements.size < enoughElements) return undefined;
   return `${failures} attempts in a row have failed since ${isoTime(failingSince)}. The last: ${error}`;
 }
 
@@ -135,7 +142,7 @@ export async function recordFailure(
   const changes: Circuit = { lastFailureAt: now, ...(probeAt !== status.probeAt && { probeAt }) };
   const retryAfter = holds ? failure.retryAfter : undefined;
   const addsElement =
-    element !== undefined && (status.failingElements?.size ?? 0) < ELEMENTS_THAT_OPEN_IT;
+    element !== undefined && (status.failingElements?.size ?? 0) < elementsThatOpenIt(failure);
   if (fault !== 'delivery') {
     Object.assign(changes, { lastError: failure.error, lastStatusCode: failure.statusCode });
     status.failures = (status.failures ?? 0) + 1;
@@ -162,6 +169,13 @@ export async function recordFailure(
   if (!disabledReason || (status.disabledReason ?? stored.disabledReason)) return;
   await updateStatus(host, endpoint, { disabledReason });
   host.log.warn('A webhook was disabled', { webhookId: webhook.id, disabledReason });
+}
+
+/** An item that is at fault explains its failed batches, so they stop counting against the receiver. */
+export async function clearBatchFailures(host: Host, endpoint: Endpoint): Promise<void> {
+  const { batchFailed, failingElements, probeAt } = endpoint.status;
+  if (batchFailed && !failingElements && probeAt === undefined)
+    await updateStatus(host, endpoint, CLOSED_CIRCUIT);
 }
 
 /** While all is well this writes nothing. */

@@ -14,6 +14,7 @@ import type { Host } from '../platform/host.ts';
 import { randomFraction, randomId } from '../platform/ids.ts';
 import { byteLengthOf } from '../platform/long-text.ts';
 import { logDelivery } from './abandoned.ts';
+import { maxBytesOf, recordFailedBatch, recordFailedItem } from './batching.ts';
 import { reserveCapacity } from './capacity.ts';
 import { faultOf, recordFailure, recordSuccess, retryOf, SLOW_MS } from './circuit.ts';
 import { heldUntil, maySend } from './endpoint.ts';
@@ -205,10 +206,7 @@ async function claimAll(
   options: DispatchOptions,
 ): Promise<{ lanes: Lane[]; claims: Claim[]; leftOver: Set<string> }> {
   const { limits } = endpoint.destination;
-  const maxBytes = Math.min(
-    limits.batchBytes ?? limits.bytes,
-    endpoint.status.maxBatchBytes ?? Infinity,
-  );
+  const maxBytes = maxBytesOf(endpoint);
   // Another batch may have failed while this one waited for its turn.
   const mustGoAlone = endpoint.status.batchFailed && !options.divert;
   const mayStart =
@@ -311,11 +309,15 @@ async function assessFailure(
   endpoint: Endpoint,
   { lane, delivery }: Claim,
   failure: Failure,
-  wasProbe: boolean,
+  { wasProbe, acceptedAny }: { wasProbe: boolean; acceptedAny: boolean },
 ): Promise<Result> {
   // All of a schedule's lists share one lane, but each list counts as an element of its own.
   const element = delivery.merge === 'replace' ? delivery.newest.id : lane.sk;
-  const fault = faultOf(failure, element, delivery.failures, endpoint.status);
+  const { failures, batchRefusedAt } = delivery;
+  const isRefusal = failure.kind === 'refused';
+  const earlier = failures ?? (isRefusal && batchRefusedAt ? { lastAt: batchRefusedAt } : undefined);
+  // A reply that accepts some items and refuses this one shows at once who is at fault.
+  const fault = isRefusal && acceptedAny ? 'delivery' : faultOf(failure, element, earlier, endpoint.status);
   const circumstances = {
     settings: endpoint.settings,
     now: host.clock.now(),
@@ -323,38 +325,23 @@ async function assessFailure(
   };
   await recordFailure(host, endpoint, { failure, fault, element, wasProbe });
   const retry = retryOf(delivery, failure, fault, circumstances);
-  // If one delivery alone gets 413, then the batches that got it may not have been too large.
-  if (failure.statusCode === 413 && endpoint.status.maxBatchBytes !== undefined)
-    await updateStatus(host, endpoint, { maxBatchBytes: undefined, batchFailed: true });
-  // A delivery that may be bad is retried alone, so that it cannot spoil another batch.
-  const goesAlone = endpoint.destination.limits.items > 1 && fault !== 'receiver';
-  return failedResult(failure, retry && { ...retry, ...(goesAlone && { maxBatch: 1 }) });
+  const history = await recordFailedItem(host, endpoint, failure, fault);
+  return {
+    ...failedResult(failure, retry && { ...retry, ...history }),
+    isRefusedAgain: isRefusal && failures && (fault !== 'receiver' || failure.isAboutContent),
+  };
 }
 
-/** Any one item may be to blame, so each goes next in a batch of half the size, until it is alone. */
+/** A failed batch uses no item's attempt. */
 async function assessFailedBatch(
   host: Host,
   endpoint: Endpoint,
   claims: Claim[],
   failure: Failure,
 ): Promise<Result[]> {
-  const isReceiversFault = failure.kind === 'gone' || failure.kind === 'unavailable';
-  const isTooLarge = failure.statusCode === 413;
-  if (isTooLarge) {
-    const bytes = claims.reduce((sum, { message }) => sum + byteLengthOf(message?.body ?? ''), 0);
-    await updateStatus(host, endpoint, {
-      maxBatchBytes: Math.min(Math.floor(bytes / 2), endpoint.status.maxBatchBytes ?? Infinity),
-    });
-  } else {
-    await updateStatus(host, endpoint, { batchFailed: true });
-    await recordFailure(host, endpoint, {
-      failure,
-      fault: isReceiversFault ? 'receiver' : 'unknown',
-    });
-  }
-  const smaller = isReceiversFault || isTooLarge ? {} : { maxBatch: Math.ceil(claims.length / 2) };
-  return claims.map(({ delivery }) =>
-    failedResult({ ...failure, code: 'batch-failed' }, { ...unchanged(delivery), ...smaller }),
+  const histories = await recordFailedBatch(host, endpoint, claims, failure);
+  return claims.map(({ delivery }, index) =>
+    failedResult({ ...failure, code: 'batch-failed' }, { ...unchanged(delivery), ...histories[index] }),
   );
 }
 
@@ -376,10 +363,11 @@ async function sendAndAssess(
       : { kind: 'not-sent' };
   const durationMs = host.clock.now() - startedAt;
   const outcomes = Array.isArray(reply) ? reply : claims.map(() => reply);
+  const acceptedAny = outcomes.some(({ kind }) => kind === 'accepted');
 
   async function assess(claim: Claim, outcome: Outcome): Promise<Result> {
     if (outcome.kind === 'accepted') return { arrived: 'yes', row: rowOf(outcome) };
-    if (outcome.kind !== 'not-sent') return assessFailure(host, endpoint, claim, outcome, wasProbe);
+    if (outcome.kind !== 'not-sent') return assessFailure(host, endpoint, claim, outcome, { wasProbe, acceptedAny });
     const { pause } = outcome;
     if (pause && heldUntil(endpoint) <= host.clock.now())
       await updateStatus(host, endpoint, {
@@ -394,8 +382,7 @@ async function sendAndAssess(
       : await eachOf(claims.entries(), 1, ([index, claim]) =>
           assess(claim, outcomes[index] as Outcome),
         );
-  if (outcomes.some(({ kind }) => kind === 'accepted'))
-    await recordSuccess(host, endpoint, startedAt);
+  if (acceptedAny) await recordSuccess(host, endpoint, startedAt);
   return results.map((result) => ({ ...result, row: result.row && { ...result.row, durationMs } }));
 }
 

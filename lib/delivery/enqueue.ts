@@ -5,15 +5,14 @@ import { WRITES_AT_ONCE } from '../platform/aws/table.ts';
 import { allOf, chunked, eachOf } from '../platform/batches.ts';
 import { MINUTE } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
-import { randomFraction } from '../platform/ids.ts';
+import { loadFillMs } from './batching.ts';
 import { dispatch, type Work } from './dispatch.ts';
-import { heldUntil, sendsDirectly } from './endpoint.ts';
+import { sendsDirectly } from './endpoint.ts';
 import { type Arrival, dueDelivery, type Lane, type LaneInput, wasEnqueued } from './lane.ts';
 import { detailOf, loadElementLog } from './log/row.ts';
 import type { Endpoint } from './plugins.ts';
 import {
   commit,
-  loadBacklog,
   loadLanes,
   saveBacklogEntry,
   unpackLane,
@@ -30,8 +29,6 @@ export interface EnqueueOptions {
 
 /** A create, an update and a delete can all go at once. A longer lane is left to the backlog. */
 const MAX_DIRECT_ATTEMPTS = 3;
-/** How often the backlog is counted while one batch fills. */
-const COUNTS_PER_BATCH = 100;
 
 /**
  * The ids of those events that the lane has had before. An event that it has forgotten is either in
@@ -63,24 +60,6 @@ async function withoutRepeats(host: Host, lane: Lane, arrivals: Arrival[]): Prom
     arrivals.map(({ event }) => event),
   );
   return arrivals.filter(({ event }) => !repeats.has(event.id));
-}
-
-/**
- * How long the backlog can be left to fill a batch, so that it does not run for each event.
- * Counting costs more the larger the batch, so for a large one only a sample of the calls count.
- */
-async function loadFillMs(host: Host, endpoint: Endpoint, lanes: Lane[]): Promise<number> {
-  const { items, waitMs = 0 } = endpoint.destination.limits;
-  const now = host.clock.now();
-  const added = lanes.filter((lane) => dueDelivery(lane, now)).length;
-  const isInDoubt = heldUntil(endpoint) > now || endpoint.status.batchFailed;
-  if (waitMs === 0 || isInDoubt) return 0;
-  if (randomFraction(host) * items >= COUNTS_PER_BATCH * added) return waitMs;
-  const waiting = await loadBacklog(host, endpoint.webhook.id, ['untried'], {
-    until: now,
-    limit: items,
-  });
-  return waiting.length < items ? waitMs : 0;
 }
 
 /** Gives undefined if the promise has not settled in time. */

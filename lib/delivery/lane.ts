@@ -38,6 +38,8 @@ export interface Failures {
   retriesUsed: number;
   /** Set while the evidence says that the delivery is at fault, and not the receiver. */
   isAtFault?: true;
+  /** The last failure was a refusal of the kind that one record usually causes. */
+  isAboutContent?: true;
 }
 
 interface Common extends Content {
@@ -53,8 +55,12 @@ interface Common extends Content {
   failures?: Failures;
   /** Set after it was part of a batch that failed. Its next batch has at most this many items. */
   maxBatch?: number;
-  /** An admin asked for the next attempt, so that attempt uses no retry. */
+  /** When a batch that it was in was first refused. */
+  batchRefusedAt?: number;
+  /** Its next attempt is out of turn, as when an admin asks for one, and so uses no retry. */
   isRequested?: true;
+  /** Set on a delete or a leave notice while it is tried ahead of a delivery that was refused. */
+  overtakes?: true;
   /**
    * Jira's index was behind it. Later events wait apart, and it is sent without waiting for their
    * answer. Otherwise an issue that is edited faster than it is indexed would never be sent.
@@ -172,7 +178,7 @@ export type Decision = {
 
 type Group = Pick<Common, 'kind' | 'eventType' | 'eventIds' | 'newest'>;
 
-export type Retry = Pick<Common, 'failures' | 'attempts' | 'isRequested' | 'maxBatch'> & {
+export type Retry = Pick<Common, 'failures' | 'attempts' | 'isRequested' | 'maxBatch' | 'batchRefusedAt'> & {
   at: number;
 };
 
@@ -181,6 +187,8 @@ export interface Settlement {
   arrived: 'yes' | 'maybe' | 'no';
   /** Without this, the delivery has ended. */
   retry?: Retry;
+  /** The receiver refused a delivery that had failed before, and does not seem to be down. */
+  isRefusedAgain?: boolean;
 }
 
 export type LaneInput =
@@ -222,7 +230,7 @@ const KEPT_EVENT_IDS = 8;
  * anyone is waiting.
  */
 const LEASE_CHECK_MS = 2 * SECOND;
-/** A new edit may be the fix for a refused delivery, so the two never wait longer than this. */
+/** A new event may fix or overtake a refused delivery, so the two never wait longer than this. */
 const MAX_MERGED_WAIT_MS = HOUR;
 
 export const emptyLane = ({ pk, sk }: LaneKey): Lane => ({
@@ -329,12 +337,34 @@ export function whyOutdated(lane: Lane, delivery: Waiting, newest: Position): Sk
   return isOlder || editsTheDeleted ? 'deleted-since' : undefined;
 }
 
+/**
+ * The oldest state that the next request may carry. That is the newest state sent, except for a
+ * create that was refused for its content. An edit may have corrected that content, but cannot merge
+ * into a create, so the create takes the state of the edit that waits behind it.
+ */
+function stateFloorOf({ deliveries: [first, next], highWaterMark }: Lane): Position | undefined {
+  const isRefusedCreate =
+    first?.state === 'pending' &&
+    typeNamed(first.eventType).phase === 'create' &&
+    (first.failures?.isAtFault ?? first.failures?.isAboutContent);
+  const takesNextState =
+    isRefusedCreate &&
+    next?.state === 'pending' &&
+    next.kind === first.kind &&
+    next.filterVersion >= first.filterVersion &&
+    typeNamed(next.eventType).phase === 'change';
+  return takesNextState ? newerOf(highWaterMark ?? next.newest, next.newest) : highWaterMark;
+}
+
 /** A late event goes out with the state of this newer event, so that the receiver never goes back. */
-export const newerStateId = ({ highWaterMark }: Lane, newest: Position): string | undefined =>
-  highWaterMark && isBehind(newest, highWaterMark) ? highWaterMark.id : undefined;
+export function newerStateId(lane: Lane, newest: Position): string | undefined {
+  const floor = stateFloorOf(lane);
+  return floor && isBehind(newest, floor) ? floor.id : undefined;
+}
 
 /** All that a prepared request depends on. A claim is void if this has changed in the meantime. */
-export function basisOf({ deliveries: [first], sequence, tombstone }: Lane): string {
+export function basisOf(lane: Lane): string {
+  const { deliveries: [first], sequence, tombstone } = lane;
   return JSON.stringify([
     first?.kind,
     first?.replayId,
@@ -342,6 +372,7 @@ export function basisOf({ deliveries: [first], sequence, tombstone }: Lane): str
     first?.attempts,
     sequence,
     tombstone,
+    stateFloorOf(lane)?.id,
   ]);
 }
 
@@ -364,8 +395,12 @@ export function requestFor(
 
 // ---- Order and merging
 
-/** A request that may have landed goes first. Then creates, changes and deletes, oldest first. */
+/**
+ * A delivery that overtakes goes first, and then a request that may have landed. The rest go as
+ * creates, changes and deletes, oldest first.
+ */
 const bySendingOrder = (a: Delivery, b: Delivery): number =>
+  Number(Boolean(b.overtakes)) - Number(Boolean(a.overtakes)) ||
   Number(Boolean(unconfirmedRequestOf(b))) - Number(Boolean(unconfirmedRequestOf(a))) ||
   rankOf(a.eventType) - rankOf(b.eventType) ||
   byPosition(a.newest, b.newest);
@@ -397,6 +432,7 @@ function merged(a: Waiting, b: Waiting, now: number): Waiting {
     at: stillWaits ? waitEndsAt : Math.min(a.at, b.at),
     isRequested: a.isRequested ?? b.isRequested,
     maxBatch: a.maxBatch ?? b.maxBatch,
+    batchRefusedAt: a.batchRefusedAt ?? b.batchRefusedAt,
     run: Math.max(a.run ?? 0, b.run ?? 0) || undefined,
     outranIndex: a.outranIndex ?? b.outranIndex,
     failures,
@@ -547,6 +583,11 @@ function remembering(
   return { recentEventIds: groups, forgottenThrough };
 }
 
+const withWaitCapped = (delivery: Delivery): Delivery =>
+  delivery.state === 'in-flight' || !delivery.failures?.isAtFault
+    ? delivery
+    : { ...delivery, at: Math.min(delivery.at, delivery.failures.lastAt + MAX_MERGED_WAIT_MS) };
+
 /** Takes only events that it has not had before, so firing a row twice is harmless. */
 function enqueue(lane: Lane, arrivals: Arrival[], checkedThrough = -1, now: number): Lane {
   const known = knownEventIds(lane);
@@ -565,10 +606,11 @@ function enqueue(lane: Lane, arrivals: Arrival[], checkedThrough = -1, now: numb
   const added = fresh
     .filter(({ result }) => result !== 'seen')
     .map((each) => deliveryOf(each, now));
+  const held = added.length > 0 ? lane.deliveries.map(withWaitCapped) : lane.deliveries;
   // A late event may have the key that the issue had before it was moved.
   const current = events.filter(({ updatedAt = Infinity }) => updatedAt >= (lane.seenAt ?? 0));
   return {
-    ...withDeliveries(lane, [...lane.deliveries, ...added], now),
+    ...withDeliveries(lane, [...held, ...added], now),
     ...remembering(lane, events),
     elementId: newest.elementId,
     issueKey: current.findLast(({ issueKey }) => issueKey)?.issueKey ?? lane.issueKey,
@@ -739,12 +781,51 @@ function claim(lane: Lane, input: LaneInput & { type: 'claim' }, now: number): L
     newest,
     filterVersion,
   };
-  const { highWaterMark = newest } = lane;
+  // If a delivery that overtakes is refused, those that it passed must still go with their own state.
+  const keepsMark = delivery.kind === LEAVE || delivery.overtakes;
   return {
     ...lane,
     deliveries: lane.deliveries.with(0, claimed),
     sequence: Math.max(lane.sequence, request.sequence),
-    highWaterMark: delivery.kind === LEAVE ? lane.highWaterMark : newerOf(highWaterMark, newest),
+    highWaterMark: keepsMark ? lane.highWaterMark : newerOf(stateFloorOf(lane) ?? newest, newest),
+  };
+}
+
+/**
+ * Moves a delete or a leave notice to the front for one attempt, if its arrival would make every
+ * delivery before it outdated.
+ */
+function withOvertaker(lane: Lane, now: number): Lane {
+  const overtaker = lane.deliveries.find((delivery, index) => {
+    if (index === 0 || delivery.state !== 'pending') return false;
+    const passed = lane.deliveries.slice(0, index);
+    // A leave notice for an issue that the receiver lacks, or that has come back, is never sent.
+    const isBack = lane.deliveries.slice(index).some(({ kind }) => kind !== LEAVE);
+    if (delivery.kind === LEAVE && (!lane.receiverHasIt || isBack)) return false;
+    const after = withTombstone({ ...lane, tombstone: undefined }, delivery);
+    return passed.every(
+      (each) => each.kind !== LEAVE && whyOutdated(after, asPending(each, now), each.newest),
+    );
+  });
+  if (!overtaker) return lane;
+  const ahead = { ...overtaker, overtakes: true, isRequested: true, maxBatch: 1, at: now } as const;
+  return replacing(lane, overtaker, [ahead], now);
+}
+
+const asPending = (delivery: Delivery, at: number): Waiting =>
+  inState(delivery, { state: 'pending', at }) as Waiting;
+
+/** Once an overtaker may have landed, the deliveries that it passed are due, so that they are skipped. */
+function withOvertakenDue(lane: Lane, overtaker: Delivery, now: number): Lane {
+  const deliveries = lane.deliveries.map((each) =>
+    each.failures && (each.state === 'pending' || each.state === 'unconfirmed') ? asPending(each, now) : each,
+  );
+  const { highWaterMark = overtaker.newest } = lane;
+  return {
+    ...lane,
+    deliveries,
+    highWaterMark:
+      overtaker.kind === LEAVE ? lane.highWaterMark : newerOf(highWaterMark, overtaker.newest),
   };
 }
 
@@ -760,22 +841,23 @@ function settle(
   const { request, kind, eventType } = delivery;
   const mayHaveLanded = arrived !== 'no' || delivery.wasUnconfirmed;
   const addsIt = kind !== LEAVE && ['create', 'change'].includes(typeNamed(eventType).phase);
-  const settled = { ...lane };
+  const hasOvertaken = delivery.overtakes && (mayHaveLanded || !retry);
+  const settled = hasOvertaken ? withOvertakenDue(lane, delivery, now) : { ...lane };
   if (addsIt && mayHaveLanded) {
     settled.receiverHasIt = { issueKey: input.issueKey ?? lane.receiverHasIt?.issueKey };
     settled.wasWithheld = undefined;
   }
   if (retry) {
     const { at, ...counts } = retry;
+    // An overtaker that did not land goes back to its place, and is due when its turn comes.
+    const goesBack = delivery.overtakes && !mayHaveLanded;
     const state: State = mayHaveLanded
       ? { state: 'unconfirmed', request, at }
-      : { state: 'pending', at, refused: request };
-    return replacing(
-      settled,
-      delivery,
-      [{ ...inState(delivery, state), isRequested: undefined, ...counts }],
-      now,
-    );
+      : { state: 'pending', at: goesBack ? now : at, refused: request };
+    const again = { ...inState(delivery, state), isRequested: undefined, ...counts };
+    if (goesBack) again.overtakes = undefined;
+    const waiting = replacing(settled, delivery, [again], now);
+    return input.isRefusedAgain && !delivery.overtakes ? withOvertaker(waiting, now) : waiting;
   }
   if (addsIt && lane.tombstone && !isBehind(delivery.newest, lane.tombstone.position))
     settled.tombstone = undefined;

@@ -48,6 +48,8 @@ export interface Failure extends Reply {
   /** Hookwell's own words. Text that may quote an issue goes in `privateError`. */
   error: string;
   privateError?: string;
+  /** The refusal is of a kind that one record usually causes, such as 422 or a script's exception. */
+  isAboutContent?: boolean;
   mayHaveLanded?: boolean;
   retryAfter?: number;
 }

@@ -9,7 +9,7 @@ export interface Circuit {
   /** Failed requests since the last success, not counting deliveries that are themselves at fault. */
   failures?: number;
   failingSince?: number;
-  /** Up to three of the elements that those requests were about. */
+  /** The elements that those requests were about, up to as many as open the circuit. */
   failingElements?: Set<string>;
   lastError?: string;
   lastStatusCode?: number;

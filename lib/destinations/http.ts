@@ -63,6 +63,15 @@ const FAILURE_KINDS: Record<number, Failure['kind']> = {
   504: 'no-reply',
 };
 
+/** A receiver gives these for one record, and seldom for every request. */
+const REFUSALS_OF_CONTENT = [409, 422];
+
+/** Where each delivery has a URL of its own, "not found" and "gone" are about one record. */
+function forOwnUrl(outcome: Outcome): Outcome {
+  if (!('error' in outcome) || ![404, 410].includes(outcome.statusCode)) return outcome;
+  return { ...outcome, kind: 'refused', isAboutContent: true };
+}
+
 function outcomeOfReply(reply: Reply, now: number): Outcome {
   const { status: statusCode, body: response } = reply;
   if (statusCode >= 200 && statusCode < 300) return { kind: 'accepted', statusCode, response };
@@ -73,6 +82,7 @@ function outcomeOfReply(reply: Reply, now: number): Outcome {
     statusCode,
     response,
     error: `The receiver answered ${statusCode}${isRedirect ? '; redirects are not followed' : ''}`,
+    isAboutContent: REFUSALS_OF_CONTENT.includes(statusCode),
     // A gateway that timed out may have passed the request on.
     mayHaveLanded: statusCode === 504,
     retryAfter: retryAfterOf(reply, now),
@@ -123,7 +133,9 @@ async function post(
   }
 
   const result = await (oauth ? sendWithToken(host, oauth, request) : request());
-  const outcome = correctChatOutcome(outcomeOf(result, host.clock.now()), url, webhook.preset);
+  const plain = outcomeOf(result, host.clock.now());
+  const scoped = hasTag(credentials.url) ? forOwnUrl(plain) : plain;
+  const outcome = correctChatOutcome(scoped, url, webhook.preset);
   if (outcome.kind === 'not-sent') return outcome;
   const hidden = { ...credentials, url: withoutTags(credentials.url ?? url) };
   return {

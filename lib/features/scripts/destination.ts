@@ -52,9 +52,7 @@ async function runScript(
     error: 'The script failed',
     privateError: error,
     response,
-    // A failed run's pushes are kept. Only a retry with the same delivery id avoids pushing them
-    // twice.
-    mayHaveLanded: true,
+    isAboutContent: true,
   };
 }
 

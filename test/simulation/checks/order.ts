@@ -87,6 +87,9 @@ const stateOf = (request: Arrival): number =>
   (entityOf(request).startsWith('issue') && Date.parse(request.body.issue?.fields?.updated)) ||
   request.body.timestamp;
 
+/** One of these is tried ahead of a delivery that keeps being refused, which follows it if it fails. */
+const isEnding = (request: Arrival): boolean => isDelete(request) || isLeave(request);
+
 export const neverBackInTime: Check = function* (run, hook) {
   for (const requests of byEntity(hook)) {
     for (const [index, request] of requests.entries()) {
@@ -96,10 +99,13 @@ export const neverBackInTime: Check = function* (run, hook) {
         request.at >= last.endedAt,
         `${id} was sent while ${idOf(last)} was in flight`,
       );
-      const step = request.body.hookwell.sequence - last.body.hookwell.sequence;
+      // An exact repeat keeps its sequence, though a refused delete or leave notice came between.
+      const repeated = requests.slice(0, index).findLast((each) => !isEnding(each) || hook.accepted.includes(each));
+      const previous = repeated && idOf(repeated) === id ? repeated : last;
+      const step = request.body.hookwell.sequence - previous.body.hookwell.sequence;
       yield sequenceRises(
-        id === idOf(last) ? step === 0 : step > 0,
-        `It went by ${step} from ${idOf(last)} to ${id}`,
+        id === idOf(previous) ? step === 0 : step > 0,
+        `It went by ${step} from ${idOf(previous)} to ${id}`,
       );
       if (isDelete(request)) continue;
 
@@ -107,7 +113,7 @@ export const neverBackInTime: Check = function* (run, hook) {
       const before = requests.slice(0, index);
       const newer = before.find(
         (earlier) =>
-          (wasAccepted(earlier) || !isLeave(earlier)) && stateOf(earlier) > stateOf(request),
+          (wasAccepted(earlier) || !isEnding(earlier)) && stateOf(earlier) > stateOf(request),
       );
       yield noOlderState(!newer, `${id} has older state than ${newer && idOf(newer)}`);
       const deletion = before.find((earlier) => isDelete(earlier) && wasAccepted(earlier));

@@ -185,7 +185,7 @@ const ORDER = [
     ],
     [
       'A late event carries its own older state',
-      '? highWaterMark.id : undefined',
+      '? floor.id : undefined',
       '? undefined : undefined',
       delivery('neverBackInTime', ({ post }) => post.late > 0.1),
     ],
