@@ -1,13 +1,13 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { plugins } from '../../lib/features/plugins.ts';
 import { issues } from '../delivery/editing.ts';
-import { rename } from '../support/bodies.ts';
+import { issueEvent, rename } from '../support/bodies.ts';
 import { eventually } from '../support/eventually.ts';
 import { startService } from '../support/service.ts';
 
 let service;
 beforeAll(async () => {
-  service = await startService({ settings: { debounceSeconds: 0 } });
+  service = await startService({ settings: { debounceSeconds: 0, retrySeconds: [1, 1, 600] } });
 });
 afterAll(() => service.stop());
 
@@ -135,3 +135,27 @@ test('a batch that fails loses no push that its script has marked as made', asyn
   await api('POST', `webhooks/${id}/test`);
   expect([await payloadsIn('before'), await payloadsIn('after')]).toEqual([[1], [2]]);
 });
+
+test.each(['created', 'updated'])(
+  'a script that throws on an unassigned issue that was %s succeeds once it is assigned',
+  async (verb) => {
+    const name = `assigned-${verb}`;
+    await api('POST', 'queues', { name });
+    await api('POST', 'scripts', {
+      name,
+      source: `queue.push('${name}', issue.fields.assignee.displayName)`,
+    });
+    const issueId = verb === 'created' ? '71' : '72';
+    const definition = { name, script: name, events: ['issue'], jql: `key = WEB-${issueId}` };
+    const { id } = await api('POST', 'webhooks', definition);
+    const rowsOf = async (status) => (await api('GET', `logs?webhookId=${id}&status=${status}`)).items;
+    await service.postEvent(issueEvent(verb, 1, { assignee: null }, [['summary', 'a', 'b']], issueId));
+    await eventually(async () => expect(await rowsOf('failed')).toHaveLength(1));
+
+    const assignee = { accountId: 'developer', displayName: 'Developer' };
+    await service.postEvent(issueEvent('updated', 2, { assignee }, [['assignee', null, 'Developer']], issueId));
+    await eventually(async () => expect(await rowsOf('success')).not.toEqual([]));
+    await eventually(async () => expect((await api('GET', `webhooks/${id}`)).backlog).toBe(0));
+    expect(await payloadsIn(name)).toEqual(Array(verb === 'created' ? 2 : 1).fill('Developer'));
+  },
+);
