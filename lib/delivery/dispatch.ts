@@ -315,9 +315,11 @@ async function assessFailure(
   const element = delivery.merge === 'replace' ? delivery.newest.id : lane.sk;
   const { failures, batchRefusedAt } = delivery;
   const isRefusal = failure.kind === 'refused';
-  const earlier = failures ?? (isRefusal && batchRefusedAt ? { lastAt: batchRefusedAt } : undefined);
+  const earlier =
+    failures ?? (isRefusal && batchRefusedAt ? { lastAt: batchRefusedAt } : undefined);
   // A reply that accepts some items and refuses this one shows at once who is at fault.
-  const fault = isRefusal && acceptedAny ? 'delivery' : faultOf(failure, element, earlier, endpoint.status);
+  const fault =
+    isRefusal && acceptedAny ? 'delivery' : faultOf(failure, element, earlier, endpoint.status);
   const circumstances = {
     settings: endpoint.settings,
     now: host.clock.now(),
@@ -341,7 +343,10 @@ async function assessFailedBatch(
 ): Promise<Result[]> {
   const histories = await recordFailedBatch(host, endpoint, claims, failure);
   return claims.map(({ delivery }, index) =>
-    failedResult({ ...failure, code: 'batch-failed' }, { ...unchanged(delivery), ...histories[index] }),
+    failedResult(
+      { ...failure, code: 'batch-failed' },
+      { ...unchanged(delivery), ...histories[index] },
+    ),
   );
 }
 
@@ -367,7 +372,8 @@ async function sendAndAssess(
 
   async function assess(claim: Claim, outcome: Outcome): Promise<Result> {
     if (outcome.kind === 'accepted') return { arrived: 'yes', row: rowOf(outcome) };
-    if (outcome.kind !== 'not-sent') return assessFailure(host, endpoint, claim, outcome, { wasProbe, acceptedAny });
+    if (outcome.kind !== 'not-sent')
+      return assessFailure(host, endpoint, claim, outcome, { wasProbe, acceptedAny });
     const { pause } = outcome;
     if (pause && heldUntil(endpoint) <= host.clock.now())
       await updateStatus(host, endpoint, {

@@ -11,13 +11,7 @@ import { sendsDirectly } from './endpoint.ts';
 import { type Arrival, dueDelivery, type Lane, type LaneInput, wasEnqueued } from './lane.ts';
 import { detailOf, loadElementLog } from './log/row.ts';
 import type { Endpoint } from './plugins.ts';
-import {
-  commit,
-  loadLanes,
-  saveBacklogEntry,
-  unpackLane,
-  wakeBacklogFor,
-} from './store.ts';
+import { commit, loadLanes, saveBacklogEntry, unpackLane, wakeBacklogFor } from './store.ts';
 
 export interface EnqueueOptions {
   /** `when-full` leaves a batch that is not full to the backlog. By default, the backlog sends all. */

@@ -178,7 +178,10 @@ export type Decision = {
 
 type Group = Pick<Common, 'kind' | 'eventType' | 'eventIds' | 'newest'>;
 
-export type Retry = Pick<Common, 'failures' | 'attempts' | 'isRequested' | 'maxBatch' | 'batchRefusedAt'> & {
+export type Retry = Pick<
+  Common,
+  'failures' | 'attempts' | 'isRequested' | 'maxBatch' | 'batchRefusedAt'
+> & {
   at: number;
 };
 
@@ -364,7 +367,11 @@ export function newerStateId(lane: Lane, newest: Position): string | undefined {
 
 /** All that a prepared request depends on. A claim is void if this has changed in the meantime. */
 export function basisOf(lane: Lane): string {
-  const { deliveries: [first], sequence, tombstone } = lane;
+  const {
+    deliveries: [first],
+    sequence,
+    tombstone,
+  } = lane;
   return JSON.stringify([
     first?.kind,
     first?.replayId,
@@ -818,7 +825,9 @@ const asPending = (delivery: Delivery, at: number): Waiting =>
 /** Once an overtaker may have landed, the deliveries that it passed are due, so that they are skipped. */
 function withOvertakenDue(lane: Lane, overtaker: Delivery, now: number): Lane {
   const deliveries = lane.deliveries.map((each) =>
-    each.failures && (each.state === 'pending' || each.state === 'unconfirmed') ? asPending(each, now) : each,
+    each.failures && (each.state === 'pending' || each.state === 'unconfirmed')
+      ? asPending(each, now)
+      : each,
   );
   const { highWaterMark = overtaker.newest } = lane;
   return {

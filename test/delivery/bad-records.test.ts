@@ -42,18 +42,21 @@ test('a few records that get 422 neither open the circuit nor disable the webhoo
 test.each([
   ['a refusal', { status: 422 }],
   ['a timeout', { status: 504 }],
-])('after %s, a delete follows the next refusal of the edit, which is skipped', async (_, first) => {
-  const world = await start({ retrySeconds: [30] });
-  const hook = await world.webhook({}, inTurn(first, { status: 422 }));
-  await edit(world, rename(1, '1'));
-  await edit(world, deleted(2));
-  expect(hook.requests).toHaveLength(1);
-  await world.advance(40 * SECOND);
-  expect(hook.requests.map(verbOf)).toEqual(['updated', 'updated', 'deleted']);
-  expect(hook.requests[2].at - hook.requests[1].endedAt).toBeLessThan(SECOND);
-  expect(await skips(world)).toEqual(['deleted-since']);
-  expect(await viewOf(world, hook)).toMatchObject({ backlog: 0, abandoned: 0 });
-});
+])(
+  'after %s, a delete follows the next refusal of the edit, which is skipped',
+  async (_, first) => {
+    const world = await start({ retrySeconds: [30] });
+    const hook = await world.webhook({}, inTurn(first, { status: 422 }));
+    await edit(world, rename(1, '1'));
+    await edit(world, deleted(2));
+    expect(hook.requests).toHaveLength(1);
+    await world.advance(40 * SECOND);
+    expect(hook.requests.map(verbOf)).toEqual(['updated', 'updated', 'deleted']);
+    expect(hook.requests[2].at - hook.requests[1].endedAt).toBeLessThan(SECOND);
+    expect(await skips(world)).toEqual(['deleted-since']);
+    expect(await viewOf(world, hook)).toMatchObject({ backlog: 0, abandoned: 0 });
+  },
+);
 
 test('a leave notice overtakes a refused edit in the same way', async () => {
   const world = await start();

@@ -148,12 +148,17 @@ test.each(['created', 'updated'])(
     const issueId = verb === 'created' ? '71' : '72';
     const definition = { name, script: name, events: ['issue'], jql: `key = WEB-${issueId}` };
     const { id } = await api('POST', 'webhooks', definition);
-    const rowsOf = async (status) => (await api('GET', `logs?webhookId=${id}&status=${status}`)).items;
-    await service.postEvent(issueEvent(verb, 1, { assignee: null }, [['summary', 'a', 'b']], issueId));
+    const rowsOf = async (status) =>
+      (await api('GET', `logs?webhookId=${id}&status=${status}`)).items;
+    await service.postEvent(
+      issueEvent(verb, 1, { assignee: null }, [['summary', 'a', 'b']], issueId),
+    );
     await eventually(async () => expect(await rowsOf('failed')).toHaveLength(1));
 
     const assignee = { accountId: 'developer', displayName: 'Developer' };
-    await service.postEvent(issueEvent('updated', 2, { assignee }, [['assignee', null, 'Developer']], issueId));
+    await service.postEvent(
+      issueEvent('updated', 2, { assignee }, [['assignee', null, 'Developer']], issueId),
+    );
     await eventually(async () => expect(await rowsOf('success')).not.toEqual([]));
     await eventually(async () => expect((await api('GET', `webhooks/${id}`)).backlog).toBe(0));
     expect(await payloadsIn(name)).toEqual(Array(verb === 'created' ? 2 : 1).fill('Developer'));

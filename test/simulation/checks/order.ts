@@ -100,7 +100,9 @@ export const neverBackInTime: Check = function* (run, hook) {
         `${id} was sent while ${idOf(last)} was in flight`,
       );
       // An exact repeat keeps its sequence, though a refused delete or leave notice came between.
-      const repeated = requests.slice(0, index).findLast((each) => !isEnding(each) || hook.accepted.includes(each));
+      const repeated = requests
+        .slice(0, index)
+        .findLast((each) => !isEnding(each) || hook.accepted.includes(each));
       const previous = repeated && idOf(repeated) === id ? repeated : last;
       const step = request.body.hookwell.sequence - previous.body.hookwell.sequence;
       yield sequenceRises(
