@@ -16,7 +16,7 @@ import { explainRejection } from '../jira/jql/rejection.ts';
 import { eachOf } from '../platform/batches.ts';
 import type { Host } from '../platform/host.ts';
 import { evaluatorFor, type Match } from '../webhooks/filter.ts';
-import { filterVersionOf, includesRestricted, type Webhook } from '../webhooks/webhook.ts';
+import { filterVersionOf, type Webhook } from '../webhooks/webhook.ts';
 import { whyCreateIsOutdated } from './creates.ts';
 import type { Inputs } from './kinds/policy.ts';
 import { whyNoise } from './noise.ts';
@@ -113,7 +113,7 @@ async function checkRestrictions(
   candidate: Candidate,
 ): Promise<CheckResult> {
   const { delivery, events } = candidate;
-  if (includesRestricted(webhook)) return undefined;
+  if (webhook.includeRestricted) return undefined;
   const knowledge = await loadKnowledge(host, events, answersSinceOf(delivery));
   const visibilities = knowledge.observations.map((seen) => visibilityOf(knowledge, seen));
   const strictest = strictestOf(visibilities);
@@ -154,7 +154,7 @@ async function maySendState(
     // If the event's own body decided the filter, Jira has not been asked about any newer state.
     if (ofState === 'no' || (ofState === 'unknown' && ofEvent === 'yes')) return false;
   }
-  if (includesRestricted(webhook)) return true;
+  if (webhook.includeRestricted) return true;
   const knowledge = await loadKnowledge(host, [state]);
   return knowledge.observations.every((seen) => visibilityOf(knowledge, seen) === 'open');
 }

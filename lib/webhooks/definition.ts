@@ -98,10 +98,8 @@ export const definitionSchema = z
     fields: names(500).optional().describe('Send only these issue fields, in the changelog too'),
     includeRestricted: z
       .boolean()
-      .optional()
-      .describe(
-        'Send restricted issues and comments. False by default with a template or a chat message',
-      ),
+      .default(false)
+      .describe('Also send secured issues, and restricted or internal comments and worklogs'),
     template: z.string().min(1).optional().describe('Mustache text'),
     preset: z.enum(PRESETS).optional(),
     groupBy: text(255)

@@ -13,7 +13,7 @@ import {
 import { idAt } from '../platform/json.ts';
 import { memoized } from '../platform/memoized.ts';
 import { keepsThreads, presetOf } from './presets.ts';
-import { usesNetResult, includesRestricted, type Webhook } from './webhook.ts';
+import { usesNetResult, type Webhook } from './webhook.ts';
 
 /**
  * Why an event goes to a webhook's lane.
@@ -105,7 +105,7 @@ export function evaluatorFor(event: Event): Evaluator {
 
   function result(webhook: Webhook): FilterResult | undefined {
     const wantsLeaveNotice = webhook.notifyOnLeave && noun === 'issue' && phase !== 'create';
-    const withholds = !includesRestricted(webhook);
+    const withholds = !webhook.includeRestricted;
     const matched = match(webhook);
     if (isExit(webhook, matched)) return 'exit';
     const clearsThread =

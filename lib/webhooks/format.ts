@@ -5,7 +5,7 @@ import { derivedId } from '../platform/ids.ts';
 import type { Definition } from './definition.ts';
 import { presetOf } from './presets.ts';
 import type { Slack } from './slack.ts';
-import { includesRestricted, type Webhook } from './webhook.ts';
+import type { Webhook } from './webhook.ts';
 
 /**
  * The parts of a webhook that decide the bytes of a request. Every version is kept, so that a
@@ -42,7 +42,7 @@ export function formatOf(
     contentType,
     fields,
     groupBy,
-    includeRestricted: includesRestricted(webhook),
+    includeRestricted: webhook.includeRestricted,
     jql: (preset ?? template) && filter?.query,
     slack: slack && { mention: slack.mention, users: slack.users },
     site: unlessDefault(webhook.site),

@@ -97,13 +97,6 @@ export const takesIssueUpdates = ({ events = [] }: Pick<Definition, 'events'>): 
 export const takesIssueCreates = ({ events = [] }: Pick<Definition, 'events'>): boolean =>
   typesTakenBy(events).some(({ eventType }) => eventType === ISSUE_CREATED);
 
-/**
- * A template or a preset usually posts to a chat channel, where Jira's permissions do not apply.
- */
-export const includesRestricted = (
-  webhook: Pick<Definition, 'includeRestricted' | 'template' | 'preset' | 'slack'>,
-): boolean => webhook.includeRestricted ?? (webhook.template === undefined && !presetOf(webhook));
-
 /** Whether an issue's burst is evaluated by its net result, and not event by event. */
 export const usesNetResult = (webhook: Webhook): boolean =>
   webhook.on === 'enter' || Boolean(webhook.watchFields ?? presetOf(webhook));

@@ -42,7 +42,7 @@ test('a new webhook has its defaults, and shows its secret once', async () => {
     contentType: 'application/json',
     timeoutSeconds: 15,
     enabled: true,
-    includeRestricted: true,
+    includeRestricted: false,
     backlog: 0,
     disabledReason: null,
     secret: expect.stringMatching(/^whsec_/),
@@ -222,14 +222,21 @@ test('a deleted webhook leaves its log, and nothing else', async () => {
   );
 });
 
-test('a reply sent back with a preset does not open the channel to restricted issues', async () => {
-  const hook = await made();
-  const echoed = (await patch(hook, hook)).body;
-  const closed = (await patch(hook, { ...echoed, preset: 'slack' })).body;
-  expect(closed.includeRestricted).toBe(false);
-  const opened = (await patch(hook, { ...closed, includeRestricted: true })).body;
-  expect(opened).toMatchObject({ includeRestricted: true, defaulted: [] });
-});
+test.each([false, true])(
+  'includeRestricted stays %s through every edit of the format or the destination',
+  async (includeRestricted) => {
+    const hook = await made({ preset: 'slack', ...(includeRestricted && { includeRestricted }) });
+    const edits = [
+      hook,
+      { preset: null },
+      { template: '{}' },
+      { template: null, url: null, sqs: { arn: 'arn:aws:sqs:us-east-1:123456789012:jira' } },
+      { sqs: null, url: 'https://example.com/again' },
+    ];
+    for (const edit of edits)
+      expect((await patch(hook, edit)).body).toMatchObject({ includeRestricted });
+  },
+);
 
 test('an empty list clears watchFields and ignoreActors, but never widens fields', async () => {
   const hook = await made({ watchFields: ['status'], ignoreActors: ['bot'], fields: ['status'] });

@@ -101,7 +101,7 @@ test('a key that is removed returns to its default, at any depth', async () => {
     method: 'POST',
     enabled: true,
     notifyOnLeave: false,
-    defaulted: ['includeRestricted'],
+    includeRestricted: false,
   });
   expect([a.headers, a.jql, a.oauth, a.reconcileSeconds].filter(Boolean)).toEqual([]);
   expect(scheduled.schedule.timeZone).toBe('UTC');

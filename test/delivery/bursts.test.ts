@@ -168,7 +168,7 @@ test.each([
 );
 
 test('two comments in one millisecond, with no identifier, are two deliveries', async () => {
-  const { world, hook } = await withWebhook({ events: ['comment'] });
+  const { world, hook } = await withWebhook({ events: ['comment'], includeRestricted: true });
   for (const id of ['1', '2']) await world.postEvent(serverComment(id)[0], { identifier: null });
   await world.advance(MINUTE);
   expect(hook.requests.map(({ body }) => body.comment.id).sort()).toEqual(['1', '2']);

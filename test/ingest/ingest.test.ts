@@ -18,7 +18,12 @@ beforeAll(async () => {
     startReceiver(),
   ]);
   ({ secret } = (
-    await service.api('POST', '/api/webhooks', { name: 'all', url: receiver.url, events: ['*'] })
+    await service.api('POST', '/api/webhooks', {
+      name: 'all',
+      url: receiver.url,
+      events: ['*'],
+      includeRestricted: true,
+    })
   ).body);
 });
 afterAll(() => Promise.all([service.stop(), receiver.stop()]));

@@ -29,7 +29,11 @@ describe.each(DEPLOYMENTS)('on %s', (deployment) => {
   });
 
   test('a project that the token loses, and an issue last known as secured, keep their rows', async () => {
-    const { jira, behaviour, backfill, verify, rows } = await mirrored(0, {}, options);
+    const { jira, behaviour, backfill, verify, rows } = await mirrored(
+      0,
+      { includeRestricted: true },
+      options,
+    );
     jira.populate(3, () => ({ project: 'OPS' }));
     const secured = jira.create({ security: 'Staff' });
     await backfill();
@@ -189,7 +193,7 @@ test('a change to jql, and a change back, are followed', async () => {
 });
 
 test('a secured issue leaves a mirror that may no longer have it, and is not then missing', async () => {
-  const { jira, hook, backfill, verify, leaves } = await mirrored(0);
+  const { jira, hook, backfill, verify, leaves } = await mirrored(0, { includeRestricted: true });
   const { issueId } = jira.create({ security: 'Staff' });
   await backfill();
   await hook.patch({ includeRestricted: false });
@@ -199,7 +203,7 @@ test('a secured issue leaves a mirror that may no longer have it, and is not the
 });
 
 test('an issue that was secured and then seen open is removed when its delete is lost', async () => {
-  const { world, jira, ids, verify, rows } = await mirrored(2);
+  const { world, jira, ids, verify, rows } = await mirrored(2, { includeRestricted: true });
   await world.post(jira.edit(ids[0], { security: 'Staff' }));
   jira.edit(ids[0], { security: null });
   await world.advance(10_000);

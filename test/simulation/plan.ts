@@ -92,7 +92,12 @@ const hookMaker =
       name,
       receiverKind,
       poisonStatus: refusesPoison ? random.pick(POISON_STATUSES) : undefined,
-      definition: { events: ['issue'], timeoutSeconds: random.pick([3, 15, 60]), ...definition },
+      definition: {
+        events: ['issue'],
+        includeRestricted: true,
+        timeoutSeconds: random.pick([3, 15, 60]),
+        ...definition,
+      },
       ...rest,
     };
   };

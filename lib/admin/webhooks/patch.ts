@@ -11,7 +11,6 @@ import {
 } from '../../webhooks/destination.ts';
 import { refusePartialMask } from '../../webhooks/partial-mask.ts';
 import { HIDDEN, redactedUrl } from '../../webhooks/redaction.ts';
-import { includesRestricted } from '../../webhooks/webhook.ts';
 
 /** Keys that only replies have. They are ignored, so that a reply can be sent back as a PATCH. */
 const READ_ONLY = new Set([
@@ -23,7 +22,6 @@ const READ_ONLY = new Set([
   'nextFireAt',
   'createdAt',
   'updatedAt',
-  'defaulted',
   'fingerprints',
   'warnings',
 ]);
@@ -149,21 +147,12 @@ const NESTED = ['schedule', 'oauth', 'batch', ...DESTINATION_KINDS];
 /** Lists for which empty means not set. An empty `fields` must never come to mean all of them. */
 const MAY_BE_EMPTY = ['events', 'watchFields', 'ignoreActors'];
 
-/**
- * A default that is sent back from a reply is not the user's choice. Treating it as one could open
- * a chat preset to restricted issues.
- */
-const echoesDefault = (before: Partial<Definition>, changes: Json): boolean =>
-  [changes.defaulted].flat().includes('includeRestricted') &&
-  changes.includeRestricted === includesRestricted(before);
-
 /** A whole definition, from the one before (if any) and a caller's changes. */
 export function patchedDefinition(before: Partial<Definition>, changes: Json): Definition {
   const patch = Object.fromEntries(Object.entries(changes).filter(([key]) => !READ_ONLY.has(key)));
   refuseUnknownKeys(definitionSchema, patch);
   if (typeof patch.jql === 'string' && patch.jql.trim() === '') patch.jql = null;
   for (const key of MAY_BE_EMPTY) if (isDeepStrictEqual(patch[key], [])) patch[key] = null;
-  if (echoesDefault(before, changes)) delete patch.includeRestricted;
   const after = validated(definitionSchema, patched(before, patch, NESTED));
   return withDestinationSecretRestored(withHiddenRestored(after, before, patch), before, patch);
 }

@@ -13,7 +13,7 @@ import { isoTime, optionalTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { definitionSchema } from '../../webhooks/definition.ts';
 import { redactedDestination } from '../../webhooks/redaction.ts';
-import { includesRestricted, openDefinitionOf, type Webhook } from '../../webhooks/webhook.ts';
+import { openDefinitionOf, type Webhook } from '../../webhooks/webhook.ts';
 import { fingerprintsSchema, loadFingerprints } from '../credentials/fingerprints.ts';
 
 const time = z.iso.datetime();
@@ -31,10 +31,6 @@ export const webhookSchema = z
   .object({
     id: z.string(),
     ...definitionSchema.shape,
-    includeRestricted: z.boolean(),
-    defaulted: z
-      .array(z.string())
-      .describe('Keys whose value follows from other keys, as none was given'),
     fingerprints: fingerprintsSchema,
     disabledReason: z.string().nullable().describe('Why Hookwell itself disabled it'),
     backlog: z.number().describe('How many elements have a delivery that is held'),
@@ -77,8 +73,6 @@ export async function loadView(host: Host, webhook: Webhook): Promise<WebhookVie
     id,
     ...openDefinitionOf(webhook),
     ...redactedDestination(credentials),
-    includeRestricted: includesRestricted(webhook),
-    defaulted: webhook.includeRestricted === undefined ? ['includeRestricted'] : [],
     fingerprints: await loadFingerprints(host, credentials, redactedDestination(credentials)),
     enabled,
     disabledReason: status.disabledReason ?? null,

@@ -3,7 +3,7 @@ import { isAboutAnIssue } from '../../jira/events/naming.ts';
 import { invalid } from '../../platform/problem.ts';
 import type { Definition } from '../../webhooks/definition.ts';
 import { isMirror } from '../../webhooks/verify-rows.ts';
-import { includesRestricted, type Webhook } from '../../webhooks/webhook.ts';
+import type { Webhook } from '../../webhooks/webhook.ts';
 
 const isFamily = (name: string): boolean => (FAMILIES as readonly string[]).includes(name);
 
@@ -40,10 +40,9 @@ export function issueWarnings(definition: Definition, isConnected: boolean): str
     isAboutAnIssue({ eventType, issueIds: [] }) ? 'about' : 'apart',
   );
   const mayAskJira =
-    (jql !== undefined || !includesRestricted(definition)) &&
+    (jql !== undefined || !definition.includeRestricted) &&
     about.some(({ noun }) => noun !== 'issue');
-  const showsRelatives =
-    !includesRestricted(definition) && /\b(parent|issuelinks)\b/.test(template);
+  const showsRelatives = !definition.includeRestricted && /\b(parent|issuelinks)\b/.test(template);
   const hasCustom = events.some((name) => name.startsWith('custom'));
   return [
     ...(jql && (apart.length > 0 || hasCustom)

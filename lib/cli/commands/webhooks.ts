@@ -54,7 +54,7 @@ export function webhookCommands(program: Command, session: Session): void {
     });
 
   verb('show', 'show its definition and health', (webhook) =>
-    session.show(webhook, fieldsOf({ ...webhook, defaulted: undefined, fingerprints: undefined })),
+    session.show(webhook, fieldsOf({ ...webhook, fingerprints: undefined })),
   );
 
   verb('test', 'send it a sample now', async (_, route) => {

@@ -29,13 +29,9 @@ function check(definition: Definition): { warnings: string[] } {
 const requestCheck = (api: Api, body: object): Promise<Checked> =>
   api.call('POST', '/webhooks/check', body);
 
-/** Loads the webhook without the defaults that the API fills in, to compare it with a file. */
+/** Loads the webhook as its owner saved it, to compare it with a file. */
 async function loadAsGiven(api: Api, view: WebhookView): Promise<WebhookView> {
-  const given = {
-    ...view,
-    ...Object.fromEntries(view.defaulted.map((key) => [key, undefined])),
-    secret: view.url && HIDDEN,
-  };
+  const given = { ...view, secret: view.url && HIDDEN };
   if (view.disabledReason === null) return given;
   // An auto-disable hides the saved `enabled`, which only a check can tell.
   const checked = await unlessStatus(403, requestCheck(api, { id: view.id, enabled: null }));

@@ -27,7 +27,7 @@ const WORDINGS: Record<string, Wording> = {
 /** The API's keys that its messages mention, with the labels that the forms give them. */
 const LABELS: Record<string, string> = {
   jql: 'JQL',
-  includeRestricted: '“Restricted issues and comments”',
+  includeRestricted: '“Send restricted content”',
   'on: enter': '“Once, when an issue starts to match”',
   notifyOnLeave: '“Notify when an issue leaves”',
   reconcileSeconds: '“Reconcile every”',

@@ -39,7 +39,7 @@ const typed = (value: string | number | string[] | undefined): string =>
 
 // oxlint-disable-next-line typescript/explicit-module-boundary-types
 export function draftOf(saved: Partial<WebhookView> = {}) {
-  const { schedule, oauth, includeRestricted, defaulted = ['includeRestricted'] } = saved;
+  const { schedule, oauth } = saved;
   return {
     name: typed(saved.name),
     site: saved.site ?? DEFAULT_SITE,
@@ -65,7 +65,7 @@ export function draftOf(saved: Partial<WebhookView> = {}) {
     template: saved.template ?? FIRST_TEMPLATES[schedule ? 'schedule' : 'events'],
     contentType: saved.contentType ?? 'application/json',
     fields: typed(saved.fields),
-    includeRestricted: defaulted.includes('includeRestricted') ? '' : String(includeRestricted),
+    includeRestricted: saved.includeRestricted ?? false,
     groupBy: typed(saved.groupBy),
     summaryAbove: typed(saved.summaryAbove),
     watchFields: typed(saved.watchFields),
@@ -118,7 +118,7 @@ const payloadFormatOf = (draft: Draft): Body => ({
       }
     : null,
   fields: namesOf(draft.fields),
-  includeRestricted: draft.includeRestricted ? draft.includeRestricted === 'true' : null,
+  includeRestricted: draft.includeRestricted,
   on: draft.scheduled ? null : draft.on,
   preset: hasPreset(draft) && draft.destination === 'url' ? draft.format : null,
   groupBy: draft.scheduled && hasPreset(draft) ? textOf(draft.groupBy) : null,

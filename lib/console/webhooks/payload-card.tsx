@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import type { Previewed } from '../../admin/routes/webhook-actions.ts';
 import { useCheck } from '../api/use-data.ts';
 import { CodeField } from '../forms/code-field.tsx';
-import { type Options, Segments, SelectField, TextField } from '../forms/inputs.tsx';
+import { type Options, Segments, TextField, Toggle } from '../forms/inputs.tsx';
 import { useIsAdmin } from '../api/session.ts';
 import { Code } from '../ui/code.tsx';
 import { ErrorText } from '../ui/error-text.tsx';
@@ -27,7 +27,6 @@ export function PayloadCard({ form }: { form: DraftForm }): VNode {
   const previewed = previewOf(form.values);
   const { value, error } = useCheck<Previewed>('webhooks/preview', useIsAdmin() && previewed);
   const inTemplate = isTemplate && error?.field === 'template';
-  const byDefault = isTemplate || hasPreset(form.values) ? 'leave them out' : 'send them';
   return (
     <Card title="Payload" about="The body of each delivery.">
       {takesTemplate(form.values) && (
@@ -72,23 +71,17 @@ export function PayloadCard({ form }: { form: DraftForm }): VNode {
           <Code text={value.body} what="Preview" />
         </div>
       )}
-      <div class="pair">
-        <TextField
-          {...form.bind('fields')}
-          label="Send only these issue fields"
-          placeholder="summary, status, assignee"
-          hint="This also applies to the changelog. If empty, all fields are sent."
-        />
-        <SelectField
-          {...form.bind('includeRestricted')}
-          label="Restricted issues and comments"
-          options={[
-            ['', `Default: ${byDefault}`],
-            ['true', 'Always send them'],
-            ['false', 'Always leave them out'],
-          ]}
-        />
-      </div>
+      <TextField
+        {...form.bind('fields')}
+        label="Send only these issue fields"
+        placeholder="summary, status, assignee"
+        hint="This also applies to the changelog. If empty, all fields are sent."
+      />
+      <Toggle
+        {...form.bind('includeRestricted')}
+        label="Send restricted content"
+        hint="Secured issues, and restricted or internal comments and worklogs. Jira's permissions do not apply at the receiver."
+      />
     </Card>
   );
 }

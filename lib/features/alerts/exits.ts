@@ -15,7 +15,7 @@ import { isOnSecuredIssue, loadKnowledge } from '../../payloads/visibility.ts';
 import type { Host } from '../../platform/host.ts';
 import { canEnterOrLeave } from '../../webhooks/filter.ts';
 import { keepsThreads } from '../../webhooks/presets.ts';
-import { usesNetResult, includesRestricted, type Webhook } from '../../webhooks/webhook.ts';
+import { usesNetResult, type Webhook } from '../../webhooks/webhook.ts';
 import { isUndecided, notedPoints, notesWith } from './history.ts';
 import { matchedAtSave } from './recorded-matches.ts';
 
@@ -78,7 +78,7 @@ export async function withLeaveNoticeIfSecured(
     noun === 'issue' && phase === 'change' && delivery.kind !== LEAVE && !delivery.replayId;
   if (decision.type !== 'skip' || !wantsNotice || !isEdit) return decision;
   if (decision.leftReason === 'restricted') return decision;
-  if (includesRestricted(webhook) || !willHaveIt(lane, delivery)) return decision;
+  if (webhook.includeRestricted || !willHaveIt(lane, delivery)) return decision;
   const newest = (await loadEvents(host, delivery.eventIds, cache)).at(-1);
   if (!newest || !(decision.eventIds ?? delivery.eventIds).includes(newest.id)) return decision;
   const knowledge = await loadKnowledge(host, [newest]);

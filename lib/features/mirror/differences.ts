@@ -15,7 +15,7 @@ import { WRITES_AT_ONCE } from '../../platform/aws/table.ts';
 import { eachOf } from '../../platform/batches.ts';
 import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
-import { includesRestricted, type Webhook } from '../../webhooks/webhook.ts';
+import type { Webhook } from '../../webhooks/webhook.ts';
 import type { Leaver } from './repair.ts';
 import { asUpdate } from './searched.ts';
 import { compareWithLanes, holdsIssue, isInBurst, type Sighting, sightingOf } from './unseen.ts';
@@ -27,7 +27,7 @@ export const isRow = (webhook: Webhook, lane: Lane): boolean =>
   lane.sk.startsWith(siteKey(webhook, issueEntity(''))) && holdsIssue(lane);
 
 export const belongsInMirror = (webhook: Webhook, issue: Issue): boolean =>
-  includesRestricted(webhook) || !hasSecurityLevel(issue);
+  webhook.includeRestricted || !hasSecurityLevel(issue);
 
 function differenceOf(lane: Lane, { updatedAt }: Sighting): Difference | undefined {
   const { tombstone, seenAt = 0, deliveries } = lane;
@@ -134,7 +134,7 @@ export async function findExtra(
     if (answer?.outcome === 'hidden') unseen.push(lane);
     else if (answer?.outcome === 'no-match')
       found.push([lane, leaverOf(lane, 'filter', answer.updatedAt)]);
-    else if (answer?.outcome === 'match' && answer.restricted && !includesRestricted(webhook))
+    else if (answer?.outcome === 'match' && answer.restricted && !webhook.includeRestricted)
       found.push([lane, leaverOf(lane, 'restricted', answer.updatedAt)]);
   }
   const { deleted, unprovenProject } = await findDeleted(host, webhook, unseen);

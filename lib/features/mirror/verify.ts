@@ -17,7 +17,7 @@ import { searchPages } from '../../jira/search.ts';
 import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { derivedId } from '../../platform/ids.ts';
-import { includesRestricted, type Webhook } from '../../webhooks/webhook.ts';
+import type { Webhook } from '../../webhooks/webhook.ts';
 import { loadBackfill } from './backfill-store.ts';
 import { addIds, areEqual, checksumsFrom, mayDiffer } from './checksums.ts';
 import { belongsInMirror, findExtra, findOutdated, isRow, rememberSecured } from './differences.ts';
@@ -43,9 +43,7 @@ const SAVE_EVERY_MS = 5 * SECOND;
 const BACKFILL_CHECK_MS = 10 * SECOND;
 
 const basisOf = (webhook: Webhook): string =>
-  derivedId(
-    JSON.stringify([webhook.siteId, webhook.filter?.condition, includesRestricted(webhook)]),
-  );
+  derivedId(JSON.stringify([webhook.siteId, webhook.filter?.condition, webhook.includeRestricted]));
 
 /** Loads the receiver's status again, since it may have changed while Jira was read. */
 const reopenEndpoint = (host: Host, { plugins, webhook }: Endpoint): Promise<Endpoint> =>

@@ -10,7 +10,7 @@ import { listFields } from '../../payloads/chat/list.ts';
 import type { Host } from '../../platform/host.ts';
 import { derivedId, randomId } from '../../platform/ids.ts';
 import { presetOf } from '../../webhooks/presets.ts';
-import { includesRestricted, type Webhook } from '../../webhooks/webhook.ts';
+import type { Webhook } from '../../webhooks/webhook.ts';
 
 const MB = 1_000_000;
 
@@ -45,7 +45,7 @@ export const sourceOf = (webhook: Webhook): string =>
   derivedId(
     siteKey(
       webhook,
-      JSON.stringify([webhook.filter?.query, fieldsOf(webhook), includesRestricted(webhook)]),
+      JSON.stringify([webhook.filter?.query, fieldsOf(webhook), webhook.includeRestricted]),
     ),
   );
 
@@ -93,9 +93,7 @@ export async function gather(
   const after = await cursorOf(host, totals);
 
   for await (const page of searchPages(host, webhook, { jql, fields: fieldsOf(webhook), after })) {
-    const kept = page.issues.filter(
-      (each) => includesRestricted(webhook) || !hasSecurityLevel(each),
-    );
+    const kept = page.issues.filter((each) => webhook.includeRestricted || !hasSecurityLevel(each));
     const bytes = Buffer.byteLength(JSON.stringify(kept));
     part.issues.push(...kept);
     part.ids.push(...page.issues.map(idOf));

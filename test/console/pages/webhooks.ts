@@ -122,10 +122,7 @@ export function webhooks() {
       summaryAbove: 5,
       reconcileSeconds: 600,
     });
-    expect(await saved()).toMatchObject({
-      includeRestricted: false,
-      defaulted: ['includeRestricted'],
-    });
+    expect(await saved()).toMatchObject({ includeRestricted: false });
 
     await field('OAuth 2 client credentials').check();
     await fill({

@@ -62,8 +62,7 @@ export const subscribes = ({ events, on }: Definition, { entity, verb }: SentEve
 export const isSecondCopy = ({ preset }: Definition, event: SentEvent) =>
   preset && !isComment(event) && event.body.comment;
 
-export const excludesRestricted = ({ includeRestricted, template, preset }: Definition) =>
-  !(includeRestricted ?? !(template ?? preset));
+export const excludesRestricted = ({ includeRestricted }: Definition) => !includeRestricted;
 
 export const ignores = ({ ignoreActors }: Definition, { actor = '' }: SentEvent) =>
   ignoreActors?.includes(actor) ?? false;
