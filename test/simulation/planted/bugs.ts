@@ -374,6 +374,35 @@ const FEATURES = [
   ]),
 ];
 
+const NARROW_CASE = { test: 'test/simulation/narrow-cases.test.ts' };
+
+const NARROW_CASES = [
+  bugsIn('features/mirror/differences.ts', [
+    'A verification removes an issue whose own events are waiting',
+    '(await isInBurst(host, webhook.id, lane.sk)) ?',
+    'false ?',
+    NARROW_CASE,
+  ]),
+  bugsIn('delivery/circuit.ts', [
+    'A late reply is evidence against a delivery that failed meanwhile',
+    'isEvidence && { acceptedAt: startedAt }',
+    'lastFailureAt >= acceptedAt && { acceptedAt: host.clock.now() }',
+    NARROW_CASE,
+  ]),
+  bugsIn('payloads/what-may-leave.ts', [
+    'A request is repeated with a state that may no longer be sent',
+    '&& earlier.stateId === permission.stateId',
+    '',
+    NARROW_CASE,
+  ]),
+  bugsIn('features/alerts/history.ts', [
+    "What was recorded under an alert's old filter counts for the new one",
+    'notes?.filterId === filterIdOf(webhook) ?',
+    'notes ?',
+    NARROW_CASE,
+  ]),
+];
+
 export const BUGS: Bug[] = [
   RACES_AND_TIMING,
   FILTERS,
@@ -381,6 +410,7 @@ export const BUGS: Bug[] = [
   WHAT_MAY_LEAVE,
   OUTAGES,
   FEATURES,
+  NARROW_CASES,
 ].flat(2);
 
 /**
