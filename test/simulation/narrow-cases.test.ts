@@ -4,7 +4,7 @@ import { expect, test } from '@jest/globals';
 import { MINUTE, SECOND } from '../../lib/platform/clock.ts';
 import { connectedWorld } from '../schedules/rig.ts';
 
-test("a verification sends no leave notice for an issue whose own delete is waiting in its window", async () => {
+test('a verification sends no leave notice for an issue whose own delete is waiting in its window', async () => {
   const world = await connectedWorld({ settings: { debounceSeconds: 200 } });
   const [id] = world.jira.populate(3);
   const hook = await world.webhook({ notifyOnLeave: true });

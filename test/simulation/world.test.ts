@@ -76,3 +76,35 @@ test('shows a log row late in a stale index', async () => {
   await world.advance(2 * MINUTE);
   expect((await world.ok('GET', '/api/logs')).items).toHaveLength(1);
 });
+
+async function forwardingScript() {
+  const world = await createWorld();
+  const receiver = world.receiver(() => ({ afterMs: 2 * SECOND }));
+  await world.ok('POST', '/api/connections', { name: 'crm', baseUrl: receiver.url });
+  const source = "request('crm', '/cases', { method: 'POST', body: { issueKey } })";
+  await world.ok('POST', '/api/scripts', { name: 'copy', source, connections: ['crm'] });
+  await world.ok('POST', '/api/webhooks', { name: 'CRM', events: ['issue'], script: 'copy' });
+  async function createIssues(count: number) {
+    for (let n = 0; n < count; n++) await world.post(world.jira.create());
+    await world.advance(5 * MINUTE);
+    return receiver.accepted.map(({ body }) => body.issueKey);
+  }
+  return { world, createIssues };
+}
+
+test('runs several scripts at once in the real sandbox, with the same calls each time', async () => {
+  async function trace() {
+    const { world, createIssues } = await forwardingScript();
+    expect((await createIssues(3)).sort()).toEqual(['ABC-1', 'ABC-2', 'ABC-3']);
+    return derivedId(JSON.stringify(world.calls));
+  }
+  expect(await trace()).toBe(await trace());
+});
+
+test('runs a script again after its instance crashed in a call', async () => {
+  const { world, createIssues } = await forwardingScript();
+  let crashes = 0;
+  world.faults.call = ({ service }) =>
+    service === 'http' && crashes++ === 0 ? { crash: 'after' } : undefined;
+  expect(await createIssues(1)).toEqual(['ABC-1', 'ABC-1']);
+});

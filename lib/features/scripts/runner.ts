@@ -8,7 +8,7 @@ import { heldPushes } from './held-pushes.ts';
 import type { RunInvocation, RunOutcome } from './invoke.ts';
 import { MAX_CONCURRENT_RUNS } from './limits.ts';
 import { saveRun } from './runs.ts';
-import { openSandbox } from './sandbox.ts';
+import type { Sandbox } from './sandbox.ts';
 import { type Runnable, type Script, scriptStore } from './store.ts';
 import { takeTurns } from './turns.ts';
 
@@ -20,9 +20,8 @@ async function eventText({ event, packedEvent }: RunInvocation): Promise<string 
 /** The script function's side of `invokeScript`. */
 export function scriptRunner(
   host: Host,
-  workerEntry: URL,
+  sandbox: Sandbox,
 ): (invocation: RunInvocation) => Promise<RunOutcome> {
-  const sandbox = openSandbox(host.clock, workerEntry);
   const turns = takeTurns(host.clock);
 
   async function runAndSave(

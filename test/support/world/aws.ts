@@ -5,6 +5,7 @@ import type { Log, Service } from '../../../lib/platform/host.ts';
 import { derivedId } from '../../../lib/platform/ids.ts';
 import { openStore } from '../../../lib/local/aws/dynalite-store.ts';
 import { dynamoDbService } from '../../../lib/local/aws/dynamodb.ts';
+import { type Invoke, lambdaService } from '../../../lib/local/aws/lambda.ts';
 import { createScheduler } from '../../../lib/local/aws/scheduler.ts';
 import { secretsService, type Vault } from '../../../lib/local/aws/secrets.ts';
 import { createStream } from '../../../lib/local/aws/stream.ts';
@@ -18,6 +19,7 @@ export interface Surroundings {
   clock: VirtualClock;
   log: Log;
   vault: Vault;
+  invoke: Invoke;
   /** How late each copy of something arrives. */
   carry(this: void, cargo: Cargo, body?: string): number[];
 }
@@ -100,7 +102,7 @@ export async function openAws(around: Surroundings, streamShards?: number) {
     sqs: sqsService(queues, around),
     scheduler: schedulerService(queues, around),
     secretsmanager: secretsService(vault, clock),
-    lambda: async () => unsupported('scripts'),
+    lambda: lambdaService(around.invoke, around.log),
   };
   return { services, stream, queues, blobs: new Map<string, Uint8Array>() };
 }

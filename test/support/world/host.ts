@@ -55,7 +55,11 @@ export function hostFor(instance: Instance, setting: Setting): Host {
     const { delayMs = 0, replyDelayMs = 0, loseReply } = call.fate ?? {};
     // A request that has left has its effect, even if its sender dies meanwhile.
     const response = await new Promise<object>((resolve) => {
-      clock.after(latencyMs() + delayMs, async () => resolve(await answer(aws, call, request)));
+      clock.after(latencyMs() + delayMs, async () => {
+        const answered = answer(aws, call, request);
+        // Time stands still while a service answers, except for an invoked function, which needs time.
+        resolve(service === 'lambda' ? answered : await answered);
+      });
     });
     await clock.sleep(latencyMs() + replyDelayMs);
     await end(call);

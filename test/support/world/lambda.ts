@@ -3,6 +3,7 @@ import { create as batch } from '../../../lambdas/batch.ts';
 import { create as deliver } from '../../../lambdas/deliver.ts';
 import { create as ingest } from '../../../lambdas/ingest.ts';
 import { create as list } from '../../../lambdas/list.ts';
+import { create as script } from '../../../lambdas/script.ts';
 import { create as timer } from '../../../lambdas/timer.ts';
 // Loaded now, since reading a module from disk would take real time in the middle of a run.
 import '../../../lib/platform/aws/blobs.ts';
@@ -12,6 +13,7 @@ import type { Host } from '../../../lib/platform/host.ts';
 import type { Invoke } from '../../../lib/local/aws/lambda.ts';
 import type { AnyHandler } from '../../../lib/local/functions.ts';
 import type { VirtualClock } from './clock.ts';
+import { sandboxOn } from './sandbox.ts';
 
 const creators = { admin, batch, deliver, ingest, list, timer };
 
@@ -35,25 +37,30 @@ export interface Invocation {
 
 /** Lambda: an idle instance is used again, a busy one is not, and one that overruns is killed. */
 export function createLambda(clock: VirtualClock, hostOf: (instance: Instance) => Host) {
-  const idle: { instance: Instance; handler: AnyHandler }[] = [];
+  const idle: ReturnType<typeof start>[] = [];
   const invocations: Invocation[] = [];
   let count = 0;
 
   function start(name: FunctionName) {
-    if (name === 'script') throw new Error('The world runs no scripts');
+    const { promise: death, resolve: die } = Promise.withResolvers<void>();
     const instance: Instance = { id: ++count, name, dead: false, kill() {} };
-    return { instance, handler: creators[name](hostOf(instance)) as AnyHandler };
+    const host = hostOf(instance);
+    const handler =
+      name === 'script' ? script(host, sandboxOn(clock, death)) : creators[name](host);
+    return { instance, die, handler: handler as AnyHandler };
   }
 
   const invoke: Invoke = async (name, event) => {
     // An idle instance can still die, of a call that its last event left running.
     const warm = idle.findLastIndex(({ instance }) => instance.name === name && !instance.dead);
-    const { instance, handler } = warm < 0 ? start(name) : idle.splice(warm, 1)[0]!;
+    const started = warm < 0 ? start(name) : idle.splice(warm, 1)[0]!;
+    const { instance, die, handler } = started;
     const invocation: Invocation = { function: name, instance: instance.id, at: clock.now() };
     invocations.push(invocation);
     const killed = new Promise<never>((_, reject) => {
       instance.kill = (cause) => {
         instance.dead = true;
+        die();
         invocation.death = cause;
         reject(new Error(cause));
       };
@@ -65,7 +72,7 @@ export function createLambda(clock: VirtualClock, hostOf: (instance: Instance) =
     } finally {
       cancel();
       invocation.endedAt = clock.now();
-      if (!instance.dead) idle.push({ instance, handler });
+      if (!instance.dead) idle.push(started);
     }
   };
 

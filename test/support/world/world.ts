@@ -41,7 +41,7 @@ export interface WorldOptions {
 
 const SECRETS = { adminToken: 'admin-token', jiraSecret: 'jira-secret', dataKey: 'data-key' };
 
-function startTriggers(aws: Aws, invoke: Invoke, { clock, log, carry }: Surroundings) {
+function startTriggers(aws: Aws, { clock, log, invoke, carry }: Surroundings) {
   const { signal: never } = new AbortController();
   setMaxListeners(0, never);
   void aws.stream.poll((event) => invoke('timer', event), never);
@@ -70,7 +70,7 @@ const gatewayOf = (host: Host, invoke: Invoke) => async (target: string, init: R
 };
 
 /**
- * The whole service but its scripts, on a virtual clock: the real handlers and SDK clients over the
+ * The whole service on a virtual clock: the real handlers and SDK clients over the
  * local stand-ins. The same seed and the same steps give the same run. It holds nothing to close.
  */
 export async function createWorld(options: WorldOptions = {}) {
@@ -89,6 +89,7 @@ export async function createWorld(options: WorldOptions = {}) {
     clock,
     log: logTo(onLog, 'runtime'),
     vault: openVault(undefined, SECRETS),
+    invoke: (name, event) => invoke(name, event),
     carry: (cargo, body) => faults.carry?.(cargo, body) ?? [usualLateness(cargo)],
   };
   const aws = await openAws(around, options.streamShards);
@@ -106,7 +107,7 @@ export async function createWorld(options: WorldOptions = {}) {
       latencyMs: () => random.between(1, 5),
     }),
   );
-  startTriggers(aws, invoke, around);
+  startTriggers(aws, around);
 
   const gateway = gatewayOf({ env, clock, randomBytes: random.bytes, log: around.log }, invoke);
   const clientWith = (secrets: { token?: string; jiraSecret?: string }) =>
