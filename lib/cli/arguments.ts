@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { readFile } from 'node:fs/promises';
 import { InvalidArgumentError, Option } from 'commander';
 import { DAY, HOUR, isoTime, MINUTE, SECOND } from '../platform/clock.ts';
+import { parseJson } from '../platform/json.ts';
 import { messageOf } from '../platform/problem.ts';
 import { usageError } from './failure.ts';
 import type { Terminal } from './terminal.ts';
@@ -74,7 +75,7 @@ export async function readText(terminal: Terminal, file: string): Promise<string
 
 export function jsonFrom(text: string, what: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseJson(text);
   } catch (error) {
     throw usageError(`${what} is not JSON: ${messageOf(error)}`);
   }

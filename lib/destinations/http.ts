@@ -19,6 +19,7 @@ import {
 } from '../platform/http/oauth.ts';
 import { retryAfterOf } from '../platform/http/retry-after.ts';
 import { sendOf } from '../platform/http/send.ts';
+import { parseJson } from '../platform/json.ts';
 import { KB } from '../platform/sizes.ts';
 import { redactedHeaders, redactedUrl, scrubbed } from '../webhooks/redaction.ts';
 import { type Credentials, rateOf, type Webhook } from '../webhooks/webhook.ts';
@@ -91,7 +92,7 @@ function outcomeOfReply(reply: Reply, now: number): Outcome {
 
 /** Throws `Unsendable`. A long list has no `payload`, but its body is that payload's JSON. */
 const urlFor = (url: string | undefined, { payload, body }: Message): string =>
-  hasTag(url) ? renderUrl(url, payload ?? (JSON.parse(body.toString()) as Body)) : (url ?? '');
+  hasTag(url) ? renderUrl(url, payload ?? (parseJson(body.toString()) as Body)) : (url ?? '');
 
 async function post(
   host: Host,

@@ -1,5 +1,5 @@
 // The entries of a batch call to SQS or SNS, which have the same shape in both.
-import type { Message, Outcome } from '../delivery/index.ts';
+import { type Message, type Outcome, Unsendable } from '../delivery/index.ts';
 import { syntaxOf } from '../payloads/templates/escape.ts';
 import { derivedId } from '../platform/ids.ts';
 import { KB } from '../platform/sizes.ts';
@@ -34,6 +34,11 @@ export const textOf = ({ body, format }: Message): string =>
   syntaxOf(format.contentType) === 'json'
     ? body.toString().replace(/[\ufffe\uffff]/g, (char) => `\\u${char.charCodeAt(0).toString(16)}`)
     : body.toString();
+
+/** A template can give an empty body, for which AWS would refuse every message in the call. */
+export async function refuseEmpty({ body }: Message): Promise<void> {
+  if (body === '') throw new Unsendable('SQS and SNS take no empty message');
+}
 
 /** AWS refuses an attribute that is empty. */
 const attributesOf = ({ deliveryId, eventType, elementId }: Message): [string, string][] =>

@@ -2,7 +2,7 @@
 import type { Host } from '../platform/host.ts';
 import { KB } from '../platform/sizes.ts';
 import { type AwsTarget, clientFor, regionOf } from './aws.ts';
-import { entryLimits, entryOf, outcomesOf, textOf } from './message-entries.ts';
+import { entryLimits, entryOf, outcomesOf, refuseEmpty, textOf } from './message-entries.ts';
 
 export function snsTarget(host: Host, arn: string): AwsTarget {
   const load = () =>
@@ -14,6 +14,7 @@ export function snsTarget(host: Host, arn: string): AwsTarget {
     arn,
     limits: entryLimits(256 * KB),
     load,
+    check: refuseEmpty,
     async describe(options) {
       const { client, GetTopicAttributesCommand } = await load();
       return client.send(new GetTopicAttributesCommand({ TopicArn: arn }), options);

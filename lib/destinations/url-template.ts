@@ -31,27 +31,51 @@ export function tagsInPath(nodes: Node[]): Set<Expression> {
   return new Set(inPath.flatMap((node) => (node.kind === 'value' ? [node.expression] : [])));
 }
 
+/** Marks where a section starts in a URL that is being filled. Percent-encoding keeps it out of values. */
+const SECTION_MARK = '\0';
+
+/** Marks each section, unless it only adds the query. */
+const withSectionMarks = (nodes: Node[]): Node[] =>
+  nodes.flatMap((node): Node[] => {
+    if (!('children' in node)) return [node];
+    const [first] = flatten(node.children);
+    if (first?.kind === 'text' && first.text.startsWith('?')) return [node];
+    return [
+      { kind: 'text', at: node.at, text: SECTION_MARK },
+      { ...node, children: withSectionMarks(node.children) },
+    ];
+  });
+
+const pathOf = (url: string): string => url.replace(/\?.*/s, '');
+
+const isLeftEmpty = (segment: string): boolean =>
+  segment !== '' && segment.replaceAll(SECTION_MARK, '') === '';
+
 function expandUrl(url: string, body: Body): string {
-  const template = parseTemplate(url);
+  const { source, nodes } = parseTemplate(url, 'url-value');
+  const template = { source, nodes: withSectionMarks(nodes) };
   const required = tagsInPath(template.nodes);
   function intercept(tag: Expression, value: unknown): unknown {
     if (required.has(tag) && textOf(value) === '')
       throw new Unsendable(`The URL's path needs {{${tag.name}}}, which this delivery lacks`);
     return value;
   }
-  return expand({ template, syntax: 'form', body, context: {}, intercept });
+  const marked = expand({ template, syntax: 'form', body, context: {}, intercept });
+  if (pathOf(marked).split('/').some(isLeftEmpty))
+    throw new Unsendable("A section leaves an empty segment in the URL's path");
+  return marked.replaceAll(SECTION_MARK, '');
 }
 
 /**
- * Fills a URL from a payload that has been redacted, percent-encoding each value. An empty value or
- * `..` in the path would send the request to another resource, such as the whole collection, so
- * either one throws `Unsendable`. No error quotes the URL's own text.
+ * Fills a URL from a payload that has been redacted, percent-encoding each value. An empty value, an
+ * empty segment or `..` in the path would send the request to another resource, such as the whole
+ * collection, so each throws `Unsendable`. No error quotes the URL's own text.
  */
 export function renderUrl(url: string, payload: Body): string {
   if (!hasPlainOrigin(url)) throw new Unsendable("A URL's origin cannot be a template");
   try {
     const rendered = expandUrl(url, payload);
-    if (DOT_SEGMENT.test(rendered.replace(/\?.*/s, '')))
+    if (DOT_SEGMENT.test(pathOf(rendered)))
       throw new Unsendable(`The URL's path would have "." or ".." as a segment`);
     if (rendered.length > MAX_URL_LENGTH)
       throw new Unsendable(`The URL would be longer than ${MAX_URL_LENGTH} characters`);

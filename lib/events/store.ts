@@ -5,6 +5,7 @@ import { getBlob, MAX_INLINE_BYTES, putBlob } from '../platform/aws/lazy-blobs.t
 import { IS_NEW, type Table, table } from '../platform/aws/table.ts';
 import { DAY, SECOND } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
+import { parseJson } from '../platform/json.ts';
 import { KB } from '../platform/sizes.ts';
 import type { Settings } from '../webhooks/settings.ts';
 import { byPosition, type EventMeta } from './event.ts';
@@ -98,7 +99,7 @@ function readEvent(host: Host, { pk, z, blob, bytes, ttl }: EventItem): StoredEv
       const compressed = blob === undefined ? z : await getBlob(host, blob);
       if (!compressed) throw new EventUnavailable('The body of a stored event is missing');
       const whole = decompress(compressed);
-      return JSON.parse(whole.toString('utf8', whole.indexOf(NEWLINE))) as Body;
+      return parseJson(whole.toString('utf8', whole.indexOf(NEWLINE))) as Body;
     },
   };
 }

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { hubSignature } from '../jira/events/signature.ts';
 import { eventsPathOf } from '../jira/site.ts';
+import { parseJson } from '../platform/json.ts';
 
 export interface ApiReply {
   status: number;
@@ -50,7 +51,7 @@ export function clientOf(
     });
     const text = await reply.text();
     const isJson = text !== '' && reply.headers.get('content-type')?.includes('json');
-    return { status: reply.status, headers: reply.headers, body: isJson ? JSON.parse(text) : text };
+    return { status: reply.status, headers: reply.headers, body: isJson ? parseJson(text) : text };
   }
   return {
     api: (method, path, body, headers) =>

@@ -10,7 +10,7 @@ import { siteUrlOf } from '../jira/connection.ts';
 import type { Body, Issue } from '../jira/events/body.ts';
 import { siteOf } from '../jira/site.ts';
 import type { Host } from '../platform/host.ts';
-import type { Json } from '../platform/json.ts';
+import { type Json, wellFormed } from '../platform/json.ts';
 import { LongText } from '../platform/long-text.ts';
 import { formatOf, loadFormat, type PayloadFormat } from '../webhooks/format.ts';
 import type { Webhook } from '../webhooks/webhook.ts';
@@ -54,10 +54,18 @@ export async function renderPayload(
   host: Host,
   format: PayloadFormat,
   payload: Body,
-  { targetHost, people, issues, slackIds, siteId = '' }: Inputs = {},
+  { targetHost, people, issues, slackIds, keepsSurrogates, siteId = '' }: Inputs = {},
 ): Promise<string> {
   const siteUrl = isRendered(format) ? await siteUrlOf(host, { siteId }) : undefined;
-  const context = { siteUrl, jql: format.jql, targetHost, people, issues, slackIds };
+  const context = {
+    siteUrl,
+    jql: format.jql,
+    targetHost,
+    people,
+    issues,
+    slackIds,
+    keepsSurrogates,
+  };
   return render(format, payload, context).catch(rethrowAsUnsendable);
 }
 
@@ -65,6 +73,7 @@ export async function renderPayload(
 async function joinParts(
   parts: AsyncIterable<Body>,
   limits: Limits,
+  { keepsSurrogates }: Inputs,
   site?: string,
 ): Promise<LongText> {
   const text = new LongText();
@@ -74,7 +83,8 @@ async function joinParts(
   for await (last of parts) {
     const issues = redact(last, limits).issues as Issue[];
     if (issues.length === 0) continue;
-    text.append((issueCount > 0 ? ',' : '') + JSON.stringify(issues).slice(1, -1));
+    const json = JSON.stringify(keepsSurrogates ? issues : wellFormed(issues));
+    text.append((issueCount > 0 ? ',' : '') + json.slice(1, -1));
     issueCount += issues.length;
   }
   const hookwell = JSON.stringify({ ...(last.hookwell as Json), issueCount, site });
@@ -116,7 +126,7 @@ export async function buildBody(
   if (policy.parts && !isRendered(format))
     return {
       format,
-      body: await joinParts(policy.parts(host, source), limitsOf(format, inputs), site),
+      body: await joinParts(policy.parts(host, source), limitsOf(format, inputs), inputs, site),
     };
   const built = await buildPayload(host, format, source);
   const payload = { ...built, hookwell: { ...(built.hookwell as Json), site } };

@@ -1,4 +1,5 @@
 import type { Body } from '../jira/events/body.ts';
+import { wellFormed } from '../platform/json.ts';
 import type { Preset } from '../webhooks/presets.ts';
 import { type ChatOptions, composeMessage, type Lookups, messageLookups } from './chat/compose.ts';
 import { writeDiscord } from './chat/discord.ts';
@@ -36,18 +37,20 @@ const asTemplateError = (error: unknown): unknown =>
  * The text to send for a delivery body. The same arguments always give the same text, so a request
  * that may have landed can be rebuilt byte for byte. Throws `TemplateError`.
  */
-export async function render(format: Format, body: Body, context: RenderContext): Promise<string> {
+export async function render(format: Format, given: Body, context: RenderContext): Promise<string> {
   const { template, preset, slack, contentType } = format;
   try {
     if (preset) {
-      const draft = await composeMessage(format, body, context);
+      const draft = await composeMessage(format, given, context);
       const members = { ...context.slackIds, ...slack?.users };
       const write: Writer = slack ? (message) => writeSlack(message, members) : WRITERS[preset];
       return JSON.stringify(fitMessage(draft, write));
     }
+    // A chat message needs no such pass, since `printable` has seen each text that it shows.
+    const body = context.keepsSurrogates ? given : wellFormed(given);
     if (template === undefined) return JSON.stringify(body);
     const syntax = syntaxOf(contentType);
-    return expand({ template: parseTemplate(template), syntax, body, context });
+    return expand({ template: parseTemplate(template), syntax, body, context }).toWellFormed();
   } catch (error) {
     throw asTemplateError(error);
   }

@@ -1,4 +1,5 @@
 // Masks credentials in API replies, in the log, and in the replies that receivers and services give.
+import { parseJsonOr } from '../platform/json.ts';
 import { type Destinations, secretDestinationOf } from './destination.ts';
 import type { Credentials } from './webhook.ts';
 
@@ -42,12 +43,33 @@ function secretsInUrl(url: string | undefined): string[] {
   ];
 }
 
-/** A header's value, each word after a scheme such as `Bearer`, and the password inside `Basic`. */
-export function secretsInHeader(value: string): string[] {
+/** Headers that describe a request, and hold no secret however long they are. */
+export const PUBLIC_HEADER = /^(accept(-\w+)?|content-type|user-agent|.*version)$/i;
+
+const CREDENTIAL_HEADER =
+  /auth(?!or(?!i[sz]))|token|key|secret|pass|pwd|credential|signature|hmac|cookie|session|jwt|bearer/i;
+const CREDENTIAL_SCHEME = /^(basic|bearer|token) /i;
+
+/** Under any other name, a shorter value is taken for an id or a setting, which replies also hold. */
+const SHORTEST_UNNAMED_SECRET = 16;
+
+/** Each word after a scheme such as `Bearer`, the password inside `Basic`, and the values in JSON. */
+function partsOfCredential(value: string): string[] {
   const words = value.replace(/^[a-z-]+ /i, '').split(' ');
   const basic = /^Basic /i.test(value) ? Buffer.from(value.slice(6), 'base64').toString() : '';
-  return [value, ...words, basic, basic.slice(basic.indexOf(':') + 1)];
+  const quoted = value.match(/(?<=": ?")[^"]+/g) ?? [];
+  return [...words, basic, basic.slice(basic.indexOf(':') + 1), ...quoted];
 }
+
+/** The texts to mask in a reply to a request that had these headers. */
+export const secretsInHeaders = (headers: Record<string, string>): string[] =>
+  Object.entries(headers).flatMap(([name, value]) => {
+    if (PUBLIC_HEADER.test(name)) return [];
+    const isNamed = CREDENTIAL_HEADER.test(name);
+    if (!isNamed && value.length < SHORTEST_UNNAMED_SECRET) return [];
+    const hasParts = isNamed || CREDENTIAL_SCHEME.test(value) || value.startsWith('{');
+    return hasParts ? [value, ...partsOfCredential(value)] : [value];
+  });
 
 /** Receivers quote what they were sent ("Cannot POST /T00/B00/key"), and replies are logged. */
 export function scrubbed(
@@ -60,15 +82,17 @@ export function scrubbed(
     previous?.secret,
     oauth?.clientSecret,
     ...more,
-    ...Object.values(headers).flatMap(secretsInHeader),
+    ...secretsInHeaders(headers),
     ...secretsInUrl(url),
     ...secretsInUrl(oauth?.tokenUrl),
   ]);
 }
 
-/** Hides each secret, as it is and as a URL or JSON would spell it. */
-export function maskSecrets(text: string, given: (string | undefined)[]): string {
-  const secrets = given
+type Secrets = (string | undefined)[];
+
+/** Each secret as it is and as a URL or JSON would spell it, longest first. */
+function spellingsOf(secrets: Secrets): string[] {
+  const spellings = secrets
     .filter((each): each is string => each !== undefined && each.length >= SHORTEST_SECRET)
     .flatMap((each) => [
       each,
@@ -76,7 +100,30 @@ export function maskSecrets(text: string, given: (string | undefined)[]): string
       new URLSearchParams({ '': each }).toString().slice(1),
       JSON.stringify(each).slice(1, -1),
       each.replaceAll('/', '\\/'),
-    ])
-    .sort((a, b) => b.length - a.length);
-  return secrets.reduce((result, each) => result.replaceAll(each, HIDDEN), text);
+    ]);
+  return [...new Set(spellings)].sort((a, b) => b.length - a.length);
+}
+
+const hide = (text: string, spellings: string[]): string =>
+  spellings.reduce((result, each) => result.replaceAll(each, HIDDEN), text);
+
+export const maskText = (text: string, secrets: Secrets): string =>
+  hide(text, spellingsOf(secrets));
+
+const JSON_STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+/**
+ * Hides the secrets in a reply's body. JSON stays valid and keeps its layout: each string is masked
+ * once it has been parsed, and a number only if the whole of it is a secret.
+ */
+export function maskSecrets(body: string, secrets: Secrets): string {
+  const spellings = spellingsOf(secrets);
+  if (spellings.length === 0 || parseJsonOr(body, undefined) === undefined)
+    return hide(body, spellings);
+  return body.replace(JSON_STRING_OR_NUMBER, (token) => {
+    if (!token.startsWith('"')) return spellings.includes(token) ? `"${HIDDEN}"` : token;
+    const text = JSON.parse(token) as string;
+    const masked = hide(text, spellings);
+    return masked === text ? token : JSON.stringify(masked);
+  });
 }

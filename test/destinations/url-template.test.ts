@@ -16,6 +16,13 @@ test.each([
   ['/a?q=/{{value}}', '..', '/a?q=/..'],
   ['/a/{{value | default "none"}}', undefined, '/a/none'],
   ['/a{{#value}}/{{.}}{{/value}}', undefined, '/a'],
+  ['/a/{{#value}}{{id}}{{/value}}/', { id: 7 }, '/a/7/'],
+  ['/a/{{#value}}{{id}}{{/value}}{{^value}}none{{/value}}', null, '/a/none'],
+  ['/a/{{#value}}?q={{.}}{{/value}}', undefined, '/a/'],
+  ['/a?q=/{{#value}}{{.}}{{/value}}', undefined, '/a?q=/'],
+  ['/a/{{value | url}}?q={{value | url}}', 'a b/c', '/a/a%20b%2Fc?q=a%20b%2Fc'],
+  ['/a/{{value | url | default "x/y"}}', undefined, '/a/x%2Fy'],
+  ['/a/{{value | url | url}}', 'a b', '/a/a%2520b'],
 ])('%s with %j is %s', (template, value, wanted) => {
   expect(render(template, value)).toBe(wanted);
 });
@@ -23,6 +30,10 @@ test.each([
 test.each([
   ['/a/{{value}}', undefined, /needs \{\{value\}\}/],
   ['/a/b-{{value}}?q=1', '', /needs \{\{value\}\}/],
+  ['/users/{{#value}}{{accountId}}{{/value}}', null, /empty segment/],
+  ['/a/{{#value}}{{.}}{{/value}}/b?q=1', [], /empty segment/],
+  ['/a/{{#value}}{{#id}}{{.}}{{/id}}{{/value}}', {}, /empty segment/],
+  ['/a/{{^value}}none{{/value}}', 1, /empty segment/],
   ['/a/{{value}}/b', '..', /as a segment/],
   ['/a/{{value}}{{value}}', '.', /as a segment/],
   ['/a?q={{value}}', 'x'.repeat(9000), /longer than/],

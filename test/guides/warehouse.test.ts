@@ -69,10 +69,11 @@ test("the query gives each issue's current state, after edits, a delete, a move,
   const prefix = join(root, 'my-warehouse/jira');
   cpSync(join(prefix, readdirSync(prefix)[0]), join(prefix, 'dt=2999-01-01'), { recursive: true });
   await post(jira.edit(edited, { summary: 'Two\nlines, "quoted" 🚀', status: 'Done' }));
+  await post(jira.edit(kept, { summary: 'Kept \ud83d' }));
   await post(jira.delete(deleted));
   await post(jira.edit(moved, { project: 'OPS' }));
   await expectRows([
-    { id: kept, key: 'ABC-1', summary: 'Kept' },
+    { id: kept, key: 'ABC-1', summary: 'Kept \ufffd' },
     { id: edited, key: 'ABC-2', summary: 'Two\nlines, "quoted" 🚀', status: 'Done' },
   ]);
 

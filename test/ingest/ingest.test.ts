@@ -73,6 +73,7 @@ test.each([
   ['[]', /JSON object/],
   ['null', /JSON object/],
   [`{"a":${'['.repeat(100_000)}${']'.repeat(100_000)}}`, /limit of 200 levels/],
+  [`{"a":${'['.repeat(100_000)}1e999${']'.repeat(100_000)}}`, /limit of 200 levels/],
 ])('bad body %# gets 400 with the cause', async (body, cause) => {
   expect(await service.postEvent(body)).toMatchObject({
     status: 400,
@@ -133,7 +134,7 @@ test('a custom event is delivered with its data', async () => {
 test.each([
   ['{"eventType":"avi:jira:updated:issue","elementId":"1"}', 'eventType'],
   ['{"eventType":"custom:a"}', 'elementId'],
-  ['{"eventType":"custom:a","elementId":1,"data":{"id":12345678901234567891}}', 'data'],
+  ['{"eventType":"custom:a","elementId":1.5}', 'elementId'],
 ])('the custom event %s is refused at its field', async (body, field) => {
   expect(await service.api('POST', '/api/events', body)).toMatchObject({
     status: 400,

@@ -172,3 +172,20 @@ test('a reply can be sent back, but credentials do not follow baseUrl to another
   await expect(patch({ ...shown, baseUrl: other.url })).rejects.toThrow(/given again/);
   await expect(patch({ baseUrl: `${crm.url}?key=1` })).rejects.toThrow(/^baseUrl: .*query/);
 });
+
+test('a header that is no secret leaves the reply intact, and a numeric key leaves it valid', async () => {
+  const headers = { orgId: '238929', 'X-Api-Key': '555123' };
+  await rig.call('POST', 'connections', { name: 'desk', baseUrl: crm.url, headers });
+  crm.respond({ body: '{"id": "2389291", "orgId": 238929, "key": 555123, "count": 5551234}' });
+  expect(await resultOf(`return request('desk').body`, ['desk'])).toEqual({
+    id: '2389291',
+    orgId: 238929,
+    key: '***',
+    count: 5551234,
+  });
+});
+
+test('text that a script cuts through an emoji is sent well-formed', async () => {
+  await resultOf(`request('crm', '', { method: 'POST', body: { text: 'Go 🚀'.slice(0, 4) } })`);
+  expect(crm.requests).toMatchObject([{ json: { text: 'Go \ufffd' } }]);
+});

@@ -27,8 +27,8 @@ test.each(['{{comment.body}}', '{{{comment.body}}}', '{{&comment.body}}'])(
     await fc.assert(
       fc.asyncProperty(fc.string({ unit: 'binary' }), async (body) => {
         expect(await json(`{"t":"${tag}", "q\\"": ${tag} }`, { comment: { body } })).toEqual({
-          t: body,
-          'q"': body,
+          t: body.toWellFormed(),
+          'q"': body.toWellFormed(),
         });
       }),
       { seed: 1, examples: [[AWKWARD], ['", "admin": "yes'], ['\uD83D']] },

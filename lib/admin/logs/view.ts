@@ -105,7 +105,7 @@ export async function requireLog(host: Host, id: string): Promise<LogItem> {
 
 export const shownBody = (body: string): ShownBody =>
   body.length > MAX_SHOWN_CHARS
-    ? { body: body.slice(0, MAX_SHOWN_CHARS), truncated: true }
+    ? { body: body.slice(0, MAX_SHOWN_CHARS).toWellFormed(), truncated: true }
     : { body };
 
 /**

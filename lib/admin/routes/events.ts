@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { EVENT_TYPES, FAMILIES } from '../../jira/events/catalogue.ts';
 import { fitsKey, MAX_NAME_BYTES } from '../../jira/events/naming.ts';
 import { randomId } from '../../platform/ids.ts';
-import { hasInexactInteger, INEXACT_INTEGER } from '../../platform/json.ts';
+import { digitsOf } from '../../platform/json.ts';
 import { ingest, type Ingested } from '../../features/ingest/ingest.ts';
 import { type Route, route } from './route.ts';
 
@@ -13,6 +13,9 @@ export const ingestedSchema: z.ZodType<Ingested> = z.object({
 
 const name = z.string().min(1).refine(fitsKey, `is over the limit of ${MAX_NAME_BYTES} bytes`);
 
+/** An id can have more digits than `z.int` takes. */
+const integerAsText = (id: unknown): unknown => digitsOf(id)?.match(/^-?\d+$/)?.[0] ?? id;
+
 const customEventSchema = z.strictObject({
   site: z
     .string()
@@ -20,11 +23,8 @@ const customEventSchema = z.strictObject({
     .optional()
     .describe('Only webhooks of this site get it. By default, `default`'),
   eventType: name.regex(/^custom:[^\s\p{Cc}]+$/u, 'must be custom:<name>, with no spaces'),
-  elementId: z.union([name, z.int()], 'must be text or an integer'),
-  data: z
-    .unknown()
-    .refine((data) => !hasInexactInteger(data), INEXACT_INTEGER)
-    .optional(),
+  elementId: z.preprocess(integerAsText, z.union([name, z.int()], 'must be text or an integer')),
+  data: z.unknown().optional(),
 });
 
 const eventTypesSchema = z.object({

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Json } from '../../platform/json.ts';
+import { type Json, mapLeaves, rounded } from '../../platform/json.ts';
 import { invalid } from '../../platform/problem.ts';
 import { validated } from '../../platform/validate.ts';
 import type { RouteSpec } from './route.ts';
@@ -34,8 +34,21 @@ function withoutUnset(schema: z.ZodType, given: Json): Json {
   );
 }
 
+/** The keys that carry a caller's own data, or its id, which Hookwell passes on unchanged. */
+const DATA_KEYS = new Set(['data', 'elementId', 'event', 'payload']);
+
+/** Any other number is a setting, which a schema must see as a number however many digits it has. */
+const withSettingsRounded = (body: Json): Json =>
+  Object.fromEntries(
+    Object.entries(body).map(([key, value]) => [
+      key,
+      DATA_KEYS.has(key) ? value : mapLeaves(value, rounded),
+    ]),
+  );
+
 /** Refuses a key that the route does not declare, unless its schema is a `looseObject`. */
-export function parseBody({ method, body = NO_BODY }: RouteSpec, given: Json): unknown {
+export function parseBody({ method, body = NO_BODY }: RouteSpec, sent: Json): unknown {
+  const given = withSettingsRounded(sent);
   const schema = body instanceof z.ZodObject && !body.def.catchall ? body.strict() : body;
   // In a PATCH, null clears a key.
   return validated(schema, method === 'patch' ? given : withoutUnset(schema, given));

@@ -1,5 +1,13 @@
 import type * as z from 'zod';
-import { idAt, isObject, type Json, own, parseJsonOr } from '../../platform/json.ts';
+import {
+  idAt,
+  isObject,
+  type Json,
+  mapLeaves,
+  own,
+  parseJsonOr,
+  rounded,
+} from '../../platform/json.ts';
 import type { Terminal } from '../terminal.ts';
 import type { Path } from './document.ts';
 import { causesOf, yamlWording } from './faults.ts';
@@ -83,7 +91,7 @@ function readingsOf(
     return { options: [text, ...PLACEHOLDERS], isUnknown: true };
   if (isHidden(text)) checkHidden(reading, path, at, given, saved);
   // A variable holds text, which is read as JSON where a number, a boolean or a list is wanted.
-  const typed = text === given ? text : (parseJsonOr(text, text) ?? text);
+  const typed = text === given ? text : (mapLeaves(parseJsonOr(text, text), rounded) ?? text);
   return { options: typeof typed === 'string' || isObject(typed) ? [text] : [text, typed] };
 }
 

@@ -1,3 +1,4 @@
+import { parseJson } from '../../platform/json.ts';
 import { invalid } from '../api/client.ts';
 import { findAmbiguousNumber, parseDuration } from './durations.ts';
 
@@ -36,7 +37,7 @@ export function namesOf(typed: string): string[] | null {
 
 export function jsonOf(field: string, typed: string): unknown {
   try {
-    return JSON.parse(typed.trim());
+    return parseJson(typed.trim());
   } catch (error) {
     throw invalid(field, `is not JSON. ${(error as Error).message}`);
   }

@@ -12,7 +12,7 @@ function kindOf(token: string): string {
   return token.startsWith('"') ? 'string' : 'literal';
 }
 
-/** Indents JSON, unless parsing would change it, as it does with very long numbers. */
+/** Indents JSON, unless that would change its spelling, as it would for `1.0` or a repeated key. */
 function shown(text: string): string | (string | VNode)[] {
   const value = parseJsonOr(text, undefined);
   if (value === undefined) return text;

@@ -1,9 +1,11 @@
 // A script queue, as a webhook's destination.
-import type { Destination, Message, Outcome } from '../../delivery/index.ts';
+import { type Destination, type Message, type Outcome, Unsendable } from '../../delivery/index.ts';
 import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
+import { parseJson } from '../../platform/json.ts';
 import { messageOf, Problem } from '../../platform/problem.ts';
 import { MAX_PAYLOAD_BYTES } from './limits.ts';
+import { storedJson } from './payload.ts';
 import { pushMessage } from './push.ts';
 import { queueStore } from './queue.ts';
 
@@ -19,7 +21,7 @@ async function push(host: Host, name: string, { deliveryId, body }: Message): Pr
       return { kind: 'unavailable', code: 'refused', statusCode: 404, error };
     }
     const { message } = await pushMessage(host, queue, {
-      payload: JSON.parse(body.toString()),
+      payload: parseJson(body.toString()),
       idempotencyKey: `delivery ${deliveryId}`,
     });
     return { kind: 'accepted', statusCode: 200, response: JSON.stringify({ id: message.id }) };
@@ -35,6 +37,15 @@ async function push(host: Host, name: string, { deliveryId, body }: Message): Pr
   }
 }
 
+/** A payload that no queue takes says nothing about this queue's health, so it is never pushed. */
+async function check({ body }: Message): Promise<void> {
+  try {
+    storedJson('payload', parseJson(body.toString()));
+  } catch (error) {
+    throw new Unsendable(`A queue cannot take this body: ${messageOf(error)}`);
+  }
+}
+
 export function queueDestination(host: Host, name: string): Destination {
   return {
     limits: {
@@ -43,6 +54,7 @@ export function queueDestination(host: Host, name: string): Destination {
       timeMs: PUSH_TIME_MS,
       concurrency: PUSHES_AT_ONCE,
     },
+    check,
     send: ([message]) => push(host, name, message as Message),
   };
 }

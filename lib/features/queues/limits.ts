@@ -5,7 +5,8 @@ import { KB } from '../../platform/sizes.ts';
  * Measured as JSON in UTF-8. A payload must fit a 400 KB item, and a 1 MB SQS message once escaped.
  */
 export const MAX_PAYLOAD_BYTES = 256 * KB;
-export const MAX_PAYLOAD_DEPTH = 200;
+/** An event nests up to 200 levels, and a delivery's history, a batch or a template adds to those. */
+export const MAX_PAYLOAD_DEPTH = 250;
 export const MAX_COUNT = 500;
 
 export const REST_LEASE_SECONDS = 300;

@@ -1,5 +1,6 @@
 import type * as z from 'zod';
 import { isoTime, optionalTime, SECOND } from '../../platform/clock.ts';
+import { parseJson } from '../../platform/json.ts';
 import { messageId } from './message-id.ts';
 import type { messageView } from './message-schema.ts';
 import type { Placement, Status } from './place.ts';
@@ -57,7 +58,7 @@ export function viewOf(queue: Queue, message: Message, now: number): MessageView
   const ifAhead = (at = 0): string | undefined => optionalTime(at > now ? at : undefined);
   return {
     id: messageId(queue.name, key),
-    payload: JSON.parse(payload),
+    payload: parseJson(payload),
     priority,
     status: statusAt(message, now),
     attempts,

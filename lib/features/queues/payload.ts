@@ -1,22 +1,13 @@
-import { hasInexactInteger, INEXACT_INTEGER } from '../../platform/json.ts';
+import { nestsDeeper } from '../../platform/json.ts';
 import { invalid, Problem } from '../../platform/problem.ts';
 import { KB } from '../../platform/sizes.ts';
 import { MAX_PAYLOAD_BYTES, MAX_PAYLOAD_DEPTH } from './limits.ts';
 
-function check(field: string, value: unknown, depth: number): void {
-  if (typeof value === 'number' && !Number.isFinite(value))
-    throw invalid(field, 'holds a number that is too large for JSON');
-  if (typeof value !== 'object' || value === null) return;
-  if (depth === MAX_PAYLOAD_DEPTH)
-    throw invalid(field, `is nested deeper than the limit of ${MAX_PAYLOAD_DEPTH} levels`);
-  for (const inner of Object.values(value)) check(field, inner, depth + 1);
-}
-
 /** The stored form of a message's payload, or of a value in the store, that arrived as JSON. */
 export function storedJson(field: 'payload' | 'value', value: unknown): string {
   if (value === undefined) throw invalid(field, 'is required, and must be a JSON value');
-  check(field, value, 0);
-  if (hasInexactInteger(value)) throw invalid(field, INEXACT_INTEGER);
+  if (nestsDeeper(value, MAX_PAYLOAD_DEPTH))
+    throw invalid(field, `is nested deeper than the limit of ${MAX_PAYLOAD_DEPTH} levels`);
   const text = JSON.stringify(value);
   const bytes = Buffer.byteLength(text);
   if (bytes <= MAX_PAYLOAD_BYTES) return text;

@@ -4,6 +4,7 @@ import { Problem } from '../../platform/problem.ts';
 import { connectionCalls } from './connection-calls.ts';
 import { callJira } from './jira-calls.ts';
 import { CALL_LIMITS } from './limits.ts';
+import { hasLongInteger, withLongNumbersAsText } from './numbers.ts';
 import { type QueueCaller, queueCalls } from './queue-calls.ts';
 import { runSite } from './run-site.ts';
 import type { Calls } from './sandbox.ts';
@@ -20,6 +21,7 @@ const KINDS = new Map<string, Kind>([
   ['requestJira', 'Jira'],
 ]);
 
+const STORES_JSON = /^(store\.set|queue\.push(For)?)$/;
 const READS_OR_PUSHES = /^(store\.get|queue\.(push|peek|size|stats)(For)?)$/;
 
 /** Whether a call may change anything, other than by a push. */
@@ -47,9 +49,11 @@ export function scriptCalls(host: Host, script: Runnable, caller: QueueCaller): 
     if (!kind) return { error: `There is no ${name}` };
     if (++made[kind] > CALL_LIMITS[kind])
       return { error: `${name}: over the call limit of ${CALL_LIMITS[kind]} ${kind} calls a run` };
+    if (STORES_JSON.test(name) && hasLongInteger(args))
+      return { error: `${name}: has an integer too large to keep exactly; send it as a string` };
     try {
       if (mayWrite(kind, name, args)) await caller.held?.release();
-      return { value: await handlers[kind](method, args) };
+      return { value: withLongNumbersAsText(await handlers[kind](method, args)) };
     } catch (error) {
       if (error instanceof Problem) return { error: `${name}: ${error.message}` };
       host.log.error("A script's call failed", { method: name, error });

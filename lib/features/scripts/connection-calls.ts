@@ -4,9 +4,15 @@ import type { Exchange, Reply } from '../../platform/exchange.ts';
 import type { Host } from '../../platform/host.ts';
 import { basicCredentials, sendWithToken } from '../../platform/http/oauth.ts';
 import { sendOf } from '../../platform/http/send.ts';
+import { parseJsonOr, wellFormed } from '../../platform/json.ts';
 import { invalid, Problem } from '../../platform/problem.ts';
 import { MB } from '../../platform/sizes.ts';
-import { maskSecrets, secretsInHeader } from '../../webhooks/redaction.ts';
+import {
+  maskSecrets,
+  maskText,
+  PUBLIC_HEADER,
+  secretsInHeaders,
+} from '../../webhooks/redaction.ts';
 import { httpMethod, parseArguments } from './arguments.ts';
 import { connectionUrl } from './connection-url.ts';
 import {
@@ -17,9 +23,6 @@ import {
   UNREADABLE_CREDENTIALS,
 } from './connection.ts';
 import { MAX_REPLY_BYTES, REQUEST_TIMEOUT_SECONDS } from './limits.ts';
-
-/** Headers of a connection that hold no secret. Hiding their values would garble replies. */
-const PUBLIC_HEADER = /^(accept(-\w+)?|content-type|user-agent|.*version)$/i;
 
 const requestArguments = {
   connection: z.string("must be a connection's name"),
@@ -46,30 +49,13 @@ const lowerCased = (headers: Record<string, string> = {}): Record<string, string
   Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]));
 
 function secretsOf({ headers = {}, oauth }: ConnectionCredentials): string[] {
-  const inHeaders = Object.entries(headers)
-    .filter(([name]) => !PUBLIC_HEADER.test(name))
-    .flatMap(([, value]) => secretsInHeader(value));
+  const inHeaders = secretsInHeaders(headers);
   return oauth ? [...inHeaders, oauth.clientSecret, basicCredentials(oauth)] : inHeaders;
-}
-
-/** A service's id may have more digits than a number holds, and is then given as text. */
-function keepLongIntegers(
-  _key: string,
-  value: unknown,
-  { source = '' }: { source?: string } = {},
-): unknown {
-  return /^-?\d+$/.test(source) && !Number.isSafeInteger(value) ? source : value;
 }
 
 function parseBody(text: string, contentType = 'json'): unknown {
   if (text === '') return null;
-  try {
-    return /json/i.test(contentType) || /^\s*[[{]/.test(text)
-      ? JSON.parse(text, keepLongIntegers)
-      : text;
-  } catch {
-    return text;
-  }
+  return /json/i.test(contentType) || /^\s*[[{]/.test(text) ? parseJsonOr(text, text) : text;
 }
 
 /** A service may quote the request in its reply, so the connection's secrets are masked there. */
@@ -81,7 +67,7 @@ function responseOf({ status, headers, body, truncated }: Reply, secrets: string
     );
   const shown = Object.entries(headers)
     .filter(([name]) => name !== 'set-cookie')
-    .map(([name, value]) => [name, maskSecrets(value, secrets)]);
+    .map(([name, value]) => [name, maskText(value, secrets)]);
   return {
     ok: status >= 200 && status < 300,
     status,
@@ -134,7 +120,7 @@ export function connectionCalls(
           ...Object.fromEntries(replaceable),
           ...(token && { authorization: `Bearer ${token}` }),
         },
-        body: isJson ? JSON.stringify(body) : ((body as string | null) ?? undefined),
+        body: isJson ? JSON.stringify(wellFormed(body)) : ((body as string | null) ?? undefined),
         timeoutMs: REQUEST_TIMEOUT_SECONDS * SECOND,
         maxReplyBytes: MAX_REPLY_BYTES,
       });

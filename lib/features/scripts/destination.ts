@@ -3,6 +3,7 @@ import type { Destination, Message, Outcome } from '../../delivery/index.ts';
 import { batchLimitsOf, combine } from '../../destinations/batch.ts';
 import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
+import { parseJson } from '../../platform/json.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
 import { invokeScript } from './invoke.ts';
 import { SCRIPT_TIME_LIMIT_SECONDS } from './limits.ts';
@@ -17,7 +18,7 @@ async function runScript(
   { deliveryId, body }: Message,
   isBatch: boolean,
 ): Promise<Outcome> {
-  const event: unknown = JSON.parse(body.toString());
+  const event = parseJson(body.toString());
   const invoked = await invokeScript(host, {
     script,
     runId: deliveryId,

@@ -88,7 +88,7 @@ export async function loadEngine(send: Send): Promise<Engine> {
     const ranOut = /^InternalError: (out of memory|string too long)/.test(message ?? '');
     if (wasmMemory.exhausted || ranOut) return failure(OVER_MEMORY_LIMIT);
     return 'message' in outcome
-      ? failure(String(message).slice(0, MAX_ERROR_CHARS), line)
+      ? failure(String(message).slice(0, MAX_ERROR_CHARS).toWellFormed(), line)
       : outcome;
   }
 

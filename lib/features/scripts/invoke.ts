@@ -8,6 +8,7 @@ import {
 import type { Host } from '../../platform/host.ts';
 import type { ConsumerContext } from './consumer-run.ts';
 import type { Activity } from './backoff.ts';
+import { withLongNumbersAsText } from './numbers.ts';
 import type { ScriptRun, Trigger } from './runs.ts';
 import type { Runnable } from './store.ts';
 
@@ -41,7 +42,7 @@ async function requestText(request: RunRequest): Promise<string | undefined> {
 }
 
 export async function invokeScript(host: Host, request: RunRequest): Promise<RunOutcome> {
-  const text = await requestText(request);
+  const text = await requestText({ ...request, event: withLongNumbersAsText(request.event) });
   if (!text) {
     const error = "The event is over Lambda's request limit of 6 MB, even when compressed";
     return { kind: 'ran', run: { ok: false, logs: [], error } };

@@ -4,7 +4,7 @@ import { succeeded } from '../../jira/http.ts';
 import { requestJira } from '../../jira/request.ts';
 import type { Site } from '../../jira/site.ts';
 import type { Host } from '../../platform/host.ts';
-import { idAt, parseJsonOr } from '../../platform/json.ts';
+import { idAt, parseJsonOr, wellFormed } from '../../platform/json.ts';
 import { Problem } from '../../platform/problem.ts';
 import { httpMethod, parseArguments } from './arguments.ts';
 import { withWriteAnnounced, recordWrite } from './own-writes.ts';
@@ -74,7 +74,7 @@ export async function callJira(
   const { path, options } = parseArguments(jiraArguments, args);
   const [pathname = ''] = path.split('?', 1);
   const { method } = options;
-  const body = parsedIfJson(options.body);
+  const body = wellFormed(parsedIfJson(options.body));
   const reads = method === 'GET' || (method === 'POST' && READING_POST.test(pathname));
   if (!reads && !jiraWrite)
     throw new Problem(403, `${method} ${pathname} may change Jira, which needs jiraWrite`);

@@ -6,6 +6,7 @@ import { inPartition, IS_NEW, type Table, table } from '../../platform/aws/table
 import { optionalTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { randomFraction, randomId } from '../../platform/ids.ts';
+import { parseJson } from '../../platform/json.ts';
 import { CONCURRENT_CHANGE, conflict, invalid } from '../../platform/problem.ts';
 import { endAfter } from '../queues/message.ts';
 import { storedJson } from '../queues/payload.ts';
@@ -69,7 +70,7 @@ const itemOf = (sk: string, value: string, writes: string[], expiresAt?: number)
 /** Undefined if the key is absent or has expired. */
 export async function getValue(host: Host, key: string): Promise<unknown> {
   const item = await itemsOf(host).get({ pk: PARTITION, sk: key });
-  return isLive(host, item) ? JSON.parse(item.value) : undefined;
+  return isLive(host, item) ? parseJson(item.value) : undefined;
 }
 
 export async function setValue(
@@ -105,7 +106,7 @@ export async function incrementValue(host: Host, key: string, by: number): Promi
   for (let tries = 1; tries <= MAX_INCREMENT_TRIES; tries++) {
     const seen = await read();
     const live = isLive(host, seen) ? seen : undefined;
-    const sum = sumOf(live ? JSON.parse(live.value) : 0, by);
+    const sum = sumOf(live ? parseJson(live.value) : 0, by);
     const [mine, previous] = [randomId(host), seen?.writes[0]];
     const writes = [mine, ...(seen?.writes ?? [])].slice(0, REMEMBERED_WRITES);
     const written = await items.put(itemOf(key, String(sum), writes, live?.expiresAt), {
@@ -141,7 +142,7 @@ export async function listEntries(
       .filter((item) => isLive(host, item))
       .map(({ sk, value, expiresAt }) => ({
         key: sk,
-        value: JSON.parse(value),
+        value: parseJson(value),
         expiresAt: optionalTime(expiresAt),
       })),
     next: page.next || page.items.length > limit ? read.at(-1)?.sk : undefined,

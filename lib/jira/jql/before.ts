@@ -1,6 +1,6 @@
 // Evaluates a filter on the state that an issue had just before an edit. That state is rebuilt from
 // the event's body and changelog, so Jira is not asked.
-import { idAt, isObject, own } from '../../platform/json.ts';
+import { idAt, isObject, own, rounded } from '../../platform/json.ts';
 import { isBookkeeping } from '../bookkeeping.ts';
 import { type ChangeItem, changeItemsOf, type Issue } from '../events/body.ts';
 import { typeNamed } from '../events/catalogue.ts';
@@ -39,7 +39,7 @@ function oldList(present: unknown, items: ChangeItem[]): unknown {
 /** A changelog does not give a custom field's type, so the present value must show it. */
 function oldCustomValue(present: unknown, id: string | undefined, text: string): unknown {
   if (typeof present === 'string') return text;
-  if (typeof present === 'number') return Number(text);
+  if (typeof rounded(present) === 'number') return Number(text);
   const isOption = isObject(present) && 'value' in present && !text.startsWith('Parent values');
   return isOption ? { id, value: text } : { id: id ?? text };
 }

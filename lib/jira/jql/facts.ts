@@ -1,5 +1,5 @@
 import type { Issue } from '../events/body.ts';
-import { idAt, isObject, own } from '../../platform/json.ts';
+import { idAt, isObject, own, rounded } from '../../platform/json.ts';
 import { projectKeyIn } from '../issue-key.ts';
 import { memoized } from '../../platform/memoized.ts';
 import type { Aspect, FactName } from './predicate.ts';
@@ -24,7 +24,9 @@ const person = (value: unknown): Terms =>
   anyOf(value, ['accountId', 'name', 'key', 'displayName', 'emailAddress']);
 
 /** Reads numbers, options and users. Dates, sprints, cascades and apps' fields are left to Jira. */
-function choice(value: unknown): Terms {
+function choice(given: unknown): Terms {
+  // Jira compares numbers as doubles.
+  const value = rounded(given);
   if (typeof value === 'number') return [`#${value}`];
   if (isUser(value)) return person(value);
   const isOption = typeof own(value, 'value') === 'string' && own(value, 'child') === undefined;

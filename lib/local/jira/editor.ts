@@ -2,7 +2,7 @@
 
 import type { Body } from '../../jira/events/body.ts';
 import type { Clock } from '../../platform/clock.ts';
-import type { Json } from '../../platform/json.ts';
+import { type Json, parseJson } from '../../platform/json.ts';
 import { userJson } from './entities.ts';
 import type { IssueFields, IssueState, Site } from './model.ts';
 import { uuidOf } from './prose.ts';
@@ -49,7 +49,7 @@ export function createEditor(site: Site, store: Store, clock: Clock, idsAfter = 
 
   function event(state: IssueState, webhookEvent: string, rest: Json): JiraEvent {
     // Copy the body, since rendered issues share objects and a test may modify its own.
-    const body = JSON.parse(
+    const body = parseJson(
       JSON.stringify({ timestamp: state.updatedAt, webhookEvent, ...rest }),
     ) as Body;
     const identifier =

@@ -1,6 +1,6 @@
 import { type Body, changeItemsOf } from '../../jira/events/body.ts';
 import { changesField } from '../../jira/fields.ts';
-import { idAt, isObject, own } from '../../platform/json.ts';
+import { idAt, isContainer, isObject, own } from '../../platform/json.ts';
 import { issueKeyOf, type RenderContext, findSiteUrl } from '../templates/links.ts';
 import { sampleIssue } from '../templates/samples.ts';
 import { line } from './words.ts';
@@ -27,7 +27,7 @@ function peopleIn(body: Body): Map<string, unknown> {
   }
   for (const unread: unknown[] = [body]; unread.length > 0;) {
     const value = unread.pop();
-    if (typeof value !== 'object' || value === null) continue;
+    if (!isContainer(value)) continue;
     for (const child of Object.values(value)) unread.push(child);
     add(idAt(value, 'accountId'), own(value, 'displayName'));
     add(idAt(value, 'name'), own(value, 'displayName'));

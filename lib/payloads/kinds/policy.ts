@@ -12,7 +12,7 @@ export interface PayloadPolicy extends Pick<Delivery, 'kind' | 'merge'> {
 }
 
 /** What was decided when a request was prepared. It is stored with the request, for exact repeats. */
-export type Inputs = Pick<RenderContext, 'people' | 'issues' | 'slackIds'> & {
+export type Inputs = Pick<RenderContext, 'people' | 'issues' | 'slackIds' | 'keepsSurrogates'> & {
   /** Issues, comments and worklogs to leave out, as entities such as `comment:10001`. */
   hidden?: string[];
   /** The linked issues and epics that Jira said have no security level. Others show only their keys. */

@@ -1,4 +1,5 @@
 // Limits the work of one render, so that no template can take time out of proportion to its body.
+import { isContainer } from '../../platform/json.ts';
 import { TemplateError } from './errors.ts';
 
 // Work is counted in characters. Every render gets a fixed allowance, plus more for a larger body.
@@ -25,7 +26,7 @@ function measure(body: unknown): { characters: number; items: number; longestLis
   for (const stack = [body]; stack.length > 0;) {
     const value = stack.pop();
     size.characters += STEP_COST + (typeof value === 'string' ? value.length : 0);
-    if (typeof value !== 'object' || value === null) continue;
+    if (!isContainer(value)) continue;
     for (const child of Object.values(value)) stack.push(child);
     if (!Array.isArray(value)) continue;
     size.items += value.length;

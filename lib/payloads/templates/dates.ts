@@ -1,5 +1,6 @@
 // The `date` filter.
 import { MINUTE, SECOND } from '../../platform/clock.ts';
+import { rounded } from '../../platform/json.ts';
 import { offsetMsAt, zoneFault } from '../../platform/time-zone.ts';
 import { TemplateError } from './errors.ts';
 
@@ -79,7 +80,7 @@ export function dateFormatter(pattern: string, timeZone: string): (value: unknow
   const fault = zoneFault(timeZone);
   if (fault) throw new TemplateError(fault);
   return (value) => {
-    const { at, floating } = parseDate(value);
+    const { at, floating } = parseDate(rounded(value));
     if (Number.isNaN(at)) return value;
     const offsetMs = offsetMsAt(timeZone, at);
     const wall = new Date(floating ? at : at + offsetMs);

@@ -1,4 +1,5 @@
 // Escapes a template's values for its content type, so that text from Jira stays text.
+import { isContainer } from '../../platform/json.ts';
 import type { Budget } from './budget.ts';
 import { chatEscapeFor } from './chat-hosts.ts';
 import { TemplateError } from './errors.ts';
@@ -82,7 +83,7 @@ export function escaperFor(syntax: Syntax, budget: Budget, targetHost?: string):
     literal: (text) => escaper.literal(text),
     value(value) {
       if (typeof value === 'string') return escaper.value(escapeForChat(value));
-      if (typeof value !== 'object' || value === null) return escaper.value(value);
+      if (!isContainer(value)) return escaper.value(value);
       // JSON stays valid, since the characters that are escaped occur only inside its strings.
       return escaper.value(new JsonText(escapeForChat(toText(value, budget))));
     },

@@ -47,7 +47,10 @@ function pathOf(name: string): string[] | undefined {
   return keys.map((key) => (LITERAL.test(key) ? unquote(key) : key));
 }
 
-export function parseExpression(text: string, place: 'value' | 'section'): Expression {
+/** A value in a URL is percent-encoded when it is written. */
+export type Place = 'value' | 'url-value' | 'section';
+
+export function parseExpression(text: string, place: Place): Expression {
   if (/^[^"'|]*(\}|\{\{)/.test(text)) throw new TemplateError('this tag is not closed');
   if (text.length > MAX_TAG_LENGTH) {
     throw new TemplateError(`this tag is longer than ${MAX_TAG_LENGTH} characters`);
@@ -65,6 +68,10 @@ export function parseExpression(text: string, place: 'value' | 'section'): Expre
   const read = path ? (scope: Scope) => lookUp(scope, path) : BUILT_INS.get(name)!;
   const calls = stages.map(([filter = '', ...words]) => ({ filter, args: words.map(argumentOf) }));
   const filters = calls.map(({ filter, args }) => filterOf(filter, args));
+
+  // Writing the value does the work of its last `url` filter, which would encode it a second time.
+  const encodesAt = calls.findLastIndex(({ filter }) => filter === 'url');
+  if (place === 'url-value' && encodesAt >= 0) filters.splice(encodesAt, 1);
 
   const last = calls.at(-1);
   const joins = place === 'section' && last?.filter === 'join';

@@ -13,6 +13,8 @@ export interface RenderContext {
   slackIds?: Record<string, string>;
   /** The host of the destination's URL. */
   targetHost?: string;
+  /** Set on a request that an earlier release sent with its unpaired surrogates, so that its bytes stay the same. */
+  keepsSurrogates?: true;
 }
 
 /** Discord takes 2,048 characters, and two links must fit in one of its messages. */

@@ -1,7 +1,7 @@
 import Mustache, { type TemplateSpans } from 'mustache';
 import { messageOf } from '../../platform/problem.ts';
 import { errorAt, withPosition, TemplateError } from './errors.ts';
-import { type Expression, parseExpression } from './expression.ts';
+import { type Expression, parseExpression, type Place } from './expression.ts';
 
 const MAX_TEMPLATE_LENGTH = 65_536;
 const MAX_DEPTH = 16;
@@ -29,7 +29,7 @@ export interface Template {
 }
 
 /** Parses afresh each time, which costs little beside a request, and leaves no cache to grow. */
-export function parseTemplate(template: string): Template {
+export function parseTemplate(template: string, valuePlace: Place = 'value'): Template {
   const source = template.replace(/^\uFEFF/, '');
   if (source.length > MAX_TEMPLATE_LENGTH) {
     throw new TemplateError(`is longer than ${MAX_TEMPLATE_LENGTH} characters`);
@@ -49,7 +49,7 @@ export function parseTemplate(template: string): Template {
 
   function nodesOf(spans: TemplateSpans, depth: number): Node[] {
     return spans.flatMap(([type, text, at, end, inner]): Node[] => {
-      const read = (place: 'value' | 'section'): Expression =>
+      const read = (place: Place): Expression =>
         withPosition(
           source,
           () => at,
@@ -58,7 +58,7 @@ export function parseTemplate(template: string): Template {
       if (type === 'text') return [{ kind: 'text', at, text: source.slice(at, end) }];
       if (type === '&' && /^[{#^]/.test(text)) throw errorAt(source, at, BRACE_BEFORE_TAG);
       if (type === 'name' || type === '&')
-        return [{ kind: 'value', at, expression: read('value') }];
+        return [{ kind: 'value', at, expression: read(valuePlace) }];
       if (type === '>') throw errorAt(source, at, 'there are no partials to include');
       if (!Array.isArray(inner)) return [];
       if (depth === MAX_DEPTH)

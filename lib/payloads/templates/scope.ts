@@ -1,4 +1,4 @@
-import { own } from '../../platform/json.ts';
+import { isContainer, own, wellFormed } from '../../platform/json.ts';
 import { browseUrl, issueKeyOf, searchUrl } from './links.ts';
 
 /** The value of the innermost open section, and those around it out to the body. */
@@ -28,11 +28,18 @@ export const BUILT_INS = new Map<string, (scope: Scope) => unknown>([
 ]);
 
 const has = (value: unknown, key: string): value is Record<string, unknown> =>
-  value !== undefined && value !== null && Object.hasOwn(value, key);
+  isContainer(value)
+    ? Object.hasOwn(value, key)
+    : typeof value === 'string' && Object.hasOwn(Object(value), key);
+
+function childOf(parent: unknown, key: string): unknown {
+  const child = has(parent, key) ? parent[key] : undefined;
+  // A position in a text can fall on half of an emoji.
+  return typeof parent === 'string' ? wellFormed(child) : child;
+}
 
 /** Like `own`, but also reads the positions and the `length` of a list. */
-export const valueAt = (value: unknown, path: string[]): unknown =>
-  path.reduce((at, key) => (has(at, key) ? at[key] : undefined), value);
+export const valueAt = (value: unknown, path: string[]): unknown => path.reduce(childOf, value);
 
 /** As in Mustache, the whole path is read from the innermost value that has its first key. */
 export function lookUp(scope: Scope, path: string[]): unknown {

@@ -1,3 +1,4 @@
+import { isObject } from '../../platform/json.ts';
 import { TemplateError } from './errors.ts';
 
 const MAX_OUTPUT_LENGTH = 256 * 2 ** 20;
@@ -11,9 +12,8 @@ export function checkOutputLength(length: number): void {
 
 /** A long list is measured first, an item at a time: text past the limit may not fit in memory. */
 export function jsonOf(value: unknown): string {
-  const isPlain = typeof value === 'object' && value !== null && !Array.isArray(value);
   let length = 0;
-  for (const held of isPlain ? Object.values(value) : [value]) {
+  for (const held of isObject(value) ? Object.values(value) : [value]) {
     if (!Array.isArray(held) || held.length < LONG_LIST) continue;
     for (const item of held) checkOutputLength((length += JSON.stringify(item ?? null).length));
   }
