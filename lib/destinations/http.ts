@@ -21,7 +21,8 @@ import { retryAfterOf } from '../platform/http/retry-after.ts';
 import { sendOf } from '../platform/http/send.ts';
 import { parseJson } from '../platform/json.ts';
 import { KB } from '../platform/sizes.ts';
-import { redactedHeaders, redactedUrl, scrubbed } from '../webhooks/redaction.ts';
+import { headersToSend } from '../webhooks/headers.ts';
+import { HIDDEN, redactedHeaders, redactedUrl, scrubbed } from '../webhooks/redaction.ts';
 import { type Credentials, rateOf, type Webhook } from '../webhooks/webhook.ts';
 import { batchLimitsOf, combine } from './batch.ts';
 import { correctChatOutcome } from './chat-replies.ts';
@@ -105,9 +106,6 @@ async function post(
   const url = urlFor(credentials.url, message);
   const { deliveryId, body, format } = message;
   const method = format.method ?? webhook.method;
-  const custom = Object.fromEntries(
-    Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]),
-  );
   const secrets = oauth ? [basicCredentials(oauth)] : [];
   let sent: SentRequest | undefined;
 
@@ -116,13 +114,17 @@ async function post(
     const timeoutMs = Math.min(webhook.timeoutSeconds * SECOND, options.deadline - now);
     if (timeoutMs <= 0 || (token && !(await options.isStillWanted()))) return undefined;
     if (token) secrets.push(token);
-    const secret = { ...custom, ...(token && { authorization: `Bearer ${token}` }) };
+    const bearer = token ? { authorization: `Bearer ${token}` } : undefined;
     const open = {
       'content-type': format.contentType,
       ...signatureHeaders(credentials, deliveryId, body, now),
     };
-    sent = { method, url: redactedUrl(url), headers: { ...redactedHeaders(secret), ...open } };
-    const allHeaders = { 'user-agent': 'Hookwell', ...secret, ...open };
+    const shown = {
+      ...headersToSend(redactedHeaders(headers)),
+      ...(bearer && { authorization: HIDDEN }),
+    };
+    sent = { method, url: redactedUrl(url), headers: { ...shown, ...open } };
+    const allHeaders = { 'user-agent': 'Hookwell', ...headersToSend(headers), ...bearer, ...open };
     return sendOf(host)({
       url,
       method,

@@ -2,7 +2,14 @@ import * as z from 'zod';
 import { DEFAULT_SITE } from '../jira/site.ts';
 import { destinationFields } from './destination-fields.ts';
 import { PRESETS } from './presets.ts';
-import { headerName, headersNamed, headerValue, text, TRANSPORT_HEADER } from './schema-parts.ts';
+import {
+  headerName,
+  headersSchema,
+  headerValue,
+  savedHeader,
+  text,
+  TRANSPORT_HEADER,
+} from './schema-parts.ts';
 import { slackSchema } from './slack.ts';
 
 const names = (maxCount: number): z.ZodArray<z.ZodString> =>
@@ -112,7 +119,7 @@ export const definitionSchema = z
       .max(200)
       .regex(/^[\w.+-]+\/[\w.+-]+\s*(;|$)/, 'must be a media type, such as application/json')
       .default('application/json'),
-    headers: headersNamed(customHeaderName).optional(),
+    headers: headersSchema(customHeaderName, savedHeader).optional(),
     oauth: oauthSchema.optional().describe('OAuth 2 client credentials for the receiver'),
     timeoutSeconds: z.number().positive().max(60).default(15),
     secret: signingSecret.optional().describe('Generated if absent'),

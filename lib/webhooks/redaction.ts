@@ -1,6 +1,7 @@
 // Masks credentials in API replies, in the log, and in the replies that receivers and services give.
 import { parseJsonOr } from '../platform/json.ts';
 import { type Destinations, secretDestinationOf } from './destination.ts';
+import type { SavedHeaders } from './headers.ts';
 import type { Credentials } from './webhook.ts';
 
 export const HIDDEN = '***';
@@ -11,8 +12,13 @@ export function redactedUrl(url: string): string {
   return pathname === '/' && search === '' ? `${origin}/` : `${origin}/${HIDDEN}`;
 }
 
-export const redactedHeaders = (headers: Record<string, string>): Record<string, string> =>
-  Object.fromEntries(Object.keys(headers).map((name) => [name, HIDDEN]));
+export const redactedHeaders = (headers: SavedHeaders): SavedHeaders =>
+  Object.fromEntries(
+    Object.entries(headers).map(([name, header]) => [
+      name,
+      typeof header === 'string' ? HIDDEN : header,
+    ]),
+  );
 
 type Destination = Destinations & Pick<Credentials, 'headers' | 'oauth'>;
 
@@ -62,9 +68,9 @@ function partsOfCredential(value: string): string[] {
 }
 
 /** The texts to mask in a reply to a request that had these headers. */
-export const secretsInHeaders = (headers: Record<string, string>): string[] =>
+export const secretsInHeaders = (headers: SavedHeaders): string[] =>
   Object.entries(headers).flatMap(([name, value]) => {
-    if (PUBLIC_HEADER.test(name)) return [];
+    if (typeof value !== 'string' || PUBLIC_HEADER.test(name)) return [];
     const isNamed = CREDENTIAL_HEADER.test(name);
     if (!isNamed && value.length < SHORTEST_UNNAMED_SECRET) return [];
     const hasParts = isNamed || CREDENTIAL_SCHEME.test(value) || value.startsWith('{');

@@ -17,9 +17,22 @@ export const headerValue = z
   .max(8192)
   .regex(/^[\t -~]*$/, 'must be printable ASCII on one line');
 
-export const headersNamed = (name: z.ZodString): z.ZodRecord<z.ZodString, z.ZodString> =>
+export const savedHeader = z.union(
+  [
+    headerValue.describe('Hidden once it is saved'),
+    z
+      .strictObject({ value: headerValue, secret: z.literal(false) })
+      .describe('Shown, and never masked'),
+  ],
+  'must be text in quotes, or {value, secret: false}',
+);
+
+export const headersSchema = <Value extends z.ZodType>(
+  name: z.ZodString,
+  value: Value,
+): z.ZodRecord<z.ZodString, Value> =>
   z
-    .record(name, headerValue)
+    .record(name, value)
     .refine(
       (all) => Object.keys(all).length <= MAX_HEADERS,
       `has more than the limit of ${MAX_HEADERS}`,

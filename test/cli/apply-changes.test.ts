@@ -194,3 +194,19 @@ test('a groupBy is not checked with a Jira that the file replaces', async () => 
   const next = connection().replace(/baseUrl: .*/, 'baseUrl: https://next.example.com');
   expect(await apply(next + list, '--check')).toMatchObject({ code: 4 });
 });
+
+test('a header that is no secret is applied, compared and exported as it is written', async () => {
+  const file = (org) =>
+    hook(`    headers: { X-Key: secret-value, X-Org: { value: ${org}, secret: false } }\n`);
+  await apply(file('north'));
+  const exported = (await command('export')).stdout;
+  expect(exported).toMatch(/X-Org:\s+value: north\s+secret: false/);
+  expect(exported).not.toContain('secret-value');
+  expect((await apply(exported)).stdout).toBe('No changes.\n');
+  expect((await apply(exported.replace('north', 'south'))).stdout).toMatch(/north.*south/);
+  expect((await first()).headers).toEqual({
+    'X-Key': '***',
+    'X-Org': { value: 'south', secret: false },
+  });
+  expect((await apply(file(7))).stderr).toContain('must be text in quotes');
+});

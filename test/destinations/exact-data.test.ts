@@ -191,3 +191,43 @@ test.each(['slack', 'teams', 'discord'])(
     expect(body).not.toMatch(/\\ud[89a-f]/);
   },
 );
+
+test("the log shows a webhook's header with secret: false, in the request and the reply", async () => {
+  const headers = { 'X-Key': 'hidden-value', 'X-Org-Key': { value: 'shown-value', secret: false } };
+  const { id } = await addWebhook('headers', { url: `${receiver.url}/h`, headers });
+  receiver.respond({ body: 'hidden-value shown-value' });
+  await send('headers', '1');
+  expect((await requestTo('/h')).headers).toMatchObject({
+    'x-key': 'hidden-value',
+    'x-org-key': 'shown-value',
+  });
+  const row = await first(async () => (await api('GET', `logs?webhookId=${id}`)).items);
+  const { request, response } = await api('GET', `logs/${row.id}`);
+  expect(request.headers).toMatchObject({ 'x-key': '***', 'x-org-key': 'shown-value' });
+  expect(response.body).toBe('*** shown-value');
+});
+
+test("a backfill and a script keep the digits of Jira's replies", async () => {
+  jira.create();
+  const proxy = await startReceiver(async ({ method, path, headers, body }) => {
+    const { authorization } = headers;
+    const init = { method, headers: { authorization }, body: body || undefined };
+    const reply = await fetch(jira.connection.baseUrl + path, init);
+    const text = (await reply.text()).replaceAll(
+      '"summary":',
+      `"customfield_1":${LONG},"summary":`,
+    );
+    return { status: reply.status, body: text };
+  });
+  try {
+    await api('PUT', 'jira', { ...jira.connection, baseUrl: proxy.url });
+    const definition = { events: ['issue'], jql: 'project = ABC', url: `${receiver.url}/backfill` };
+    const { id } = await addWebhook('backfill', definition);
+    await api('POST', `webhooks/${id}/backfill`, {});
+    expect((await requestTo('/backfill')).body).toContain(`"customfield_1":${LONG},`);
+    const source = `return requestJira('/rest/api/2/issue/ABC-1').body.fields.customfield_1`;
+    expect((await api('POST', 'scripts/run', { source })).result).toBe(LONG);
+  } finally {
+    await proxy.stop();
+  }
+});

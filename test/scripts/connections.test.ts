@@ -189,3 +189,18 @@ test('text that a script cuts through an emoji is sent well-formed', async () =>
   await resultOf(`request('crm', '', { method: 'POST', body: { text: 'Go 🚀'.slice(0, 4) } })`);
   expect(crm.requests).toMatchObject([{ json: { text: 'Go \ufffd' } }]);
 });
+
+test('a header with secret: false is sent, shown and never masked, and reveals no saved secret', async () => {
+  const shown = { value: 'public-key-0123456789', secret: false };
+  const headers = { 'X-Key': shown, 'X-Token': SECRET };
+  await rig.call('POST', 'connections', { name: 'open', baseUrl: crm.url, headers });
+  crm.respond({ body: `${shown.value} ${SECRET}` });
+  expect(await resultOf(`return request('open').body`, ['open'])).toBe(`${shown.value} ***`);
+  expect(crm.requests).toMatchObject([{ headers: { 'x-key': shown.value, 'x-token': SECRET } }]);
+  expect((await rig.call('GET', 'connections/open')).headers).toEqual({
+    'X-Key': shown,
+    'X-Token': '***',
+  });
+  const reveal = { headers: { 'X-Token': { value: '***', secret: false } } };
+  await expect(rig.call('PATCH', 'connections/open', reveal)).rejects.toThrow(/given again/);
+});

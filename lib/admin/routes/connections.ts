@@ -6,9 +6,9 @@ import { CONCURRENT_CHANGE, conflict, invalid } from '../../platform/problem.ts'
 import { refuseUnknownKeys, validated } from '../../platform/validate.ts';
 import {
   type Connection,
+  connectionHeaders,
   connectionStore,
   loadCredentials,
-  requestHeaders,
   UNREADABLE_CREDENTIALS,
 } from '../../features/scripts/connection.ts';
 import { scriptStore } from '../../features/scripts/store.ts';
@@ -32,14 +32,14 @@ export const newScriptConnection = z.strictObject({
       'may not have a query or a fragment; put a key in headers',
     )
     .describe('Scripts can reach only what is under it. It is not secret'),
-  headers: requestHeaders.optional().describe('Sent with each request, and never shown again'),
+  headers: connectionHeaders.optional().describe('Sent with each request'),
   oauth: oauth.describe('OAuth 2 client credentials for the service'),
 });
 
 const connectionView = z.object({
   name: z.string(),
   baseUrl: z.string(),
-  headers: z.record(z.string(), z.string()).optional(),
+  headers: connectionHeaders.optional(),
   oauth,
   fingerprints: fingerprintsSchema,
   credentialsError: z.string().optional().describe('Why the saved credentials cannot be used'),

@@ -24,6 +24,7 @@ import {
   receiverOf,
   rulesOf,
 } from '../../webhooks/destination.ts';
+import { headerValueOf } from '../../webhooks/headers.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
 
 const NEEDS_JSON: DestinationKind[] = ['queue', 'eventBridge', 's3'];
@@ -40,7 +41,9 @@ function isRemovedBy(fields: string[], { name }: Expression): boolean {
 }
 
 function checkUrlTemplate({ url, headers = {}, notifyOnLeave, fields }: Definition): string[] {
-  const templated = Object.keys(headers).find((name) => hasTag(headers[name]));
+  const templated = Object.entries(headers).find(([, header]) =>
+    hasTag(headerValueOf(header)),
+  )?.[0];
   if (templated)
     throw invalid(`headers.${templated}`, "cannot be a template; only a URL's path and query can");
   if (!hasTag(url)) return [];

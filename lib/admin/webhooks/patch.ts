@@ -9,6 +9,7 @@ import {
   rulesOf,
   secretDestinationOf,
 } from '../../webhooks/destination.ts';
+import { headerValueOf, type SavedHeaders } from '../../webhooks/headers.ts';
 import { refusePartialMask } from '../../webhooks/partial-mask.ts';
 import { HIDDEN, redactedUrl } from '../../webhooks/redaction.ts';
 
@@ -49,17 +50,16 @@ function restoredUrl(field: string, url: string, before: string | undefined): st
   return url;
 }
 
-function restoredHeaders(
-  headers: Record<string, string>,
-  kept: Record<string, string> = {},
-): Record<string, string> {
+/** A hidden value is kept only as a hidden one, so that no edit can reveal it. */
+function restoredHeaders(headers: SavedHeaders, kept: SavedHeaders = {}): SavedHeaders {
   return Object.fromEntries(
-    Object.entries(headers).map(([name, value]) => {
-      if (value !== kept[name]) refusePartialMask(`headers.${name}`, value);
-      const restored = value === HIDDEN ? kept[name] : value;
-      if (restored === undefined)
+    Object.entries(headers).map(([name, header]) => {
+      const value = headerValueOf(header);
+      if (header !== kept[name]) refusePartialMask(`headers.${name}`, value);
+      if (value !== HIDDEN) return [name, header];
+      if (typeof header !== 'string' || typeof kept[name] !== 'string')
         throw invalid(`headers.${name}`, 'needs its value given again', 'credential-required');
-      return [name, restored];
+      return [name, kept[name]];
     }),
   );
 }
@@ -100,7 +100,8 @@ export function withHiddenRestored<T extends Pick<Definition, 'url' | 'headers' 
 ): T {
   const { url, headers, oauth } = after;
   const moved = originOf(url) !== originOf(before.url);
-  if (moved && Object.keys(headers ?? {}).length > 0 && !('headers' in patch)) {
+  const hasHiddenHeader = Object.values(headers ?? {}).some((each) => typeof each === 'string');
+  if (moved && hasHiddenHeader && !('headers' in patch)) {
     throw invalid(
       'headers',
       'must be given again, or null, when url moves to another origin',

@@ -17,7 +17,12 @@ export function connectionCommands(program: Command, session: Session): void {
       session.showList(await api.list<ScriptConnection>('/connections'), 'connections', {
         name: ({ name }) => name,
         url: ({ baseUrl }) => baseUrl,
-        headers: ({ headers = {} }) => Object.keys(headers).join(', '),
+        headers: ({ headers = {} }) =>
+          Object.entries(headers)
+            .map(([name, header]) =>
+              typeof header === 'string' ? name : `${name}: ${header.value}`,
+            )
+            .join(', '),
         oauth: ({ oauth }) => oauth?.clientId,
       }),
     );

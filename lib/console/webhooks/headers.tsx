@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import type { SavedHeader, SavedHeaders } from '../../webhooks/headers.ts';
 import { invalid } from '../api/client.ts';
 import { Field } from '../forms/field.tsx';
 import { MASK } from '../forms/hidden.ts';
@@ -10,17 +11,27 @@ export interface Header {
   value: string;
   /** Set if the header has a saved value, which an empty `value` keeps. */
   mask?: string;
+  /** Whether the value is no secret, and so is shown once it is saved. */
+  isShown?: boolean;
 }
 
-export const headerRowsOf = (saved: Record<string, string> = {}): Header[] =>
-  Object.keys(saved)
-    .toSorted()
-    .map((name) => ({ name, value: '', mask: MASK }));
+export const headerRowsOf = (saved: SavedHeaders = {}): Header[] =>
+  Object.entries(saved)
+    .toSorted(([a], [b]) => (a < b ? -1 : 1))
+    .map(([name, header]) =>
+      typeof header === 'string'
+        ? { name, value: '', mask: MASK }
+        : { name, value: header.value, isShown: true },
+    );
 
-export function headersOf(rows: Header[]): Record<string, string> | null {
+function savedHeaderOf({ value, mask = '', isShown }: Header): SavedHeader {
+  return isShown ? { value: value || mask, secret: false } : value || mask;
+}
+
+export function headersOf(rows: Header[]): SavedHeaders | null {
   const given = rows
-    .map(({ name, value, mask = '' }) => [name.trim(), value || mask] as const)
-    .filter(([name, value]) => name !== '' || value.trim() !== '');
+    .filter(({ name, value, mask }) => name.trim() || value.trim() || mask)
+    .map((row) => [row.name.trim(), savedHeaderOf(row)] as const);
   const names = given.map(([name]) => name.toLowerCase());
   const repeated = names.find((name, n) => names.indexOf(name) < n);
   if (repeated) throw invalid('headers', `the header ${repeated} is given twice`);
@@ -48,7 +59,7 @@ export function HeadersField({ name, value: rows, onChange }: Bound<Header[]>): 
       layout="group"
       hint={
         rows.some(({ mask }) => mask) &&
-        'Saved values are hidden. Leave one empty to keep it, or type a whole new one.'
+        'Saved secrets are hidden. Leave one empty to keep it, or type a whole new one.'
       }
     >
       {() => (
@@ -57,6 +68,15 @@ export function HeadersField({ name, value: rows, onChange }: Bound<Header[]>): 
             <div key={n} class="header-row">
               {cell(row, n, 'name', 'Name')}
               {cell(row, n, 'value', row.mask ?? 'Value')}
+              <label>
+                <input
+                  type="checkbox"
+                  aria-label={`Header ${n + 1} is secret`}
+                  checked={!row.isShown}
+                  onChange={() => onChange(rows.with(n, { ...row, isShown: !row.isShown }))}
+                />
+                Secret
+              </label>
               <Button
                 kind="quiet"
                 icon="close"

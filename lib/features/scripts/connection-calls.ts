@@ -7,6 +7,7 @@ import { sendOf } from '../../platform/http/send.ts';
 import { parseJsonOr, wellFormed } from '../../platform/json.ts';
 import { invalid, Problem } from '../../platform/problem.ts';
 import { MB } from '../../platform/sizes.ts';
+import { headersToSend } from '../../webhooks/headers.ts';
 import {
   maskSecrets,
   maskText,
@@ -44,9 +45,6 @@ interface Response {
 }
 
 type OpenConnection = ConnectionCredentials & { baseUrl: string };
-
-const lowerCased = (headers: Record<string, string> = {}): Record<string, string> =>
-  Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]));
 
 function secretsOf({ headers = {}, oauth }: ConnectionCredentials): string[] {
   const inHeaders = secretsInHeaders(headers);
@@ -106,8 +104,8 @@ export function connectionCalls(
 
     function send(token?: string): Promise<Exchange> {
       if (token) secrets.push(token);
-      const saved = lowerCased(connection.headers);
-      const own = lowerCased(options.headers);
+      const saved = headersToSend(connection.headers);
+      const own = headersToSend(options.headers);
       const replaceable = Object.entries(own).filter(([header]) => PUBLIC_HEADER.test(header));
       return sendOf(host)({
         url,

@@ -1,7 +1,14 @@
 import { type Sealed, tryUnseal } from '../../platform/aws/seal.ts';
 import type { Host } from '../../platform/host.ts';
 import type { OAuthClient } from '../../platform/http/oauth.ts';
-import { headerName, headersNamed, TRANSPORT_HEADER } from '../../webhooks/schema-parts.ts';
+import type { SavedHeaders } from '../../webhooks/headers.ts';
+import {
+  headerName,
+  headersSchema,
+  headerValue,
+  savedHeader,
+  TRANSPORT_HEADER,
+} from '../../webhooks/schema-parts.ts';
 import { type Definition, type Definitions, definitions } from '../queues/definitions.ts';
 
 /** Some proxies route a request to another host or path by these. */
@@ -11,13 +18,18 @@ const ROUTING_HEADER =
 const isReserved = (name: string): boolean =>
   [TRANSPORT_HEADER, ROUTING_HEADER, /^accept-encoding$/i].some((pattern) => pattern.test(name));
 
-/** The headers of a connection, and those that a script adds to a request. */
-export const requestHeaders = headersNamed(
-  headerName.refine((name) => !isReserved(name), 'is reserved, and cannot be set'),
+const allowedName = headerName.refine(
+  (name) => !isReserved(name),
+  'is reserved, and cannot be set',
 );
 
+export const connectionHeaders = headersSchema(allowedName, savedHeader);
+
+/** The headers that a script adds to a request. */
+export const requestHeaders = headersSchema(allowedName, headerValue);
+
 export interface ConnectionCredentials {
-  headers?: Record<string, string>;
+  headers?: SavedHeaders;
   oauth?: OAuthClient;
 }
 
