@@ -83,7 +83,7 @@ test('a file with no settings section leaves the settings alone', async () => {
 test('a key that is removed returns to its default, at any depth', async () => {
   const digest = (schedule: string) =>
     `  digest:\n    url: https://b.example.com/\n    jql: project = WEB\n    schedule: { cron: 0 0 9 ? * MON-FRI${schedule} }\n`;
-  const keys = `    method: PUT\n    enabled: false\n    includeRestricted: true\n    headers: { X-A: b }\n    jql: project = WEB\n    notifyOnLeave: true\n    reconcileSeconds: 600\n    oauth: { tokenUrl: "https://id.example.com/t", clientId: c, clientSecret: s }\n`;
+  const keys = `    method: PUT\n    enabled: false\n    headers: { X-A: b }\n    jql: project = WEB\n    notifyOnLeave: true\n    reconcileSeconds: 600\n    oauth: { tokenUrl: "https://id.example.com/t", clientId: c, clientSecret: s }\n`;
   jira.create({ project: 'WEB' });
   const full = await apply(
     `${connection()}settings: { retentionDays: 7 }\nqueues: { q: { leaseSeconds: 9 } }\nscripts: { s: { source: '1', jiraWrite: true } }\n` +
@@ -101,7 +101,6 @@ test('a key that is removed returns to its default, at any depth', async () => {
     method: 'POST',
     enabled: true,
     notifyOnLeave: false,
-    includeRestricted: false,
   });
   expect([a.headers, a.jql, a.oauth, a.reconcileSeconds].filter(Boolean)).toEqual([]);
   expect(scheduled.schedule.timeZone).toBe('UTC');
@@ -191,4 +190,27 @@ test('an export is no change, and with its variables it rebuilds an empty servic
   expect(
     (await apply(SAMPLE.replace('    ratePerSecond', `    secret: ${secret}\n$&`), '--check')).code,
   ).toBe(0);
+});
+
+test('a file that leaves includeRestricted out does not turn it off, and an export keeps it', async () => {
+  const isOn = async () => (await get('webhooks')).items[0].includeRestricted;
+  await apply(hook('    includeRestricted: true\n'));
+  const exported = (await command('export')).stdout;
+  expect(exported).toContain('    includeRestricted: true\n');
+  expect(await apply(exported)).toMatchObject({ code: 0, stdout: 'No changes.\n' });
+
+  const renamed = hook('    renamedFrom: a\n').replace('  a:', '  b:');
+  for (const file of [hook('    method: PUT\n'), hook('    includeRestricted:\n'), renamed]) {
+    for (const flags of ['', '--check']) {
+      const { code, stderr } = await apply(file, flags);
+      expect(code).toBe(2);
+      expect(stderr).toMatch(/"includeRestricted: true".*"includeRestricted: false"/);
+    }
+  }
+  expect((await get('webhooks')).items).toMatchObject([{ name: 'a', method: 'POST' }]);
+  expect(await isOn()).toBe(true);
+
+  expect((await apply(hook('    includeRestricted: false\n'))).code).toBe(0);
+  expect(await isOn()).toBe(false);
+  expect(await apply(hook())).toMatchObject({ code: 0, stdout: 'No changes.\n' });
 });

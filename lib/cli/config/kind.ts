@@ -52,6 +52,8 @@ export interface Kind<View extends Saved = Saved> {
   isOmittedWhenEmpty?: boolean;
   /** Keys that hold code or a template. They can be `{file: path}`, and take no variables. */
   textKeys?: string[];
+  /** Switches that a file does not turn off by leaving them out. It must say `true` or `false`. */
+  explicitSwitches?: string[];
   /** Whether a PATCH can change its name, so that an entry can have `renamedFrom`. */
   canRename?: boolean;
   /** Whether a PATCH merges a nested object, so that a key which the file drops must be sent as null. */

@@ -140,6 +140,7 @@ export const webhooks: Kind<WebhookView> = {
   noun: 'webhook',
   schema: definitionSchema,
   textKeys: ['template'],
+  explicitSwitches: ['includeRestricted'],
   canRename: true,
   generatedSecret: 'secret',
   redact,
