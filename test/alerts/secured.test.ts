@@ -25,6 +25,19 @@ describe('an ignored actor secures an issue, and includeRestricted is then turne
     expect([laterBodies(), await skips()]).toEqual([[], ['ignored']]);
   });
 
+  test.each([{}, { jql: 'project = ABC AND created > 0 OR summary ~ nowhere' }])(
+    "it is left out of another person's edit in the same window (%j)",
+    async (filter) => {
+      const { world, jira, hook, id, laterBodies } = await mirrorWithIssue({ ...ignoring, ...filter });
+      await world.post(jira.edit(id, { priority: 'High' }, 'Developer'));
+      await world.post(jira.edit(id, SECURE, 'Release bot'));
+      await hook.patch({ includeRestricted: true });
+      await world.advance(MINUTE);
+      expect(laterBodies()).toMatchObject([{ issue: { fields: { summary: 'Public' } } }]);
+      expect(JSON.stringify(laterBodies())).not.toContain(SECURE.summary);
+    },
+  );
+
   test('a replay of the skipped edit sends nothing of it', async () => {
     const { world, jira, hook, id, tell, laterBodies } = await mirrorWithIssue(ignoring);
     await tell(jira.edit(id, SECURE, 'Release bot'));

@@ -284,7 +284,7 @@ describe('events whose bodies lack the key', () => {
 
   test("are found through the issue's other events, and are kept apart from elements with the same id", async () => {
     const { world, jira, id, otherId, explain, edit } = await start();
-    await world.webhook({ events: ['*'] });
+    await world.webhook({ events: ['*'], includeRestricted: true });
     await edit();
     for (const event of [
       jira.comment(id, 'Hello'),
@@ -313,7 +313,7 @@ describe('events whose bodies lack the key', () => {
 
   test("are found by asking Jira for the issue's id, where nothing else gives it", async () => {
     const { world, jira, id, page, outcomes } = await start();
-    await world.webhook({ events: ['*'] });
+    await world.webhook({ events: ['*'], includeRestricted: true });
     await world.post(jira.logWork(id, 60));
     await world.advance(MINUTE);
     expect((await page()).note).toMatch(/Jira could not be asked for the issue's id/);

@@ -17,7 +17,7 @@ import { presetOf } from '../../webhooks/presets.ts';
 import { namesIn } from '../../webhooks/resolved-names.ts';
 import { takesIssueCreates, takesIssueUpdates, type Webhook } from '../../webhooks/webhook.ts';
 import { checkDestination, checkDestinationExists } from './check-destination.ts';
-import { eventWarnings, issueWarnings } from './warnings.ts';
+import { chatWarnings, eventWarnings, issueWarnings } from './warnings.ts';
 
 type Key = keyof Definition;
 
@@ -147,7 +147,8 @@ export async function checkDefinition(
       `needs a Jira connection to search with; ${howToConnect(site)}`,
       'jira-not-connected',
     );
-  warnings.push(...issueWarnings(definition, isConnected));
+  warnings.push(...issueWarnings(site, definition, isConnected));
+  if (before) warnings.push(...chatWarnings(before, definition));
 
   if (jql === undefined) return { warnings };
   const unchanged = jql === before?.jql ? before.filter : undefined;

@@ -1,7 +1,10 @@
+import { howToConnect } from '../../jira/errors.ts';
 import { FAMILIES, knownType, typesTakenBy } from '../../jira/events/catalogue.ts';
 import { isAboutAnIssue } from '../../jira/events/naming.ts';
+import type { Site } from '../../jira/site.ts';
 import { invalid } from '../../platform/problem.ts';
 import type { Definition } from '../../webhooks/definition.ts';
+import { presetOf } from '../../webhooks/presets.ts';
 import { isMirror } from '../../webhooks/verify-rows.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
 
@@ -33,15 +36,13 @@ export function eventWarnings(name: string): string[] {
   throw invalid('events', `"${name}" is not an event type or a family; ${hint}`, 'unknown-event');
 }
 
-export function issueWarnings(definition: Definition, isConnected: boolean): string[] {
+export function issueWarnings(site: Site, definition: Definition, isConnected: boolean): string[] {
   const { events = [], jql, template = '' } = definition;
   const types = typesTakenBy(events);
   const { about = [], apart = [] } = Object.groupBy(types, ({ eventType }) =>
     isAboutAnIssue({ eventType, issueIds: [] }) ? 'about' : 'apart',
   );
-  const mayAskJira =
-    (jql !== undefined || !definition.includeRestricted) &&
-    about.some(({ noun }) => noun !== 'issue');
+  const takesPartialIssues = about.some(({ noun }) => noun !== 'issue');
   const showsRelatives = !definition.includeRestricted && /\b(parent|issuelinks)\b/.test(template);
   const hasCustom = events.some((name) => name.startsWith('custom'));
   return [
@@ -53,9 +54,14 @@ export function issueWarnings(definition: Definition, isConnected: boolean): str
               : ' Until a Jira connection is saved, version and component events pass unless jql names projects by id.'),
         ]
       : []),
-    ...(mayAskJira && !isConnected
+    ...(takesPartialIssues && !definition.includeRestricted && !isConnected
       ? [
-          'Comment, worklog and link events do not show all of their issue. If jql or includeRestricted needs a missing field, they are held until a Jira connection is saved.',
+          `Comments, worklogs and links will be held, since only Jira can say whether their issue is restricted. That needs a Jira connection: ${howToConnect(site)}. Or set includeRestricted, if the receiver may see restricted content.`,
+        ]
+      : []),
+    ...(takesPartialIssues && jql !== undefined && !isConnected
+      ? [
+          'Comment, worklog and link events do not show all of their issue. If jql needs a missing field, they are held until a Jira connection is saved.',
         ]
       : []),
     ...(showsRelatives && !isConnected
@@ -79,3 +85,11 @@ export function mirrorWarnings(before: Webhook, isMoved: boolean, changed: strin
       ]
     : [];
 }
+
+/** Restricted content that was meant for a private receiver is easily forgotten when a channel takes its place. */
+export const chatWarnings = (before: Webhook, after: Definition): string[] =>
+  before.includeRestricted && after.includeRestricted && presetOf(after) && !presetOf(before)
+    ? [
+        'includeRestricted is on, so secured issues and internal comments will be posted to the channel.',
+      ]
+    : [];

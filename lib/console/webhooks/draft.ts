@@ -96,8 +96,10 @@ type Body = { [Key in keyof DefinitionInput]?: unknown };
 const onlyIf = (applies: boolean, body: Body): Body =>
   applies ? body : Object.fromEntries(Object.keys(body).map((key) => [key, null]));
 
+const isChatFormat = (format: Draft['format']): boolean => format !== 'jira' && format !== 'template';
+
 export const hasPreset = ({ destination, format }: Draft): boolean =>
-  destination === 'slack' || (destination === 'url' && format !== 'jira' && format !== 'template');
+  destination === 'slack' || (destination === 'url' && isChatFormat(format));
 
 export const takesTemplate = ({ destination }: Draft): boolean =>
   !rulesOf(destination).excludes.includes('template');
@@ -172,11 +174,12 @@ export function definitionOf(draft: Draft): Body {
   };
 }
 
-/** Text that is hard to type again, with the words that a question uses for it. */
+/** Text that is hard to type again, and choices that limit what is sent, with the words that a question uses for it. */
 const WORTH_ASKING: Partial<Record<keyof Draft, string>> = {
   url: 'the URL',
   'slack.token': 'the Slack token',
   'slack.users': 'the Slack members',
+  format: 'the chat message format',
   template: 'the template',
   headers: 'the headers',
   'oauth.clientSecret': 'the OAuth credentials',
@@ -184,15 +187,19 @@ const WORTH_ASKING: Partial<Record<keyof Draft, string>> = {
   ignoreActors: 'the ignored users',
 };
 
-/** Names the text that saving would discard, because the options chosen no longer use it. */
+/** Names what saving would discard, because the options chosen no longer use it. */
 export function discardedBySave(draft: Draft): string[] {
   const blank = { ...draftOf(), ...scheduling(draftOf(), draft.scheduled) };
   const definition = definitionOf(draft);
-  const hasText = (key: keyof Draft): boolean =>
-    differs(draft[key], blank[key]) && (key !== 'headers' || headersOf(draft.headers) !== null);
+  function isGiven(key: keyof Draft): boolean {
+    if (key === 'headers') return headersOf(draft.headers) !== null;
+    // The Slack bot keeps a chat format, and a template is asked about under its own key.
+    if (key === 'format') return isChatFormat(draft.format) && !hasPreset(draft);
+    return differs(draft[key], blank[key]);
+  }
   const isUnused = (key: keyof Draft): boolean =>
     !differs(definition, definitionOf({ ...draft, [key]: blank[key] }));
   return (Object.entries(WORTH_ASKING) as [keyof Draft, string][])
-    .filter(([key]) => hasText(key) && isUnused(key))
+    .filter(([key]) => isGiven(key) && isUnused(key))
     .map(([, words]) => words);
 }

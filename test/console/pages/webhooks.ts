@@ -151,6 +151,20 @@ export function webhooks() {
     expect(await field('Name').inputValue()).toBe('Not saved');
   });
 
+  test('a chat format is dropped only after a question, and restricted content stays out', async () => {
+    const { id } = await addWebhook({ preset: 'slack' });
+    await open(`webhooks/${id}/edit`);
+    await field('S3').check();
+    await fill({ Bucket: 'warehouse' });
+    await button('Save changes').click();
+    await expectText('Saving discards the URL and the chat message format,', dialog());
+    await button('Save and discard').click();
+    await page.getByText('Not saved yet').waitFor({ state: 'detached' });
+    expect(await saved()).toMatchObject({ s3: { bucket: 'warehouse' }, includeRestricted: false });
+    await field('Send restricted content').check();
+    expect(await save()).toEqual({ includeRestricted: true });
+  });
+
   test('a webhook becomes an escalation that a Slack bot posts', async () => {
     const { id } = await addWebhook({ jql: 'priority = Highest' });
     await open(`webhooks/${id}/edit`);
