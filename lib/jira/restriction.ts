@@ -1,5 +1,6 @@
 // What one body says about who may see it. A "note" is a comment or a worklog.
 import { idAt, isObject, own, parseJsonOr } from '../platform/json.ts';
+import type { Jira } from './client.ts';
 import { type Body, changeItemsOf } from './events/body.ts';
 import { changesField } from './fields.ts';
 
@@ -9,8 +10,18 @@ export interface Note {
   note: unknown;
 }
 
+/** The fields that say who may see an issue. Ask for them by name: `*navigable` omits the second. */
+export const securityFieldsOf = ({ deployment }: Pick<Jira, 'deployment'>): string[] =>
+  deployment === 'cloud' ? ['security', 'issuerestriction'] : ['security'];
+
+/** A team-managed project has no security levels, and restricts an issue to roles instead. */
+const isRestrictedToRoles = (issue: unknown): boolean =>
+  Object.values(own(issue, 'fields', 'issuerestriction', 'issuerestrictions') ?? {}).flat().length >
+  0;
+
+/** Whether the issue has a security level, or is restricted to roles. */
 export const hasSecurityLevel = (issue: unknown): boolean =>
-  Boolean(own(issue, 'fields', 'security'));
+  Boolean(own(issue, 'fields', 'security')) || isRestrictedToRoles(issue);
 
 /** Data Center sends the property's value as an object or as JSON text, and its flag as either type. */
 function internalFlagOf(note: unknown): boolean | undefined {
@@ -65,15 +76,22 @@ export const isWholeIssue = (body: Body): boolean =>
   idAt(body, 'webhookEvent')?.startsWith('jira:issue_') ?? false;
 
 /**
- * Whether a body proves that its issue has no security level. A whole issue leaves `security` out
- * where no scheme applies. Data Center's comment twin is cut from a whole issue.
+ * Whether a body proves that its issue is not secured. A whole issue leaves out the fields that do
+ * not apply to it, and any other must show both. Data Center's comment twin is cut from a whole issue.
  */
 export const showsOpenIssue = (body: Body, isTwin = false): boolean =>
   !hasSecurityLevel(body.issue) &&
-  (isTwin || isWholeIssue(body) || own(body.issue, 'fields', 'security') === null);
+  (isTwin ||
+    isWholeIssue(body) ||
+    (own(body.issue, 'fields', 'security') === null &&
+      own(body.issue, 'fields', 'issuerestriction') !== undefined));
 
-/** Moving an issue to another project can change its security level with no item of its own. */
+/**
+ * Whether an edit may have changed who can see its issue. A move to another project can do that with
+ * no item of its own. No item is known for a restriction to roles, so any edit may have set one.
+ */
 export const changesSecurityLevel = (body: Body): boolean =>
+  isRestrictedToRoles(body.issue) ||
   changeItemsOf(body).some(
     (item) => changesField(item, 'security') || changesField(item, 'project'),
   );

@@ -71,7 +71,7 @@ async function scanBody(
   return contents;
 }
 
-/** Those of the issues that Jira says have no security level. If it cannot be asked, none are. */
+/** Those of the issues that Jira says are not secured. If it cannot be asked, none are. */
 async function askWhichAreOpen(
   host: Host,
   site: Site,

@@ -18,7 +18,7 @@ export interface Limits {
   includeRestricted: boolean;
   /** Entities to leave out that the body itself does not mark, such as `comment:10001`. */
   hidden?: Set<string>;
-  /** Whether a linked issue or an epic is known to have no security level. Its stub does not say. */
+  /** Whether a linked issue or an epic is known not to be secured. Its stub does not say. */
   isOpen?: (id: string) => boolean;
 }
 

@@ -33,7 +33,7 @@ export type Visibility = 'open' | 'restricted' | 'hidden' | 'unknown';
 export interface Observation {
   event: StoredEvent;
   isSecured: boolean;
-  /** The issue that the body proves to have no security level. */
+  /** The issue that the body proves not to be secured. */
   openIssueId?: string;
   /** The body has no fields of the issue, as a delete's may not. It cannot lift a known level. */
   isBare: boolean;
@@ -158,7 +158,7 @@ function noteVisibility(knowledge: Knowledge, seen: Observation): Visibility {
     : 'open';
 }
 
-/** Whether the event's issue has a security level, as opposed to only its comment being restricted. */
+/** Whether the event's issue is secured, as opposed to only its comment being restricted. */
 export const isOnSecuredIssue = (knowledge: Knowledge, seen: Observation): boolean =>
   seen.isSecured ||
   seen.event.issueIds.some((id) => issueVisibility(knowledge, seen, id) === 'restricted');

@@ -28,7 +28,10 @@ describe('an ignored actor secures an issue, and includeRestricted is then turne
   test.each([{}, { jql: 'project = ABC AND created > 0 OR summary ~ nowhere' }])(
     "it is left out of another person's edit in the same window (%j)",
     async (filter) => {
-      const { world, jira, hook, id, laterBodies } = await mirrorWithIssue({ ...ignoring, ...filter });
+      const { world, jira, hook, id, laterBodies } = await mirrorWithIssue({
+        ...ignoring,
+        ...filter,
+      });
       await world.post(jira.edit(id, { priority: 'High' }, 'Developer'));
       await world.post(jira.edit(id, SECURE, 'Release bot'));
       await hook.patch({ includeRestricted: true });

@@ -127,7 +127,11 @@ test('failures with empty lists between them do not add up to a disabled webhook
 test('restricted issues are left out of a template, and logged', async () => {
   const template = '{"keys": "{{#issues}}{{key}};{{/issues}}", "count": {{hookwell.issueCount}}}';
   const { world, hook, jira } = await scheduled({ issues: 1, template });
-  const plain = await world.webhook({ jql: 'project = ABC', schedule: { cron: '0 10 9 * * ?' }, includeRestricted: true });
+  const plain = await world.webhook({
+    jql: 'project = ABC',
+    schedule: { cron: '0 10 9 * * ?' },
+    includeRestricted: true,
+  });
   jira.populate(2, () => ({ security: 'Staff' }));
   await world.until('09:11');
   expect(hook.bodies()).toEqual([{ keys: 'ABC-1;', count: 1 }]);

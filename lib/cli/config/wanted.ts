@@ -116,7 +116,8 @@ function readEntry(
   if (name !== name.trim()) source.fault(path, 'a name cannot start or end with a space');
   for (const key of textKeys?.filter((each) => isObject(given[each])) ?? [])
     source.fault([...path, key], 'must be text in quotes, or {file: path}');
-  for (const key of kind.explicitSwitches?.filter((each) => saved?.[each] && !(each in given)) ?? [])
+  for (const key of kind.explicitSwitches?.filter((each) => saved?.[each] && !(each in given)) ??
+    [])
     source.fault(
       [...path, key],
       `is on in the saved ${kind.noun}, and this file leaves it out. Add "${key}: true" to keep it on, or "${key}: false" to turn it off`,

@@ -96,7 +96,8 @@ type Body = { [Key in keyof DefinitionInput]?: unknown };
 const onlyIf = (applies: boolean, body: Body): Body =>
   applies ? body : Object.fromEntries(Object.keys(body).map((key) => [key, null]));
 
-const isChatFormat = (format: Draft['format']): boolean => format !== 'jira' && format !== 'template';
+const isChatFormat = (format: Draft['format']): boolean =>
+  format !== 'jira' && format !== 'template';
 
 export const hasPreset = ({ destination, format }: Draft): boolean =>
   destination === 'slack' || (destination === 'url' && isChatFormat(format));

@@ -5,7 +5,7 @@ import { typeNamed } from '../../jira/events/catalogue.ts';
 import { eventsIn, type Named } from '../../jira/events/naming.ts';
 import { fetchIssues } from '../../jira/fetch-issues.ts';
 import { failureOf, isNotShown } from '../../jira/http.ts';
-import { noteTime } from '../../jira/restriction.ts';
+import { noteTime, securityFieldsOf } from '../../jira/restriction.ts';
 import { idOf } from '../../jira/search-page.ts';
 import { HOUR, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
@@ -47,15 +47,16 @@ export const eventNameFor = (webhook: Webhook, kind: NoteKind): string | undefin
   );
 
 /**
- * `security: null` proves that the issue was open when it was last updated. It proves nothing about
- * a note that is newer than that, so there it is left out, and Jira is asked before the note leaves.
+ * Empty security fields prove that the issue was open when it was last updated. They prove nothing
+ * about a newer note, so there `security` is left out, and Jira is asked before the note leaves.
  */
 function issueShownWith(issue: Issue, note: Json): Issue {
   const { id, self, key, fields = {} } = issue;
   const shown = Object.fromEntries(ISSUE_FIELDS.map((name) => [name, fields[name]]));
   const isCovered = noteTime(note) <= issueTime(issue, 'updated');
   const security = fields.security ?? (isCovered ? null : undefined);
-  return { id, self, key, fields: { ...shown, security } };
+  const issuerestriction = fields.issuerestriction ?? null;
+  return { id, self, key, fields: { ...shown, security, issuerestriction } };
 }
 
 /**
@@ -126,7 +127,11 @@ export async function readNotes(
   const notes = page.filter((note) => !recent.includes(idAt(note, 'id') ?? ''));
   if (page.length === 0) return { found: [] };
   // The issue is read after its notes, so that its security level is at least as new as they are.
-  const [issue] = await fetchIssues(jira, [issueId], [...ISSUE_FIELDS, 'security', 'updated']);
+  const [issue] = await fetchIssues(
+    jira,
+    [issueId],
+    [...ISSUE_FIELDS, ...securityFieldsOf(jira), 'updated'],
+  );
   if (!issue) return { found: [] };
 
   const found = asEvents(webhook, kind, { issue, notes, readAt });

@@ -43,7 +43,10 @@ function itemsFor(
 /** The changelog items of one edit. Data Center's have no `fieldId`. */
 export function changesBetween(site: Site, before: IssueState, after: IssueState): ChangeItem[] {
   const names = Object.keys(FIELD_FORMATS) as (keyof IssueFields)[];
-  const items = names.flatMap((name) => itemsFor(site, name, before, after));
+  // It is not known whether Jira has an item for a restriction to roles, so none can be relied on.
+  const items = names
+    .filter((name) => name !== 'restrictedTo')
+    .flatMap((name) => itemsFor(site, name, before, after));
   const rekeyed = {
     field: 'Key',
     fieldtype: 'jira',

@@ -44,6 +44,7 @@ export function createEdits(world: World, idsAfter?: number): Edits {
       components: [],
       fixVersions: [],
       security: null,
+      restrictedTo: null,
       storyPoints: null,
       team: null,
       affectedVersion: null,

@@ -19,6 +19,8 @@ export interface IssueFields {
   fixVersions: string[];
   /** The name of a security level. */
   security: string | null;
+  /** The role to which a team-managed project restricts the issue. Only Cloud shows it. */
+  restrictedTo: string | null;
   /** The number field `cf[10016]`. */
   storyPoints: number | null;
   /** The select field `cf[10050]`. */

@@ -27,6 +27,7 @@ export const FIELD_FORMATS: Record<keyof IssueFields, FieldFormat> = {
   components: { id: 'components', kind: 'component', label: 'Component' },
   fixVersions: { id: 'fixVersions', kind: 'version', label: 'Fix Version' },
   security: { id: 'security', kind: 'securitylevel' },
+  restrictedTo: { id: 'issuerestriction' },
   storyPoints: { id: 'customfield_10016', label: 'Story Points' },
   team: { id: 'customfield_10050', kind: 'customFieldOption', label: 'Team' },
   affectedVersion: {
@@ -105,6 +106,13 @@ function background(site: Site, { id, key, createdAt, updatedAt }: IssueState): 
   };
 }
 
+function restrictionJson(site: Site, { restrictedTo: role }: IssueState): Json {
+  const issuerestrictions = role
+    ? { projectrole: [{ restrictionValue: site.idOf('projectrole', role) }] }
+    : {};
+  return { issuerestrictions, shouldDisplay: role !== null };
+}
+
 /** An issue as REST v2 and webhooks show it, with all its fields or only those named. */
 export function issueJson(site: Site, state: IssueState, only?: string[]): Issue {
   const { id, key, comments } = state;
@@ -112,7 +120,9 @@ export function issueJson(site: Site, state: IssueState, only?: string[]): Issue
   for (const [name, format] of Object.entries(FIELD_FORMATS)) {
     fields[format.id] = valueJson(site, format, state[name as keyof IssueFields]);
   }
+  fields.issuerestriction = restrictionJson(site, state);
   if (site.deployment === 'datacenter') {
+    delete fields.issuerestriction;
     const listed = comments.map((comment) =>
       commentJson(site, state, comment, isMarkedIn(comment, 'issue')),
     );
