@@ -3,6 +3,7 @@
 // JSON allows a number of any length, and a double does not. `parseJson` gives a number that a double
 // would change as a `JSON.rawJSON` value, which `JSON.stringify` writes with the same digits. To
 // `typeof` that value is an object, so code that walks data must ask `isObject` or `isContainer`.
+// `String` and `Number` throw on it; use `digitsOf` and `rounded`. `structuredClone` does not keep it.
 
 export type Json = Record<string, unknown>;
 

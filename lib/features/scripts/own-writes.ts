@@ -7,7 +7,7 @@ import { type Table, table } from '../../platform/aws/table.ts';
 import { DAY, SECOND, sortableTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { derivedId, randomId } from '../../platform/ids.ts';
-import { own } from '../../platform/json.ts';
+import { idAt, own } from '../../platform/json.ts';
 import { changesInEvent, changesInWrite, type JiraWrite } from './write-matching.ts';
 
 /** Jira retries a webhook for a few hours at most. */
@@ -130,7 +130,7 @@ export async function isEchoOf(
 ): Promise<boolean> {
   const event = changesInEvent(body);
   if (!event) return false;
-  const at = Number(own(body, 'timestamp'));
+  const at = Number(idAt(body, 'timestamp'));
   if (!event.isUnique && !(at > CLOCK_TOLERANCE_MS)) return false;
 
   const since = event.isUnique ? 0 : at - CLOCK_TOLERANCE_MS;

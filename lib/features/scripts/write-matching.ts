@@ -1,7 +1,7 @@
 // Spells a write to Jira's REST API and an event from Jira as the same short facts, such as
 // "priority = high", so that the two can be compared.
 
-import { idAt, isObject, own } from '../../platform/json.ts';
+import { digitsOf, idAt, isObject, own } from '../../platform/json.ts';
 
 export interface JiraWrite {
   method: string;
@@ -51,7 +51,7 @@ function textOf(node: unknown): string {
 /** Each way in which a changelog could name a value that was written. */
 function spellingsOf(value: unknown): string[] {
   if (value === null) return [''];
-  if (!isObject(value)) return [String(value as string)];
+  if (!isObject(value)) return [digitsOf(value) ?? String(value as string)];
   if (value.type === 'doc') return [textOf(value)];
   if (value.accountId === null || value.name === null) return [''];
   return ['id', 'key', 'name', 'value', 'accountId'].flatMap((key) => idAt(value, key) ?? []);

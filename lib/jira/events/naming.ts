@@ -1,5 +1,5 @@
 import { derivedId } from '../../platform/ids.ts';
-import { idAt, isObject, own } from '../../platform/json.ts';
+import { idAt, isObject, own, rounded } from '../../platform/json.ts';
 import type { Body } from './body.ts';
 import {
   COMMENTED,
@@ -81,7 +81,8 @@ function elementIdOf(body: Body, type: EventType, [issueId]: string[]): string |
 }
 
 /** Epoch milliseconds, as a number or as text, or a date. */
-function timeOf(value: unknown): number | undefined {
+function timeOf(given: unknown): number | undefined {
+  const value = rounded(given);
   if (typeof value !== 'number' && typeof value !== 'string') return undefined;
   const at = Number(value) || Date.parse(String(value));
   return at > 0 && at < 1e14 ? Math.floor(at) : undefined;

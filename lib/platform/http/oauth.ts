@@ -84,7 +84,7 @@ function readToken(reply: Reply, clientAuth: ClientAuth, now: number): Token | T
   const value = own(json, 'access_token');
   if (typeof value !== 'string' || !/^[!-~]+$/.test(value))
     return noToken('its endpoint gave no access_token');
-  const lifetimeMs = Number(own(json, 'expires_in')) * SECOND || HOUR;
+  const lifetimeMs = Number(idAt(json, 'expires_in')) * SECOND || HOUR;
   return { kind: 'token', value, renewAt: now + lifetimeMs * 0.9, clientAuth };
 }
 

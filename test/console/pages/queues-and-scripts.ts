@@ -7,6 +7,7 @@ import {
   expectShownAsText,
   expectText,
   expectUsable,
+  field,
   fill,
   group,
   HOSTILE,
@@ -69,8 +70,15 @@ export function queuesAndScripts() {
     await expectText('X-Key', rows());
     await button('Edit').click();
     await fill({ 'Base URL': `${receiver.url}/v2` });
+    await button('Add header').click();
+    await fill({ 'Header 2 name': 'X-Org', 'Header 2 value': 'north' });
+    await field('Header 2 is secret').uncheck();
     await button('Save changes').click();
     await expectText(/\/v2/, rows());
+    expect((await api('GET', 'connections/crm')).headers).toEqual({
+      'X-Key': '***',
+      'X-Org': { value: 'north', secret: false },
+    });
 
     await link('All scripts').click();
     await link('New script').click();
