@@ -1,5 +1,6 @@
 import { plugins } from '../lib/features/plugins.ts';
 import type { SQSBatchResponse, SQSEvent } from 'aws-lambda';
+import { destinationCheckJob, resendJob } from '../lib/delivery/index.ts';
 import { runnerOf } from '../lib/due/job.ts';
 import { timerHandler } from '../lib/due/worker.ts';
 import { backfillJob } from '../lib/features/mirror/backfill.ts';
@@ -19,6 +20,8 @@ export const create = (host: Host): Handler<SQSEvent, SQSBatchResponse> =>
     verify: runnerOf(verifyJob(plugins)),
     'verify-trigger': runnerOf(verifyTriggerJob),
     'keep-lanes': runnerOf(keepLanesJob(plugins)),
+    'destination-check': runnerOf(destinationCheckJob(plugins)),
+    resend: runnerOf(resendJob(plugins)),
   });
 
 export const handler = onLambda(create);

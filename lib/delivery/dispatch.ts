@@ -17,6 +17,7 @@ import { logDelivery } from './abandoned.ts';
 import { maxBytesOf, recordFailedBatch, recordFailedItem } from './batching.ts';
 import { reserveCapacity } from './capacity.ts';
 import { faultOf, recordFailure, recordSuccess, retryOf, SLOW_MS } from './circuit.ts';
+import { checkDestination } from './destination-check.ts';
 import { heldUntil, maySend } from './endpoint.ts';
 import {
   basisOf,
@@ -358,13 +359,14 @@ async function sendAndAssess(
 ): Promise<Result[]> {
   // Claiming took time. The wait for the rate limit comes last, so that nothing upsets its spacing.
   await endpoint.destination.warmUp?.();
+  const { failure: missing, checkedAt } = await checkDestination(host, endpoint);
   const isWanted = await maySend(host, endpoint);
   if (isWanted) await beforeSend?.();
   const wasProbe = endpoint.status.probeAt !== undefined;
   const startedAt = host.clock.now();
   const reply: Outcome | Outcome[] =
     isWanted && heldUntil(endpoint) <= startedAt
-      ? await send(host, endpoint, claims)
+      ? (missing ?? (await send(host, endpoint, claims)))
       : { kind: 'not-sent' };
   const durationMs = host.clock.now() - startedAt;
   const outcomes = Array.isArray(reply) ? reply : claims.map(() => reply);
@@ -389,7 +391,7 @@ async function sendAndAssess(
           assess(claim, outcomes[index] as Outcome),
         );
   if (acceptedAny) await recordSuccess(host, endpoint, startedAt);
-  return results.map((result) => ({ ...result, row: result.row && { ...result.row, durationMs } }));
+  return results.map((result) => ({ ...result, row: result.row && { ...result.row, durationMs, checkedAt } }));
 }
 
 async function settle(

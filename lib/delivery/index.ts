@@ -2,6 +2,7 @@
 export { type Abandoned, countAbandoned, dismissAbandoned, loadAbandoned } from './abandoned.ts';
 export { backlogJob, sendFromBacklog } from './backlog.ts';
 export { CLOSED_CIRCUIT, recordFailure } from './circuit.ts';
+export { checkDestination, destinationCheckJob, resendJob } from './destination-check.ts';
 export { type Claim, newDeliveryId, rowOf } from './dispatch.ts';
 export { findEndpoint, heldUntil, isEnabled, openEndpoint, sendsDirectly } from './endpoint.ts';
 export { enqueue, findRepeats } from './enqueue.ts';

@@ -204,6 +204,8 @@ export type LaneInput =
       expiresAt: number;
       /** Whether the events have been delivered, and so are wanted once more in any case. */
       wasDelivered: boolean;
+      /** The request that the destination dropped. Its id is kept if its body is still current. */
+      dropped?: PreparedRequest;
     }
   | (Decision & { target: Target })
   | {
@@ -653,6 +655,7 @@ function replay(lane: Lane, input: LaneInput & { type: 'replay' }, now: number):
     replayId,
     state: 'pending',
     at: now,
+    refused: input.dropped,
   };
   return withDeliveries({ ...lane, elementId }, [...lane.deliveries, delivery], now);
 }

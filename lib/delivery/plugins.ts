@@ -63,6 +63,12 @@ export interface NotSent {
 
 export type Outcome = ({ kind: 'accepted' } & Reply) | Failure | NotSent;
 
+/** Whether a destination exists. It is `unknown` if the question got no clear answer. */
+export type Presence =
+  | { kind: 'found'; createdAt?: number }
+  | { kind: 'missing'; failure: Failure }
+  | { kind: 'unknown' };
+
 export interface SendOptions {
   /** No request may be in flight after this time. */
   deadline: number;
@@ -91,6 +97,8 @@ export interface Destination {
   warmUp?(): Promise<unknown>;
   /** Throws `Unsendable` for a message that this destination could never send. */
   check?(this: void, message: Message): Promise<void>;
+  /** Only a destination that accepts messages after it has been deleted has this. */
+  lookUp?(this: void): Promise<Presence>;
   /** Gives an outcome for each message, or a single outcome for the request as a whole. */
   send(messages: Message[], options: SendOptions): Promise<Outcome | Outcome[]>;
 }

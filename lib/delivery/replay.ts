@@ -33,12 +33,16 @@ async function forgetNeedless(host: Host, lane: Lane, inputs: LaneInput[]): Prom
   for (const key of keys) if (!queued.has(key)) await forgetAbandoned(host, lane.pk, key);
 }
 
-/** Puts logged deliveries back in their lanes. Returns how many of them still had their events. */
-export async function replayRows(host: Host, endpoint: Endpoint, rows: LogItem[]): Promise<number> {
+/**
+ * Puts logged deliveries back in their lanes. Returns how many of them still had their events.
+ * `wereDropped` says that the destination may not have kept them, though it accepted them.
+ */
+export async function replayRows(host: Host, endpoint: Endpoint, rows: LogItem[], { wereDropped = false } = {}): Promise<number> {
   const { webhook, settings } = endpoint;
   const contents = rows.flatMap((row) => {
-    const { content } = detailOf(row);
-    return content ? { content, wasDelivered: statusOf(row) === 'success' } : [];
+    const { content, request } = detailOf(row);
+    const wasDelivered = statusOf(row) === 'success' && !wereDropped;
+    return content ? { content, wasDelivered, dropped: wereDropped ? request : undefined } : [];
   });
   const cache: EventCache = new Map();
   await loadEvents(
@@ -47,7 +51,7 @@ export async function replayRows(host: Host, endpoint: Endpoint, rows: LogItem[]
     cache,
   );
   const expiresAt = host.clock.now() + settings.retentionDays * DAY;
-  const replays = contents.flatMap(({ content, wasDelivered }) => {
+  const replays = contents.flatMap(({ content, wasDelivered, dropped }) => {
     const events = content.eventIds.flatMap((id) => cache.get(id) ?? []);
     const input: LaneInput = {
       type: 'replay',
@@ -55,6 +59,7 @@ export async function replayRows(host: Host, endpoint: Endpoint, rows: LogItem[]
       events,
       replayId: newReplayId(host, content),
       wasDelivered,
+      dropped,
       expiresAt,
     };
     return events[0] ? { entity: events[0].entity, input } : [];
@@ -77,7 +82,7 @@ export async function replayRows(host: Host, endpoint: Endpoint, rows: LogItem[]
   return replays.length;
 }
 
-/** Those of the failed rows whose events have had no later attempt. A later row speaks for itself. */
+/** Those of the rows whose events have had no later attempt. A later row speaks for itself. */
 async function lastAttemptsAmong(
   host: Host,
   webhookId: string,
@@ -99,25 +104,38 @@ async function lastAttemptsAmong(
   return kept.flat();
 }
 
+interface ReplayQuery {
+  since: number;
+  status: LogStatus;
+  /** Takes only requests that relied on a check of the destination made by this time. */
+  lostThrough?: number;
+  before?: string;
+  stopAt: number;
+}
+
 /**
- * Replays every delivery since a time that ended with `status`. A failure counts only if it has
- * not been made good or replayed since. If time runs out, `before` says where to go on from.
+ * Replays every delivery since a time that ended with `status`. One that failed or was dropped counts
+ * only if it has not been made good or replayed since.
+ * If time runs out, `before` says where to go on from.
  */
 export async function replaySince(
   host: Host,
   endpoint: Endpoint,
-  { stopAt, ...query }: { since: number; status: LogStatus; before?: string; stopAt: number },
+  { stopAt, lostThrough, ...query }: ReplayQuery,
 ): Promise<{ replayed: number; before?: string }> {
   const webhookId = endpoint.webhook.id;
+  const wereDropped = lostThrough !== undefined;
   const seen = new Set<string>();
   const batch: ListedLog[] = [];
   let replayed = 0;
   const replayBatch = async (): Promise<void> => {
-    const rows = await logTable(host).getMany(batch.splice(0));
+    const listed = await logTable(host).getMany(batch.splice(0));
+    const rows = wereDropped ? listed.filter((row) => (detailOf(row).checkedAt ?? Infinity) <= lostThrough) : listed;
     replayed += await replayRows(
       host,
       endpoint,
-      query.status === 'failed' ? await lastAttemptsAmong(host, webhookId, rows) : rows,
+      query.status === 'failed' || wereDropped ? await lastAttemptsAmong(host, webhookId, rows) : rows,
+{ wereDropped },
     );
   };
   for await (const row of searchLogs(host, { ...query, webhookId }, 1000)) {

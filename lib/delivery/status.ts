@@ -1,4 +1,4 @@
-// What is known about a webhook's receiver, its rate limit and Jira. The three records share one
+// What is known about a webhook's receiver, its rate limit and Jira. The records share one
 // item, so that a delivery reads them once. The item is empty while all is well.
 import { signal } from '../due/watch.ts';
 import { type Key, type Table, table, type Update } from '../platform/aws/table.ts';
@@ -31,6 +31,14 @@ export interface Circuit {
   pause?: { until: number; cause: string };
 }
 
+/** Kept only for a destination that has to be looked for. See `destination-check.ts`. */
+export interface DestinationChecks {
+  /** The last check that let requests start, whether or not it got an answer. */
+  checkedAt?: number;
+  /** The destination is known to have kept all that it accepted before this time. */
+  foundAt?: number;
+}
+
 export interface RateLimiter {
   lastRequestAt?: number;
 }
@@ -50,7 +58,7 @@ export interface Requests {
   run?: string;
 }
 
-export type Status = Circuit & RateLimiter & JiraStatus & Requests;
+export type Status = Circuit & DestinationChecks & RateLimiter & JiraStatus & Requests;
 
 /** The item sits beside the webhook's backlog entries, under a key that no entity has. */
 const keyOf = (webhookId: string): Key => ({ pk: webhookId, sk: '-' });

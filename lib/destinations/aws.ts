@@ -1,5 +1,5 @@
 // What the four AWS destinations share: clients, timeouts, and the meaning of AWS's errors.
-import type { Destination, Failure, Message, Outcome, SentRequest } from '../delivery/index.ts';
+import type { Destination, Failure, Message, Outcome, Presence, SentRequest } from '../delivery/index.ts';
 import { SECOND } from '../platform/clock.ts';
 import { type Host, perHost } from '../platform/host.ts';
 import { messageOf } from '../platform/problem.ts';
@@ -19,13 +19,16 @@ export interface AwsTarget extends Pick<Destination, 'check'> {
    * keeps the whole of a package that is named in `import()`.
    */
   load(this: void): Promise<unknown>;
+  /** Set if AWS accepts messages for a target that does not exist, and drops them. */
+  dropsWhenMissing?: true;
   /** Throws the SDK's error if the target does not exist, or the role may not reach it. */
-  describe(options: CallOptions): Promise<unknown>;
+  describe(options: CallOptions): Promise<object & { CreationTime?: Date }>;
   /** Throws the SDK's error if the call fails as a whole. */
   send(messages: Message[], options: CallOptions): Promise<Outcome | Outcome[]>;
 }
 
 const CALLS_AT_ONCE = 16;
+const LOOK_UP_MS = 5 * SECOND;
 
 export const regionOf = (arn: string): string => arn.split(':')[3] as string;
 
@@ -138,12 +141,23 @@ export function outcomeOfEntry(arn: string, sent: SentRequest, entry: EntryResul
   };
 }
 
+async function lookUp(target: AwsTarget): Promise<Presence> {
+  try {
+    const { CreationTime } = await target.describe({ abortSignal: AbortSignal.timeout(LOOK_UP_MS) });
+    return { kind: 'found', createdAt: CreationTime?.getTime() };
+  } catch (error) {
+    if (causeOf(error) !== 'missing') return { kind: 'unknown' };
+    return { kind: 'missing', failure: failureOfCall(target.arn, error) };
+  }
+}
+
 export function awsDestination(host: Host, webhook: Webhook, target: AwsTarget): Destination {
   const timeMs = webhook.timeoutSeconds * SECOND;
   return {
     limits: { ...target.limits, timeMs, concurrency: CALLS_AT_ONCE },
     warmUp: target.load,
     check: target.check,
+    lookUp: target.dropsWhenMissing && (() => lookUp(target)),
     async send(messages, { deadline }) {
       const timeoutMs = Math.ceil(Math.min(timeMs, deadline - host.clock.now()));
       if (timeoutMs <= 0) return { kind: 'not-sent' };

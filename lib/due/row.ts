@@ -29,6 +29,10 @@ const QUEUE_OF_KIND = {
   'verify-trigger': 'batches',
   /** The lanes of a webhook that has started to track issues. */
   'keep-lanes': 'batches',
+  /** Checks that a destination still exists, after requests that it would have accepted anyway. */
+  'destination-check': 'batches',
+  /** What a deleted destination accepted and dropped. */
+  resend: 'batches',
 } as const satisfies Record<string, QueueName>;
 
 export type Kind = keyof typeof QUEUE_OF_KIND;

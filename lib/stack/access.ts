@@ -193,6 +193,9 @@ export const access: Readonly<Record<FunctionName, Access>> = {
       config('GetItem', 'backfill', 'verify'),
       config('PutItem', 'backfill', 'verify'),
       config('DeleteItem', 'backfill', 'verify'),
+      // To find what a deleted event bus dropped.
+      query('logs', 'byFeed'),
+      on('logs', 'BatchGetItem'),
     ]),
     blobs: true,
     reads: ['dataKey'],

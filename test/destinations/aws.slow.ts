@@ -155,6 +155,19 @@ test.each(Object.keys(KINDS))(
   },
 );
 
+test('entries that are refused in a call that accepts others are at fault, and the queue is healthy', async () => {
+  const isBad = ({ body }) => Number(JSON.parse(body).issue.id) <= 3;
+  const refusal = { code: 'InvalidParameterValue', isSendersFault: true };
+  aws.script = ({ entries }) => ({
+    failed: new Map(entries.filter(isBad).map(({ id }) => [id, refusal])),
+  });
+  await sendTogether(KINDS.sqs, issues(6));
+  const [{ webhookId }] = await expectRows('success', 3);
+  await eventually(async () =>
+    expect(await view(webhookId)).toMatchObject({ abandoned: 3, health: { state: 'healthy' } }),
+  );
+});
+
 test('a grant that is withdrawn holds the deliveries, and the error says how to grant it', async () => {
   await save(KINDS.sqs);
   aws.script = () => ({ error: { status: 403, code: 'AccessDenied' } });

@@ -40,6 +40,7 @@ export async function startAwsDestinations() {
     messages: [] as any[],
     files: new Map<string, Buffer>(),
     missing: new Set<string>(),
+    createdAt: new Map<string, number>(),
     /** Can fail a call or its entries. With `isKept`, a call that fails still has its effect. */
     script: (_call: DestinationCall): (Answer & { isKept?: boolean }) | undefined => undefined,
   };
@@ -64,7 +65,7 @@ export async function startAwsDestinations() {
         aws.messages.push({ ...entry, target, json: JSON.parse(body) });
     }
     if (file) aws.files.set(`${target}/${file.key}`, file.bytes);
-    return { error, failed };
+    return { error, failed, createdAt: aws.createdAt.get(target) };
   }
 
   const listening = await listen(createServer(destinationListener(take)));

@@ -2,6 +2,7 @@
 import {
   type Arrival,
   type BuiltBody,
+  checkDestination,
   CLOSED_CIRCUIT,
   emptyLane,
   type Endpoint,
@@ -136,7 +137,8 @@ export async function testSend(host: Host, endpoint: Endpoint): Promise<LogItem>
   });
   const startedAt = host.clock.now();
   const options = { deadline: startedAt + REQUEST_BUDGET_MS, isStillWanted: async () => true };
-  const [outcome] = [await destination.send([message], options)].flat() as [Outcome];
+  const { failure } = await checkDestination(host, endpoint);
+  const [outcome] = [failure ?? (await destination.send([message], options))].flat() as [Outcome];
   if (outcome.kind === 'not-sent')
     throw new Problem(503, `The test was not sent. ${outcome.pause?.cause ?? 'Time ran out'}.`);
   if (outcome.kind === 'accepted' && endpoint.status.failures)

@@ -216,6 +216,8 @@ export async function updateWebhook(host: Host, before: Webhook, changes: Json):
   const moved = DESTINATION_KINDS.some((kind) => draft.changed.includes(kind)) && {
     retryAfter: undefined,
     maxBatchBytes: undefined,
+    checkedAt: undefined,
+    foundAt: undefined,
   };
   const resized = draft.changed.includes('batch') && { maxBatchBytes: undefined };
   await retryNow(host, saved.webhook, { ...enabled, ...moved, ...resized });

@@ -48,6 +48,8 @@ export interface LogDetail {
   response?: string;
   /** Set if `response` is only the start of the reply. */
   isResponseCut?: true;
+  /** For a destination that has to be looked for, the check on which the request relied. */
+  checkedAt?: number;
   /** For a skip by the filter, the clause that failed. Only admins may see its values. */
   rejection?: Rejection;
 }
@@ -106,6 +108,7 @@ export async function writeLog(
     sent,
     response,
     rejection,
+    checkedAt,
     ...given
   } = entry;
   const now = host.clock.now();
@@ -132,6 +135,7 @@ export async function writeLog(
     response: kept,
     isResponseCut,
     rejection,
+    checkedAt,
   };
   const item: LogItem = {
     pk: elementId,

@@ -25,6 +25,8 @@ export interface DestinationCall {
 export interface Answer {
   /** Fails the whole call. */
   error?: { status: number; code: string };
+  /** When the bus that a call describes was made. */
+  createdAt?: number;
   /** Fails single entries, by their ids. */
   failed?: Map<string, { code: string; isSendersFault: boolean }>;
 }
@@ -122,7 +124,7 @@ function errorBody({ service }: DestinationCall, code: string): string {
   return service === 's3' ? error : xml({ ErrorResponse: error });
 }
 
-function replyBody({ service, operation, entries }: DestinationCall, { failed }: Answer): string {
+function replyBody({ service, operation, entries }: DestinationCall, { failed, createdAt }: Answer): string {
   const Successful = entries
     .filter(({ id }) => !failed?.has(id))
     .map(({ id, body }) => ({
@@ -145,6 +147,8 @@ function replyBody({ service, operation, entries }: DestinationCall, { failed }:
       return xml({ [`${operation}Response`]: xml({ [`${operation}Result`]: result }) });
     }
     case 'events': {
+      if (operation === 'DescribeEventBus')
+        return JSON.stringify({ CreationTime: createdAt && createdAt / 1000 });
       const Entries = entries.map(({ id }) =>
         failed?.has(id) ? { ErrorCode: failed.get(id)?.code } : { EventId: randomUUID() },
       );

@@ -1,4 +1,6 @@
 import { expect, test } from '@jest/globals';
+import { rowKey } from '../../../lib/due/row.ts';
+import { wake } from '../../../lib/due/wake.ts';
 import { GRANTED, NOT_GRANTED, targetArn } from '../destination-calls.ts';
 import { api, expectItems, jira, NEVER_DUE, post, stack } from '../rig.ts';
 
@@ -48,6 +50,17 @@ export function destinations() {
       await api('POST', `webhooks/${id}/run`);
       await expectItems(`logs?webhookId=${id}`, [{ status: 'success' }]);
     }
+  });
+
+  test('send again what a bus dropped after it was deleted', async () => {
+    const eventBridge = { arn: targetArn('events', GRANTED) };
+    const { id } = await api('POST', 'webhooks', { name: 'bus', events: ['issue'], eventBridge });
+    await post(jira.create());
+    const sent = { status: 'success' };
+    await expectItems(`logs?webhookId=${id}`, [sent]);
+    // The emulated bus cannot be deleted, so this leaves the row that a failed check would.
+    await wake(stack.host, rowKey('resend', `${id} 0 ${stack.clock.now()}`));
+    await expectItems(`logs?webhookId=${id}`, [sent, sent]);
   });
 
   test('refuse a destination that was not granted, and say how to grant it', async () => {
