@@ -23,8 +23,11 @@ const RESEND_RUN_MS = 30 * SECOND;
 const endOfRequests = ({ destination }: Endpoint, checkedAt: number): number =>
   checkedAt + CHECK_LASTS_MS + destination.limits.timeMs;
 
-const rowOf = (kind: 'destination-check' | 'resend', { webhook }: Endpoint, times: number[]): RowKey =>
-  rowKey(kind, [webhook.id, ...times].join(' '));
+const rowOf = (
+  kind: 'destination-check' | 'resend',
+  { webhook }: Endpoint,
+  times: number[],
+): RowKey => rowKey(kind, [webhook.id, ...times].join(' '));
 
 function readSubject(subject: string): { webhookId: string; times: number[] } {
   const [webhookId = '', ...times] = subject.split(' ');
@@ -35,7 +38,11 @@ function readSubject(subject: string): { webhookId: string; times: number[] } {
  * Looks for the destination, and records the answer. `lastFoundAt` is the time since which requests
  * may have been dropped. It is undefined if there have been none.
  */
-async function check(host: Host, endpoint: Endpoint, lastFoundAt?: number): Promise<Presence | undefined> {
+async function check(
+  host: Host,
+  endpoint: Endpoint,
+  lastFoundAt?: number,
+): Promise<Presence | undefined> {
   const startedAt = host.clock.now();
   const presence = await endpoint.destination.lookUp?.();
   if (presence === undefined || presence.kind === 'unknown') return presence;
@@ -48,7 +55,9 @@ async function check(host: Host, endpoint: Endpoint, lastFoundAt?: number): Prom
   await updateStatus(
     host,
     endpoint,
-    presence.kind === 'found' ? { foundAt: startedAt } : { foundAt: undefined, checkedAt: undefined },
+    presence.kind === 'found'
+      ? { foundAt: startedAt }
+      : { foundAt: undefined, checkedAt: undefined },
   );
   return presence;
 }
@@ -79,7 +88,10 @@ export async function checkDestination(
 export const destinationCheckJob =
   (plugins: Plugins): Job =>
   async (host, { subject }) => {
-    const { webhookId, times: [checkedAt = 0] } = readSubject(subject);
+    const {
+      webhookId,
+      times: [checkedAt = 0],
+    } = readSubject(subject);
     const endpoint = await findEndpoint(host, plugins, webhookId);
     if (!endpoint) return {};
     const dueAt = endOfRequests(endpoint, checkedAt);
@@ -103,7 +115,10 @@ interface Pass {
 export const resendJob =
   (plugins: Plugins): Job<Pass | null> =>
   async (host, { subject, state }) => {
-    const { webhookId, times: [since = 0, lostThrough = 0] } = readSubject(subject);
+    const {
+      webhookId,
+      times: [since = 0, lostThrough = 0],
+    } = readSubject(subject);
     const endpoint = await findEndpoint(host, plugins, webhookId);
     if (!endpoint) return {};
     const now = host.clock.now();

@@ -391,7 +391,10 @@ async function sendAndAssess(
           assess(claim, outcomes[index] as Outcome),
         );
   if (acceptedAny) await recordSuccess(host, endpoint, startedAt);
-  return results.map((result) => ({ ...result, row: result.row && { ...result.row, durationMs, checkedAt } }));
+  return results.map((result) => ({
+    ...result,
+    row: result.row && { ...result.row, durationMs, checkedAt },
+  }));
 }
 
 async function settle(

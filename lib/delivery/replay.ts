@@ -37,7 +37,12 @@ async function forgetNeedless(host: Host, lane: Lane, inputs: LaneInput[]): Prom
  * Puts logged deliveries back in their lanes. Returns how many of them still had their events.
  * `wereDropped` says that the destination may not have kept them, though it accepted them.
  */
-export async function replayRows(host: Host, endpoint: Endpoint, rows: LogItem[], { wereDropped = false } = {}): Promise<number> {
+export async function replayRows(
+  host: Host,
+  endpoint: Endpoint,
+  rows: LogItem[],
+  { wereDropped = false } = {},
+): Promise<number> {
   const { webhook, settings } = endpoint;
   const contents = rows.flatMap((row) => {
     const { content, request } = detailOf(row);
@@ -130,12 +135,16 @@ export async function replaySince(
   let replayed = 0;
   const replayBatch = async (): Promise<void> => {
     const listed = await logTable(host).getMany(batch.splice(0));
-    const rows = wereDropped ? listed.filter((row) => (detailOf(row).checkedAt ?? Infinity) <= lostThrough) : listed;
+    const rows = wereDropped
+      ? listed.filter((row) => (detailOf(row).checkedAt ?? Infinity) <= lostThrough)
+      : listed;
     replayed += await replayRows(
       host,
       endpoint,
-      query.status === 'failed' || wereDropped ? await lastAttemptsAmong(host, webhookId, rows) : rows,
-{ wereDropped },
+      query.status === 'failed' || wereDropped
+        ? await lastAttemptsAmong(host, webhookId, rows)
+        : rows,
+      { wereDropped },
     );
   };
   for await (const row of searchLogs(host, { ...query, webhookId }, 1000)) {

@@ -1,5 +1,12 @@
 // What the four AWS destinations share: clients, timeouts, and the meaning of AWS's errors.
-import type { Destination, Failure, Message, Outcome, Presence, SentRequest } from '../delivery/index.ts';
+import type {
+  Destination,
+  Failure,
+  Message,
+  Outcome,
+  Presence,
+  SentRequest,
+} from '../delivery/index.ts';
 import { SECOND } from '../platform/clock.ts';
 import { type Host, perHost } from '../platform/host.ts';
 import { messageOf } from '../platform/problem.ts';
@@ -143,7 +150,9 @@ export function outcomeOfEntry(arn: string, sent: SentRequest, entry: EntryResul
 
 async function lookUp(target: AwsTarget): Promise<Presence> {
   try {
-    const { CreationTime } = await target.describe({ abortSignal: AbortSignal.timeout(LOOK_UP_MS) });
+    const { CreationTime } = await target.describe({
+      abortSignal: AbortSignal.timeout(LOOK_UP_MS),
+    });
     return { kind: 'found', createdAt: CreationTime?.getTime() };
   } catch (error) {
     if (causeOf(error) !== 'missing') return { kind: 'unknown' };

@@ -1,12 +1,7 @@
 // An EventBridge bus.
 import { Unsendable } from '../delivery/index.ts';
 import type { Host } from '../platform/host.ts';
-import {
-  type AwsTarget,
-  clientFor,
-  outcomeOfEntry,
-  regionOf,
-} from './aws.ts';
+import { type AwsTarget, clientFor, outcomeOfEntry, regionOf } from './aws.ts';
 
 const SOURCE = 'hookwell';
 const ENTRIES_PER_CALL = 10;

@@ -16,7 +16,11 @@ beforeEach(async () => {
   const settings = { debounceSeconds: 0, probeSeconds: 1 };
   service = await startService({ destinationEndpoint: aws.url, settings, clock });
   const eventBridge = { arn: 'arn:aws:events:eu-west-1:123456789012:event-bus/jira' };
-  ({ id: webhookId } = await api('POST', 'webhooks', { name: 'bus', events: ['issue'], eventBridge }));
+  ({ id: webhookId } = await api('POST', 'webhooks', {
+    name: 'bus',
+    events: ['issue'],
+    eventBridge,
+  }));
 });
 afterEach(async () => {
   await service.stop();
@@ -27,7 +31,9 @@ const api = async (method, path, body?) => (await service.api(method, `/api/${pa
 const successes = async () => (await api('GET', 'logs?status=success')).items;
 const received = () => aws.messages.map(({ json }) => json.issue.id).sort();
 const checkRows = async () =>
-  (await dueTable(service.host).all({})).filter(({ pk }) => /^(destination-check|resend) /.test(pk));
+  (await dueTable(service.host).all({})).filter(({ pk }) =>
+    /^(destination-check|resend) /.test(pk),
+  );
 const expectDown = () =>
   eventually(async () =>
     expect((await api('GET', `webhooks/${webhookId}`)).health.state).toBe('down'),
@@ -98,7 +104,9 @@ test('a bus that was deleted and made again between two checks gets what it miss
 
 test('a check that gets no answer holds nothing up, and a later one covers the same deliveries', async () => {
   aws.script = ({ operation }) =>
-    operation === 'DescribeEventBus' ? { error: { status: 400, code: 'ThrottlingException' } } : undefined;
+    operation === 'DescribeEventBus'
+      ? { error: { status: 400, code: 'ThrottlingException' } }
+      : undefined;
   await send('1');
   const asked = aws.calls.length;
   await skip(90 * SECOND);

@@ -120,12 +120,14 @@ test('the pushes of a batch keep their order and the ids that they were given, w
 });
 
 test('a batch that fails loses no push that its script has marked as made', async () => {
-  for (const name of ['before', 'after']) await api('POST', 'queues', { name });
+  for (const name of ['before', 'after', 'marks']) await api('POST', 'queues', { name });
+  await api('POST', 'queues/marks/push', { payload: 'not pushed yet' });
   await api('POST', 'scripts', {
     name: 'once',
     source: `if (store.get('pushed')) return;
       queue.push('before', 1);
       store.set('pushed', true);
+      queue.consume('marks');
       queue.push('after', 2);
       throw new Error('A later item is bad');`,
   });
@@ -134,6 +136,58 @@ test('a batch that fails loses no push that its script has marked as made', asyn
   await api('POST', `webhooks/${id}/test`);
   await api('POST', `webhooks/${id}/test`);
   expect([await payloadsIn('before'), await payloadsIn('after')]).toEqual([[1], [2]]);
+});
+
+test('with one bad item in a batch, each other item is pushed and counted once', async () => {
+  await api('POST', 'queues', { name: 'counted' });
+  await api('POST', 'scripts', {
+    name: 'count',
+    source: `for (const { issue } of event.deliveries) {
+      queue.push('counted', store.increment('counted'));
+      if (issue.id === '120') throw new Error('This item is bad');
+    }`,
+  });
+  const { id } = await api('POST', 'webhooks', {
+    name: 'count',
+    script: 'count',
+    events: ['issue'],
+    jql: 'labels = counted',
+    batch: { size: 32, waitSeconds: 0 },
+    enabled: false,
+  });
+  const numbers = Array.from({ length: 32 }, (_, index) => index + 1);
+  for (const number of numbers)
+    await service.postEvent(
+      issueEvent('created', 1, { labels: ['counted'] }, [], String(100 + number)),
+    );
+  await eventually(async () => expect((await api('GET', `webhooks/${id}`)).backlog).toBe(32));
+  await api('PATCH', `webhooks/${id}`, { enabled: true });
+  await eventually(async () => expect((await api('GET', `webhooks/${id}`)).backlog).toBe(1));
+  expect(await payloadsIn('counted')).toEqual(numbers.slice(0, 31));
+  expect((await api('GET', 'store?prefix=counted')).items).toMatchObject([{ value: 31 }]);
+});
+
+test('the run of a batch sees its own writes to the store, and leaves their net effect', async () => {
+  await api('POST', 'scripts/run', {
+    source: `for (const key of 'abc') store.set('net-' + key, 10)`,
+  });
+  await api('POST', 'scripts', {
+    name: 'net',
+    source: `store.increment('net-a', 2);
+      store.delete('net-b');
+      store.delete('net-c');
+      store.set('net-d', 5, { ttlSeconds: 3600 });
+      const sums = ['a', 'c', 'd'].map((key) => store.increment('net-' + key));
+      store.set('net-seen', [...sums, store.get('net-a'), store.get('net-b') ?? 'gone']);`,
+  });
+  const definition = { name: 'net', script: 'net', events: ['worklog'], batch: { size: 2 } };
+  await api('POST', `webhooks/${(await api('POST', 'webhooks', definition)).id}/test`);
+  expect((await api('GET', 'store?prefix=net-')).items).toEqual([
+    { key: 'net-a', value: 13 },
+    { key: 'net-c', value: 1 },
+    { key: 'net-d', value: 6, expiresAt: expect.any(String) },
+    { key: 'net-seen', value: [13, 1, 6, 13, 'gone'] },
+  ]);
 });
 
 test.each(['created', 'updated'])(

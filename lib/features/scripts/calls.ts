@@ -8,6 +8,7 @@ import { hasLongInteger, withLongNumbersAsText } from './numbers.ts';
 import { type QueueCaller, queueCalls } from './queue-calls.ts';
 import { runSite } from './run-site.ts';
 import type { Calls } from './sandbox.ts';
+import { sharedStore } from './shared-store.ts';
 import type { Runnable } from './store.ts';
 import { callStore } from './store-calls.ts';
 
@@ -22,11 +23,12 @@ const KINDS = new Map<string, Kind>([
 ]);
 
 const STORES_JSON = /^(store\.set|queue\.push(For)?)$/;
-const READS_OR_PUSHES = /^(store\.get|queue\.(push|peek|size|stats)(For)?)$/;
+const READS_OR_PUSHES = /^queue\.(push|peek|size|stats)(For)?$/;
 
-/** Whether a call may change anything, other than by a push. */
+/** Whether a call may change anything, other than by a push or in the store. */
 function mayWrite(kind: Kind, name: string, args: unknown[]): boolean {
-  if (kind === 'queue' || kind === 'store') return !READS_OR_PUSHES.test(name);
+  if (kind === 'store') return false;
+  if (kind === 'queue') return !READS_OR_PUSHES.test(name);
   const options = args[kind === 'Jira' ? 1 : 2];
   return !/^(GET|HEAD)$/i.test(idAt(options, 'method') ?? 'GET');
 }
@@ -37,7 +39,7 @@ export function scriptCalls(host: Host, script: Runnable, caller: QueueCaller): 
   const request = connectionCalls(host, script.connections ?? []);
   const handlers: Record<Kind, (method: string, args: unknown[]) => Promise<unknown>> = {
     queue: queueCalls(host, site, caller),
-    store: (method, args) => callStore(host, method, args),
+    store: (method, args) => callStore(caller.held?.store() ?? sharedStore(host), method, args),
     connection: (_, args) => request(args),
     Jira: async (_, args) => callJira(host, await site.load(), script, args),
   };

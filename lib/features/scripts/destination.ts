@@ -63,7 +63,8 @@ export function scriptDestination(host: Host, webhook: Webhook, script: string):
       ...batchLimitsOf(webhook),
       bytes: Infinity,
       timeMs: SCRIPT_TIME_LIMIT_SECONDS * SECOND,
-      concurrency: RUNS_AT_ONCE,
+      // The run of a batch holds its writes to the store, so a run beside it would not see them.
+      concurrency: webhook.batch ? 1 : RUNS_AT_ONCE,
       needsOneWorker: true,
     },
     send: (messages) =>

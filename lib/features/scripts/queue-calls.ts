@@ -12,7 +12,7 @@ import { type Settlement, settleMessage } from '../queues/settle.ts';
 import { type Take, takeMessages, takenView } from '../queues/take.ts';
 import { parseArguments } from './arguments.ts';
 import type { ConsumerRun } from './consumer-run.ts';
-import type { HeldPushes } from './held-pushes.ts';
+import type { HeldWrites } from './held-writes.ts';
 import { MAX_CALL_BYTES } from './limits.ts';
 import type { RunSite } from './run-site.ts';
 
@@ -31,7 +31,7 @@ export interface QueueCaller {
   delivery?: string;
   consumer?: ConsumerRun;
   /** Given to the run of a batch. */
-  held?: HeldPushes;
+  held?: HeldWrites;
 }
 
 /** The `queue` global of one run. */
@@ -66,7 +66,7 @@ export function queueCalls(
       idempotencyKey: options.idempotencyKey ?? deliveryKey(queue, payload),
       lineage,
     };
-    if (held) return held.hold(queue, request);
+    if (held) return held.push(queue, request);
     const { message, repeat } = await pushMessage(host, queue, request);
     if (lineage && !repeat) consumer?.sent(queue, lineage);
     return message;

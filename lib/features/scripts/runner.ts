@@ -4,7 +4,7 @@ import type { Host } from '../../platform/host.ts';
 import { derivedId } from '../../platform/ids.ts';
 import { scriptCalls } from './calls.ts';
 import { ConsumerRun } from './consumer-run.ts';
-import { heldPushes } from './held-pushes.ts';
+import { heldWrites } from './held-writes.ts';
 import type { RunInvocation, RunOutcome } from './invoke.ts';
 import { MAX_CONCURRENT_RUNS } from './limits.ts';
 import { saveRun } from './runs.ts';
@@ -37,7 +37,7 @@ export function scriptRunner(
     const delivery =
       trigger === 'webhook' ? derivedId(`${saved?.id} ${runId} ${event}`) : undefined;
 
-    const held = invocation.isBatch ? heldPushes(host) : undefined;
+    const held = invocation.isBatch ? heldWrites(host) : undefined;
     const calls = scriptCalls(host, script, { delivery, consumer, held });
     const ran = await sandbox({ source: script.source, event }, calls);
     if (ran.ok) await held?.release();

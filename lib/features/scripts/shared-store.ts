@@ -87,7 +87,9 @@ export async function deleteValue(host: Host, key: string): Promise<void> {
   await itemsOf(host).delete({ pk: PARTITION, sk: key });
 }
 
-function sumOf(value: unknown, by: number): number {
+/** What an increment makes of a value, which is undefined if the key is absent. */
+export function sumOf(stored: unknown, by: number): number {
+  const value = stored === undefined ? 0 : stored;
   if (typeof value !== 'number' || !Number.isInteger(value))
     throw invalid('key', 'holds a value that is not a whole number');
   if (!Number.isSafeInteger(value + by))
@@ -106,7 +108,7 @@ export async function incrementValue(host: Host, key: string, by: number): Promi
   for (let tries = 1; tries <= MAX_INCREMENT_TRIES; tries++) {
     const seen = await read();
     const live = isLive(host, seen) ? seen : undefined;
-    const sum = sumOf(live ? parseJson(live.value) : 0, by);
+    const sum = sumOf(live && parseJson(live.value), by);
     const [mine, previous] = [randomId(host), seen?.writes[0]];
     const writes = [mine, ...(seen?.writes ?? [])].slice(0, REMEMBERED_WRITES);
     const written = await items.put(itemOf(key, String(sum), writes, live?.expiresAt), {
@@ -125,6 +127,21 @@ export async function incrementValue(host: Host, key: string, by: number): Promi
     'Too many runs changed the key at once; it may not have been incremented',
   );
 }
+
+/** What a script can do with the store. */
+export interface Store {
+  get(key: string): Promise<unknown>;
+  set(key: string, value: unknown, ttlSeconds?: number): Promise<void>;
+  increment(key: string, by: number): Promise<number>;
+  delete(key: string): Promise<void>;
+}
+
+export const sharedStore = (host: Host): Store => ({
+  get: (key) => getValue(host, key),
+  set: (key, value, ttlSeconds) => setValue(host, key, value, ttlSeconds),
+  increment: (key, by) => incrementValue(host, key, by),
+  delete: (key) => deleteValue(host, key),
+});
 
 /** In order of key. A page can be short, since expired entries are left out. */
 export async function listEntries(

@@ -124,7 +124,10 @@ function errorBody({ service }: DestinationCall, code: string): string {
   return service === 's3' ? error : xml({ ErrorResponse: error });
 }
 
-function replyBody({ service, operation, entries }: DestinationCall, { failed, createdAt }: Answer): string {
+function replyBody(
+  { service, operation, entries }: DestinationCall,
+  { failed, createdAt }: Answer,
+): string {
   const Successful = entries
     .filter(({ id }) => !failed?.has(id))
     .map(({ id, body }) => ({

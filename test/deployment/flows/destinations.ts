@@ -1,6 +1,8 @@
 import { expect, test } from '@jest/globals';
-import { rowKey } from '../../../lib/due/row.ts';
+import { dueTable, rowKey } from '../../../lib/due/row.ts';
 import { wake } from '../../../lib/due/wake.ts';
+import { MINUTE } from '../../../lib/platform/clock.ts';
+import { eventually } from '../../support/eventually.ts';
 import { GRANTED, NOT_GRANTED, targetArn } from '../destination-calls.ts';
 import { api, expectItems, jira, NEVER_DUE, post, stack } from '../rig.ts';
 
@@ -52,7 +54,7 @@ export function destinations() {
     }
   });
 
-  test('send again what a bus dropped after it was deleted', async () => {
+  test('look for a bus after its use, and send again what it dropped', async () => {
     const eventBridge = { arn: targetArn('events', GRANTED) };
     const { id } = await api('POST', 'webhooks', { name: 'bus', events: ['issue'], eventBridge });
     await post(jira.create());
@@ -61,6 +63,13 @@ export function destinations() {
     // The emulated bus cannot be deleted, so this leaves the row that a failed check would.
     await wake(stack.host, rowKey('resend', `${id} 0 ${stack.clock.now()}`));
     await expectItems(`logs?webhookId=${id}`, [sent, sent]);
+
+    await stack.skip(3 * MINUTE);
+    await stack.sweep();
+    await eventually(async () => {
+      const rows = await dueTable(stack.host).all({});
+      expect(rows.filter(({ pk }) => pk.startsWith(`destination-check ${id}`))).toEqual([]);
+    });
   });
 
   test('refuse a destination that was not granted, and say how to grant it', async () => {
