@@ -9,6 +9,10 @@ import { instantClock } from '../jira/setup.ts';
 const ROLE = { visibility: { type: 'role', value: 'Administrators' } };
 const INTERNAL = { properties: [{ key: 'sd.public.comment', value: { internal: true } }] };
 const LEVEL = { security: { id: '1', name: 'Staff' } };
+const rolesOf = (projectrole: object[]) => ({
+  security: null,
+  issuerestriction: { issuerestrictions: { projectrole }, shouldDisplay: true },
+});
 const updated = { webhookEvent: 'jira:issue_updated', issue: { id: '1', fields: {} } };
 
 test.each([
@@ -18,7 +22,9 @@ test.each([
     'an edit that came with a restricted comment',
     { ...updated, comment: ROLE, changelog: { items: [{ field: 'status' }] } },
   ],
-  ['open', 'a Forge issue that shows no level', { issue: { fields: { security: null } } }],
+  ['open', 'a Forge issue that shows no level and no role', { issue: { fields: rolesOf([]) } }],
+  ['unknown', 'a Forge issue that shows only no level', { issue: { fields: { security: null } } }],
+  ['restricted', 'a role', { ...updated, issue: { fields: rolesOf([{ restrictionValue: '1' }]) } }],
   ['restricted', 'a security level', { ...updated, issue: { fields: LEVEL } }],
   ['restricted', 'an update that is only a restricted comment', { ...updated, comment: ROLE }],
   ['restricted', 'an internal comment on Cloud', { comment: { jsdPublic: false } }],
