@@ -25,7 +25,7 @@ import { headersToSend } from '../webhooks/headers.ts';
 import { HIDDEN, redactedHeaders, redactedUrl, scrubbed } from '../webhooks/redaction.ts';
 import { type Credentials, rateOf, type Webhook } from '../webhooks/webhook.ts';
 import { batchLimitsOf, combine } from './batch.ts';
-import { correctChatOutcome } from './chat-replies.ts';
+import { chatUrlOf, correctChatOutcome, correctRetryAfter } from './chat-replies.ts';
 import { loadCredentials, withCredentials } from './credentials.ts';
 import { signatureHeaders } from './signing.ts';
 import { hasTag, renderUrl, withoutTags } from './url-template.ts';
@@ -103,7 +103,7 @@ async function post(
   options: SendOptions,
 ): Promise<Outcome> {
   const { headers = {}, oauth } = credentials;
-  const url = urlFor(credentials.url, message);
+  const url = chatUrlOf(urlFor(credentials.url, message), webhook.preset);
   const { deliveryId, body, format } = message;
   const method = format.method ?? webhook.method;
   const secrets = oauth ? [basicCredentials(oauth)] : [];
@@ -125,7 +125,7 @@ async function post(
     };
     sent = { method, url: redactedUrl(url), headers: { ...shown, ...open } };
     const allHeaders = { 'user-agent': 'Hookwell', ...headersToSend(headers), ...bearer, ...open };
-    return sendOf(host)({
+    const exchange = await sendOf(host)({
       url,
       method,
       headers: allHeaders,
@@ -133,6 +133,7 @@ async function post(
       timeoutMs,
       maxReplyBytes: MAX_REPLY_BYTES,
     });
+    return correctRetryAfter(exchange, url, webhook.preset);
   }
 
   const result = await (oauth ? sendWithToken(host, oauth, request) : request());

@@ -134,23 +134,30 @@ const discordError = (status: number, code: number, message: string): Answer => 
   body: JSON.stringify({ code, message }),
 });
 
-function discord({ json }: Posted): Answer {
+function discord({ json, path = '' }: Posted): Answer {
   if (json === undefined)
     return discordError(400, 50109, 'The request body contains invalid JSON.');
   if (!json.content && !json.embeds?.length) {
     return discordError(400, 50006, 'Cannot send an empty message');
   }
-  if (discordMessage.safeParse(json).success) return { status: 204 };
+  if (discordMessage.safeParse(json).success)
+    return /[?&]wait=true/.test(path) ? { status: 200, body: '{"id":"1"}' } : { status: 204 };
   return discordError(400, 50035, 'Invalid Form Body');
 }
 
-type Posted = Pick<ReceivedRequest, 'body' | 'json'>;
+type Posted = Pick<ReceivedRequest, 'body' | 'json'> & { path?: string };
 
 const tooMany = (seconds: number, body: string): Answer => ({
   status: 429,
   headers: { 'retry-after': String(Math.ceil(seconds)) },
   body,
 });
+
+/** Before version 8, and on a URL with no version, Discord counts in milliseconds. */
+function discordLimited(seconds: number, { path = '' }: Posted) {
+  const wait = /\/api\/v(8|9|\d\d)\//.test(path) ? seconds : Math.ceil(seconds * 1000);
+  return tooMany(wait, JSON.stringify({ retry_after: wait, global: false }));
+}
 
 const SERVICES = {
   slack: {
@@ -168,7 +175,7 @@ const SERVICES = {
   discord: {
     answer: discord,
     rate: { posts: 30, ms: 60_000 },
-    limited: (seconds) => tooMany(seconds, JSON.stringify({ retry_after: seconds, global: false })),
+    limited: discordLimited,
     removed: discordError(404, 10015, 'Unknown Webhook'),
   },
 };
@@ -188,7 +195,7 @@ export function chatWebhook(name: keyof typeof SERVICES, clock?: { now(): number
       if (isRemoved) return removed;
       const now = clock?.now() ?? Infinity;
       const waitMs = (times.at(-rate.posts) ?? -Infinity) + rate.ms - now;
-      if (waitMs > 0) return limited(waitMs / 1000);
+      if (waitMs > 0) return limited(waitMs / 1000, request);
       const reply: any = answer(request);
       if (reply.status < 300 && !reply.body?.includes('failed')) {
         posted.push(request.json);
