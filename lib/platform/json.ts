@@ -64,6 +64,9 @@ function keepDigits(_key: string, value: unknown, { source }: { source?: string 
 export const parseJson = (text: string): unknown =>
   LONG_NUMBER.test(text) ? JSON.parse(text, keepDigits) : JSON.parse(text);
 
+/** Finds each string and number in valid JSON, so that some can be replaced and the rest left as written. */
+export const JSON_STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
 /** What the text holds, or `fallback` if it is not JSON. */
 export function parseJsonOr(text: string, fallback: unknown): unknown {
   try {

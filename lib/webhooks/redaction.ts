@@ -1,5 +1,5 @@
 // Masks credentials in API replies, in the log, and in the replies that receivers and services give.
-import { parseJsonOr } from '../platform/json.ts';
+import { JSON_STRING_OR_NUMBER, parseJsonOr } from '../platform/json.ts';
 import { type Destinations, secretDestinationOf } from './destination.ts';
 import type { SavedHeaders } from './headers.ts';
 import type { Credentials } from './webhook.ts';
@@ -115,8 +115,6 @@ const hide = (text: string, spellings: string[]): string =>
 
 export const maskText = (text: string, secrets: Secrets): string =>
   hide(text, spellingsOf(secrets));
-
-const JSON_STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
 /**
  * Hides the secrets in a reply's body. JSON stays valid and keeps its layout: each string is masked

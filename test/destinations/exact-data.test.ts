@@ -231,3 +231,11 @@ test("a backfill and a script keep the digits of Jira's replies", async () => {
     await proxy.stop();
   }
 });
+
+test('EventBridge gets an integer beyond 64 bits as text', async () => {
+  await addWebhook('wide', { eventBridge: { arn: arnOf('events', 'event-bus/wide') } });
+  await send('wide', '[-9223372036854775808,9223372036854775808,1e20,"a:99999999999999999999"]');
+  expect(await awsBodyAt('wide')).toContain(
+    '[-9223372036854775808,"9223372036854775808","100000000000000000000","a:99999999999999999999"]',
+  );
+});

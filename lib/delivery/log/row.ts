@@ -121,8 +121,8 @@ export async function writeLog(
     durationMs: 0,
     eventCount: content?.eventIds.length ?? 0,
     ...given,
-    error: given.error?.slice(0, 1000),
-    privateError: given.privateError?.slice(0, 1000),
+    error: given.error?.slice(0, 1000).toWellFormed(),
+    privateError: given.privateError?.slice(0, 1000).toWellFormed(),
     keptDays: settings.retentionDays,
   };
   const kept = response?.slice(0, maxResponseLength(status));
@@ -132,7 +132,7 @@ export async function writeLog(
     content,
     request,
     sent,
-    response: kept,
+    response: kept?.toWellFormed(),
     isResponseCut,
     rejection,
     checkedAt,
