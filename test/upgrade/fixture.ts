@@ -1,8 +1,8 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { gunzipSync, gzipSync } from 'node:zlib';
 
-/** What release 0.1.0 had stored when it was stopped, and what the world around it had seen. */
-export interface Fixture {
+/** What a release had stored when it was stopped, and what the world around it had seen. */
+export interface WorldFixture {
   startedAt: number;
   stoppedAt: number;
   /** Every item of every table, in DynamoDB's wire format. */
@@ -15,6 +15,9 @@ export interface Fixture {
   jiraEdits: { at: number; method: string; args: unknown[] }[];
   /** By name, in the order in which their receivers were made. */
   webhooks: Record<string, FixtureWebhook>;
+}
+
+export interface DeliveriesFixture extends WorldFixture {
   /** API tokens, by role. */
   tokens: Record<string, string>;
   /** The log as the API showed it, each row with the body of its request. */
@@ -23,6 +26,22 @@ export interface Fixture {
   pulled: { id: string; receipt: string };
   /** The SHA-256 of the description that is too large for a table. */
   largeDescriptionHash: string;
+}
+
+export interface FeaturesFixture extends WorldFixture {
+  /** The secret of the second site, and the id of its one issue. */
+  site: { secret: string; issueId: string };
+  /** The signing secret that was rotated out, and still signs. */
+  previousSecret: string;
+  /** The messages that the Slack bot had posted. */
+  slackMessages: any[];
+}
+
+/** From the local runtime, since the test world has no scripts and no AWS destinations. */
+export interface RuntimeFixture extends Pick<WorldFixture, 'stoppedAt' | 'tables'> {
+  secrets: { adminToken: string; jiraSecret: string; dataKey: string };
+  /** The value of a signed-in admin's cookie. */
+  session: string;
 }
 
 export interface FixtureWebhook {
@@ -35,9 +54,10 @@ export interface FixtureWebhook {
   requests: { id: string; status: number; text: string }[];
 }
 
-const FILE = new URL('format-1.json.gz', import.meta.url);
+const fileOf = (name: string) => new URL(`fixtures/${name}.json.gz`, import.meta.url);
 
-export const readFixture = (): Fixture => JSON.parse(gunzipSync(readFileSync(FILE)).toString());
+export const readFixture = <T>(name: string): T =>
+  JSON.parse(gunzipSync(readFileSync(fileOf(name))).toString());
 
-export const writeFixture = (fixture: Fixture) =>
-  writeFileSync(FILE, gzipSync(JSON.stringify(fixture), { level: 9 }));
+export const writeFixture = (name: string, fixture: object) =>
+  writeFileSync(fileOf(name), gzipSync(JSON.stringify(fixture), { level: 9 }));

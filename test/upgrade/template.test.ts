@@ -1,12 +1,15 @@
-// A deployment over release 0.1.0 must replace nothing that holds data, nor the API, whose id is in
-// the URL that Jira holds. released-template.json has those resources from that release's template,
-// each with the properties that it must keep.
+// A deployment over a release must replace nothing that holds data, nor the API, whose id is in the
+// URL that Jira holds. Each fixture has those resources from a release's template, with the
+// properties that they must keep.
 import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { stackWith, templateOf } from '../stack/app.ts';
 
-const file = new URL('released-template.json', import.meta.url);
-const released = Object.entries<any>(JSON.parse(readFileSync(file, 'utf8')));
+const released = [1, 2].flatMap((format) => {
+  const file = new URL(`fixtures/format-${format}-template.json`, import.meta.url);
+  const resources = Object.entries<any>(JSON.parse(readFileSync(file, 'utf8')));
+  return resources.map(([id, resource]) => [format, id, resource] as const);
+});
 const { Resources } = templateOf(stackWith());
 
 /** A resource is also replaced if it gains one of these. */
@@ -17,10 +20,10 @@ const REPLACING = {
   'AWS::SQS::Queue': ['QueueName'],
 };
 
-test.each(released)('%s is updated in place', (id, { Type, Properties }) => {
+test.each(released)('from format %i, %s is updated in place', (_, id, { Type, Properties }) => {
   const { GlobalSecondaryIndexes: oldIndexes = [], ...kept } = Properties;
   expect(Resources[id]).toMatchObject({ Type });
-  const now = Resources[id].Properties;
+  const now = Resources[id].Properties ?? {};
   for (const key of [...Object.keys(kept), ...(REPLACING[Type] ?? [])])
     expect({ [key]: now[key] }).toEqual({ [key]: kept[key] });
 
