@@ -7,6 +7,7 @@ import { runnerOf } from '../lib/due/job.ts';
 import { timerHandler } from '../lib/due/worker.ts';
 import { discardJob } from '../lib/features/queues/discard.ts';
 import { consumerJob } from '../lib/features/scripts/consumer.ts';
+import { recheckMessagesJob, takeBackJob } from '../lib/features/take-back/job.ts';
 import type { Host } from '../lib/platform/host.ts';
 import { type Handler, onLambda } from '../lib/platform/lambda.ts';
 
@@ -19,6 +20,8 @@ export const create = (host: Host): Handler<SQSEvent, SQSBatchResponse> =>
     consumer: runnerOf(consumerJob),
     discard: runnerOf(discardJob),
     watch: runnerOf(watchJob),
+    'take-back': runnerOf(takeBackJob),
+    'recheck-messages': runnerOf(recheckMessagesJob),
   });
 
 export const handler = onLambda(create);

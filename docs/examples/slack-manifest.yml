@@ -12,6 +12,12 @@ oauth_config:
       - chat:write
       # Posts to public channels without an invitation.
       - chat:write.public
+      # Looks for a post that Slack never confirmed, so that it is not posted twice and can be taken back.
+      - channels:history
+      - groups:history
+      # Finds the id of a channel that is given by name, in order to read it.
+      - channels:read
+      - groups:read
       # Finds the people to mention by their e-mail addresses. Remove both if you list them in `users`.
       - users:read
       - users:read.email

@@ -163,6 +163,7 @@ export async function prepareDelivery(
     deliveryId: request.deliveryId,
     eventType: delivery.eventType,
     elementId,
+    preparedAt: now,
   };
   await destination.check?.(message);
   return { delivery, events, claim, message };

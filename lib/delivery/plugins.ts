@@ -27,6 +27,8 @@ export interface Message extends BuiltBody {
   deliveryId: string;
   eventType: string;
   elementId: string;
+  /** The review that let it leave saw every restriction that had been stored by this time. */
+  preparedAt: number;
 }
 
 interface Reply {

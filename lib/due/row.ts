@@ -19,6 +19,10 @@ const QUEUE_OF_KIND = {
   discard: 'backlogs',
   /** Something that may be in trouble. */
   watch: 'backlogs',
+  /** The Slack messages that show an entity which has been restricted or deleted. */
+  'take-back': 'backlogs',
+  /** A search for Slack messages to take back, as when `includeRestricted` is turned off. */
+  'recheck-messages': 'backlogs',
   schedule: 'batches',
   /** A scheduled webhook's backlog, which needs the list function's memory. */
   'list-backlog': 'lists',

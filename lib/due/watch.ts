@@ -7,7 +7,7 @@ import { type DueRow, dueTable, rowKey, subjectOf } from './row.ts';
 import { bringForward } from './wake.ts';
 
 /** The job reads the state of these, so a signal only says that it should look. */
-type Inspected = 'webhook' | 'queue' | 'sweep';
+type Inspected = 'webhook' | 'queue' | 'sweep' | 'take-back';
 
 /** Nothing but the signals records these. */
 export type Signalled =

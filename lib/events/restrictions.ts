@@ -5,6 +5,7 @@ import type { Body } from '../jira/events/body.ts';
 import { COMMENT_DELETED } from '../jira/events/catalogue.ts';
 import { fitsKey } from '../jira/events/naming.ts';
 import {
+  changesSecurityLevel,
   hasSecurityLevel,
   isRestrictedNote,
   liftsSecurityLevel,
@@ -19,6 +20,7 @@ import type { Host } from '../platform/host.ts';
 import { idAt } from '../platform/json.ts';
 import { PAST_ANY_RETENTION_MS } from '../webhooks/config.ts';
 import type { EventMeta } from './event.ts';
+import { takeBack, takeBackSubtasks } from './take-backs.ts';
 
 /** What Jira said when it was asked. `hidden` means deleted, or not for the token to see. */
 export interface Check {
@@ -52,7 +54,7 @@ async function saveLearnt(
   isRestricted: boolean,
   at: number,
 ): Promise<void> {
-  await records(host).update(keyOf(site, entity), {
+  const saved = await records(host).update(keyOf(site, entity), {
     set: ['#learnt = :learnt', '#ttl = :ttl'],
     // What Jira said before the restriction was lifted must not hold back what follows.
     remove: isRestricted ? [] : ['#check'],
@@ -64,6 +66,8 @@ async function saveLearnt(
       ttl: ttlAt(host.clock.now() + PAST_ANY_RETENTION_MS),
     },
   });
+  // `takeBackDeleted` sees to a deleted comment.
+  if (saved && isRestricted && at !== FOR_EVER) await takeBack(host, site, entity, 'restricted');
 }
 
 /** Records the restrictions that an event sets or lifts, whether or not any webhook takes it. */
@@ -73,6 +77,8 @@ export async function learnRestrictions(host: Host, event: EventMeta, body: Body
   const isSecured = hasSecurityLevel(body.issue);
   if (issueId && fitsKey(issueId) && (isSecured || liftsSecurityLevel(body)))
     await saveLearnt(host, site, issueEntity(issueId), isSecured, event.at);
+  if (isSecured && changesSecurityLevel(body))
+    await takeBackSubtasks(host, site, body, 'restricted');
 
   for (const { entity, note } of notesOf(body).filter((each) => fitsKey(each.entity))) {
     if (event.eventType === COMMENT_DELETED) await saveLearnt(host, site, entity, true, FOR_EVER);
@@ -87,7 +93,7 @@ export async function saveCheck(
   entity: string,
   check: Check,
 ): Promise<void> {
-  await records(host).update(keyOf(site, entity), {
+  const saved = await records(host).update(keyOf(site, entity), {
     set: ['#check = :check', '#ttl = :ttl'],
     condition: 'attribute_not_exists(#check) OR #check.#servesUntil <= :servesUntil',
     values: {
@@ -96,6 +102,8 @@ export async function saveCheck(
       ttl: ttlAt(host.clock.now() + PAST_ANY_RETENTION_MS),
     },
   });
+  // The webhook that told of the restriction may have been lost.
+  if (saved && check.result === 'restricted') await takeBack(host, site, entity, 'restricted');
 }
 
 /** The records that exist, by entity. */

@@ -13,6 +13,7 @@ import { summariseBacklog } from './alerts/summary.ts';
 import { queueDestination } from './queues/destination.ts';
 import { scriptDestination } from './scripts/destination.ts';
 import { skippingEchoes } from './scripts/echoes.ts';
+import { withoutDeleted } from './take-back/review.ts';
 
 function destinationFor(host: Host, webhook: Webhook): Destination {
   if (webhook.script) return scriptDestination(host, webhook, webhook.script);
@@ -25,7 +26,7 @@ function destinationFor(host: Host, webhook: Webhook): Destination {
 /** All the destinations and kinds of payload, in the form that the delivery core takes them. */
 export const plugins: Plugins = {
   destinationFor,
-  review: withAlerts(skippingEchoes(decideWhatMayLeave)),
+  review: withAlerts(withoutDeleted(skippingEchoes(decideWhatMayLeave))),
   buildBody,
   askJira: withExits(askJiraAbout),
   beforeRound: summariseBacklog,

@@ -92,6 +92,12 @@ const DELIVER = [
   on('logs', 'Query'),
 ];
 
+/** A Slack bot sends only from a backlog's job, and records each message that it posts. */
+const POST_TO_SLACK = [
+  config('Query', 'slack-message'),
+  config('PutItem', 'slack-message', 'slack-shown'),
+];
+
 /** A backlog's job also cleans up a deleted webhook. */
 const DELETE_LANES = on('lanes', 'DeleteItem');
 
@@ -166,6 +172,12 @@ export const access: Readonly<Record<FunctionName, Access>> = {
     tables: merged([
       ...DELIVER,
       DELETE_LANES,
+      ...POST_TO_SLACK,
+      // To update a thread's first message, and to take messages back.
+      config('Query', 'slack-shown', 'slack-stuck', 'former-bot'),
+      config('BatchGetItem', 'slack-message', 'slack-stuck'),
+      config('PutItem', 'slack-stuck'),
+      config('DeleteItem', 'slack-stuck'),
       // To look at what is in trouble.
       config('GetItem', 'last-sweep'),
       on('due', 'GetItem'),
@@ -203,7 +215,7 @@ export const access: Readonly<Record<FunctionName, Access>> = {
     callsOut: true,
   },
   list: {
-    tables: merged([...SEND, DELETE_LANES]),
+    tables: merged([...SEND, DELETE_LANES, ...POST_TO_SLACK]),
     blobs: true,
     reads: ['dataKey'],
     sendsTo: [...timerQueues('list'), 'pushes'],

@@ -29,11 +29,14 @@ export interface Config {
   webhooks: Webhook[];
   webhooksById: Map<string, Webhook>;
   sites: Map<string, SiteRecord>;
+  /** Whether `former-bots.ts` has kept any Slack bot. */
+  hasFormerBots: boolean;
 }
 
 /** One item holds the settings that differ from the defaults, and a revision of all the config. */
 interface Root extends Key, Partial<Settings> {
   revision?: string;
+  hasFormerBots?: true;
 }
 
 const ROOT_KEY = { pk: 'settings', sk: '-' };
@@ -55,14 +58,15 @@ interface Cache {
   /** The latest read of the root item. */
   read?: { at: number; config: Promise<Config> };
   /** The webhooks and sites, which are read again only when the revision has changed. */
-  loaded?: Omit<Config, 'settings'> & { at: number };
+  loaded?: Omit<Config, 'settings' | 'hasFormerBots'> & { at: number };
 }
 
 const cacheOf = perHost((): Cache => ({}));
 
 async function readConfig(host: Host, cache: Cache): Promise<Config> {
   const at = host.clock.now();
-  const { pk, sk, revision, ...settings }: Root = (await rootTable(host).get(ROOT_KEY)) ?? ROOT_KEY;
+  const root: Root = (await rootTable(host).get(ROOT_KEY)) ?? ROOT_KEY;
+  const { pk, sk, revision, hasFormerBots = false, ...settings } = root;
   let { loaded } = cache;
   if (!loaded || loaded.revision !== revision || at - loaded.at > RELOAD_MS) {
     const [items, sites] = await Promise.all([
@@ -84,6 +88,7 @@ async function readConfig(host: Host, cache: Cache): Promise<Config> {
   return {
     revision,
     settings: { ...DEFAULT_SETTINGS, ...settings },
+    hasFormerBots,
     sites: loaded.sites,
     webhooks: loaded.webhooks,
     webhooksById: loaded.webhooksById,
@@ -104,6 +109,11 @@ export async function requireWebhook(host: Host, id: string): Promise<Webhook> {
   const webhook = (await loadConfig(host)).webhooksById.get(id);
   if (!webhook) throw notFound(`webhook with the id ${id}`);
   return webhook;
+}
+
+/** It is kept in the item that every function reads anyway, so that asking costs nothing. */
+export async function noteFormerBot(host: Host): Promise<void> {
+  await rootTable(host).update(ROOT_KEY, { set: ['#hasFormerBots = :yes'], values: { yes: true } });
 }
 
 /**

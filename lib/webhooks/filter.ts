@@ -4,15 +4,10 @@ import { COMMENTED, ISSUE_UPDATED, typeNamed } from '../jira/events/catalogue.ts
 import { actorOf, isAboutAnIssue, type Named, subscriptionNames } from '../jira/events/naming.ts';
 import { matchedBefore } from '../jira/jql/before.ts';
 import { filterEvaluator } from '../jira/jql/event-filter.ts';
-import {
-  changesSecurityLevel,
-  hasSecurityLevel,
-  isCommentOnlyUpdate,
-  showsOpenIssue,
-} from '../jira/restriction.ts';
+import { hasSecurityLevel, isCommentOnlyUpdate, showsOpenIssue } from '../jira/restriction.ts';
 import { idAt } from '../platform/json.ts';
 import { memoized } from '../platform/memoized.ts';
-import { keepsThreads, presetOf } from './presets.ts';
+import { presetOf } from './presets.ts';
 import { usesNetResult, type Webhook } from './webhook.ts';
 
 /**
@@ -108,22 +103,14 @@ export function evaluatorFor(event: Event): Evaluator {
     const withholds = !webhook.includeRestricted;
     const matched = match(webhook);
     if (isExit(webhook, matched)) return 'exit';
-    const clearsThread =
-      keepsThreads(webhook) &&
-      withholds &&
-      isSecured &&
-      eventType === ISSUE_UPDATED &&
-      changesSecurityLevel(body);
     switch (matched) {
       case 'not-subscribed':
         return undefined;
       case 'filtered':
-        // An issue that left the filter earlier may still have a thread.
-        if (clearsThread) return 'exit';
         return wantsLeaveNotice ? 'left' : undefined;
       case 'ignored':
-        // Whoever secured the issue, a mirror must drop it and a thread must be cleared.
-        if (clearsThread || (wantsLeaveNotice && withholds && isSecured)) return 'exit';
+        // Whoever secured the issue, a mirror must drop it.
+        if (wantsLeaveNotice && withholds && isSecured) return 'exit';
         // An ignored edit can still take the issue out of the filter, and only Jira can say if it did.
         if (
           webhook.on === 'enter' &&

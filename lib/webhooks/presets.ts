@@ -13,7 +13,3 @@ export const presetOf = ({
   preset?: Preset;
   slack?: object;
 }): Preset | undefined => (slack ? 'slack' : preset);
-
-/** Whether the webhook keeps a first message up to date for each issue, which it must clear if the issue is secured. */
-export const keepsThreads = ({ slack }: { slack?: { thread: boolean } }): boolean =>
-  slack?.thread ?? false;

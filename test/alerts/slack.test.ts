@@ -1,26 +1,8 @@
 import { expect, test } from '@jest/globals';
 import { accountIdOf, emailOf } from '../../lib/local/jira/entities.ts';
-import type { JiraEvent } from '../../lib/local/jira/jira.ts';
 import { MINUTE } from '../../lib/platform/clock.ts';
-import { connectedWorld } from '../schedules/rig.ts';
-import { SLACK_TOKEN, slackApi } from '../support/slack-api.ts';
-import type { WorldOptions } from '../support/world/world.ts';
-
-async function withBot(given = {}, definition = {}, options?: WorldOptions) {
-  const world = await connectedWorld(options);
-  const api = slackApi();
-  const server = world.receiver(api.respond);
-  const slack = { token: SLACK_TOKEN, channel: '#alerts', apiUrl: server.url, ...given };
-  const events = ['issue', 'comment'];
-  const hook = await world.webhook({ url: undefined, slack, events, ...definition });
-  async function tell(...all: JiraEvent[]) {
-    for (const event of all) await world.post(event);
-    await world.advance(MINUTE);
-  }
-  const shown = (index: number) => JSON.stringify(api.messages[index]);
-  const threads = () => api.messages.filter(({ thread_ts }) => !thread_ts);
-  return { world, jira: world.jira, api, server, hook, tell, shown, threads };
-}
+import { SLACK_TOKEN } from '../support/slack-api.ts';
+import { withBot } from '../take-back/rig.ts';
 
 test('an issue and its comments share a thread, whose first message is kept up to date', async () => {
   const { jira, api, tell, shown, threads } = await withBot();
@@ -46,6 +28,18 @@ test('with thread false, every message stands alone', async () => {
   await tell(jira.create());
   await tell(jira.edit('ABC-1', { status: 'Done' }));
   expect(threads()).toHaveLength(2);
+});
+
+test('in a channel that allows no threads, replies are posted beside the first message', async () => {
+  const { jira, api, hook, tell, shown, threads } = await withBot();
+  api.channels.C0ALERTS.allowsThreads = false;
+  await tell(jira.create());
+  await tell(jira.comment('ABC-1', 'Fixed it'));
+  await tell(jira.edit('ABC-1', { status: 'Done' }));
+  expect(threads()).toHaveLength(3);
+  expect(shown(0)).toMatch('Done');
+  expect(await hook.log('failed')).toEqual([]);
+  expect(api.calls.filter(({ method }) => method === 'chat.postMessage')).toHaveLength(4);
 });
 
 test('a failed update never repeats a post, and a lost thread is started again', async () => {

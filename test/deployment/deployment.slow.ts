@@ -7,6 +7,7 @@ import { jobs } from './flows/jobs.ts';
 import { lists } from './flows/lists.ts';
 import { queuesAndScripts } from './flows/queues-and-scripts.ts';
 import { rateLimits } from './flows/rate-limits.ts';
+import { slack } from './flows/slack.ts';
 import { faultsOf } from './limits.ts';
 import { auditRoles } from './permissions.ts';
 import { stack, useDeployment, useReceiver } from './rig.ts';
@@ -21,6 +22,7 @@ describe('the bundles', () => {
   rateLimits();
   queuesAndScripts();
   destinations();
+  slack();
   admin();
 });
 

@@ -122,7 +122,13 @@ export async function buildTest(
     ...sample,
     hookwell: { ...(sample.hookwell as Json), deliveryId, test: true },
   });
-  return { ...built, deliveryId, eventType: TEST_TYPE, elementId: 'test' };
+  return {
+    ...built,
+    deliveryId,
+    eventType: TEST_TYPE,
+    elementId: 'test',
+    preparedAt: host.clock.now(),
+  };
 }
 
 /** Sends a sample once, and logs it. A success closes the circuit, but a failure counts for nothing. */

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { CLOSED_CIRCUIT, retryNow } from '../../delivery/index.ts';
 import { newSigningSecret } from '../../destinations/signing.ts';
 import { wake } from '../../due/wake.ts';
+import { recheckMessages } from '../../events/take-backs.ts';
 import { siteOf } from '../../jira/site.ts';
 import { discardMatches, recordMatches } from '../../features/alerts/recorded-matches.ts';
 import { DataKeyChanged, seal, tryUnseal, unseal } from '../../platform/aws/seal.ts';
@@ -16,6 +17,7 @@ import { loadConfig, publishConfig, webhookTable } from '../../webhooks/config.t
 import type { Definition } from '../../webhooks/definition.ts';
 import { DESTINATION_KINDS, receiverOf, secretDestinationOf } from '../../webhooks/destination.ts';
 import { formatOf, storeFormat } from '../../webhooks/format.ts';
+import { keepFormerBot } from '../../webhooks/former-bots.ts';
 import { HIDDEN } from '../../webhooks/redaction.ts';
 import { resolvedLists, typedNamesOf, withNames } from '../../webhooks/resolved-names.ts';
 import { retireWebhook } from '../../webhooks/retired.ts';
@@ -140,6 +142,18 @@ const sameTimes = (a: OpenDefinition, b: OpenDefinition): boolean =>
   a.schedule?.cron === b.schedule?.cron &&
   a.schedule?.timeZone === b.schedule?.timeZone;
 
+/** Prepares for taking back what a Slack bot has posted. It comes before the save, so that no crash skips it. */
+async function followBotEdit(
+  host: Host,
+  before: Webhook,
+  after: Webhook,
+  changed: string[],
+): Promise<void> {
+  if (before.slack && changed.includes('slack')) await keepFormerBot(host, before);
+  if (before.slack && before.includeRestricted && !after.includeRestricted)
+    await recheckMessages(host, before.id, host.clock.now() + 2 * SECOND);
+}
+
 async function store(
   host: Host,
   { definition, siteId, filter, typedNames, previous, warnings, changed, isMoved }: Draft,
@@ -176,6 +190,7 @@ async function store(
     siteSpans: before && siteSpansAfterSave(before, siteOf(definition).site, now),
     formatId: await storeFormat(host, formatOf({ ...open, filter })),
   };
+  if (before) await followBotEdit(host, before, webhook, changed);
   const { id, etag, name } = webhook;
   async function write(): Promise<void> {
     const saved = await webhookTable(host).put(
@@ -247,6 +262,7 @@ export async function rotateSecret(
 
 export async function deleteWebhook(host: Host, webhook: Webhook): Promise<void> {
   await retireWebhook(host, webhook);
+  if (webhook.slack) await keepFormerBot(host, webhook);
   await webhookTable(host).delete({ pk: 'webhook', sk: webhook.id });
   await publishConfig(host);
   await discardMatches(host, webhook);

@@ -17,6 +17,7 @@ const ADVICE: Record<Concern['code'], string | undefined> = {
   'delivery-stuck': 'See why with `hookwell logs --status failed`.',
   'delivery-abandoned':
     'Replay them from the log, or run `hookwell webhooks dismiss-abandoned <name>`.',
+  'not-taken-back': 'Fix the cause, or delete the messages in Slack. Hookwell keeps trying.',
   'queue-stuck': 'Fix the script, or run `hookwell queues resume <name>`.',
   'message-failed': 'Requeue or delete them.',
   'failing-job': READ_THE_LOG,

@@ -54,6 +54,8 @@ const OTHER_CODES = [
   'search-failed',
   'needs-confirmation',
   'fire-missed',
+  'taken-back',
+  'not-taken-back',
 ] as const;
 
 /** What a program branches on. A row's sentence may be reworded, but its code never changes. */

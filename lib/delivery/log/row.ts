@@ -95,7 +95,7 @@ const maxResponseLength = (status: LogStatus): number => (status === 'success' ?
 /** A row with no request takes its `deliveryId` from what it says, so a repeat can be recognised. */
 export async function writeLog(
   host: Host,
-  { webhook, settings }: { webhook: Webhook; settings: Settings },
+  { webhook, settings }: { webhook: Pick<Webhook, 'id' | 'site'>; settings: Settings },
   entry: LogEntry,
 ): Promise<LogItem> {
   const {

@@ -15,8 +15,11 @@ export interface SlackReply {
   json?: unknown;
 }
 
-/** A reply repeats the message that was posted. */
-const MAX_REPLY_BYTES = 256 * KB;
+/** Calls one of Slack's methods with one token. Methods that read take only a form. */
+export type Call = (method: string, input: Json | URLSearchParams) => Promise<SlackReply>;
+
+/** Room for a page of a channel's history. */
+const MAX_REPLY_BYTES = 4096 * KB;
 
 const NEW_TOKEN = 'save a valid bot token';
 
@@ -43,6 +46,13 @@ const MAY_HAVE_POSTED = ['fatal_error', 'internal_error'];
 function kindOf(error: string): Failure['kind'] {
   if (Object.hasOwn(REMEDIES, error) || TEMPORARY.includes(error)) return 'unavailable';
   return [...OVERLOADED, ...MAY_HAVE_POSTED].includes(error) ? 'no-reply' : 'refused';
+}
+
+/** Whether a call that failed may succeed later without anyone's help. */
+export function isTemporary({ outcome, error }: SlackReply): boolean {
+  if (error) return [...TEMPORARY, ...OVERLOADED, ...MAY_HAVE_POSTED].includes(error);
+  if (outcome.kind === 'not-sent') return true;
+  return ['unavailable', 'no-reply'].includes(outcome.kind) || outcome.statusCode >= 500;
 }
 
 export async function callSlack(

@@ -1,15 +1,10 @@
 // Posts as a Slack bot, with one thread for each issue.
-import type {
-  Destination,
-  Failure,
-  Message,
-  NotSent,
-  Outcome,
-  SendOptions,
-} from '../../delivery/index.ts';
+import type { Destination, Message, Outcome, SendOptions } from '../../delivery/index.ts';
+import { issueEntity } from '../../events/restrictions.ts';
+import { takeBack, type TakeBackReason, wakeTakeBack } from '../../events/take-backs.ts';
 import type { Body } from '../../jira/events/body.ts';
-import { typeNamed } from '../../jira/events/catalogue.ts';
-import { eventsIn } from '../../jira/events/naming.ts';
+import { ISSUE_DELETED, typeNamed } from '../../jira/events/catalogue.ts';
+import { siteOf } from '../../jira/site.ts';
 import { renderPayload } from '../../payloads/body.ts';
 import { issueCardOf } from '../../payloads/chat/event.ts';
 import { SECOND } from '../../platform/clock.ts';
@@ -19,16 +14,32 @@ import { idAt, type Json, own } from '../../platform/json.ts';
 import type { Slack } from '../../webhooks/slack.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
 import { loadCredentials, withCredentials } from '../credentials.ts';
-import { callSlack, type SlackReply } from './api.ts';
-import { loadThread, saveThread, type Thread } from './threads.ts';
+import { type Call, callSlack, type SlackReply } from './api.ts';
+import { findUnconfirmed, metadataOf } from './history.ts';
+import {
+  findCause,
+  indexMessage,
+  loadMessages,
+  loadMessagesOfDelivery,
+  mayBeInSlack,
+  messageIdOf,
+  type MessageRecord,
+  saveMessage,
+} from './messages.ts';
+import { isGoneNotice, issueIdsOf, keysShownBy, shownBy } from './shown.ts';
+import { firstMessageOf, loadThreads, saveThread, type Thread, type ThreadKey } from './threads.ts';
 
 interface Sending {
   host: Host;
   webhook: Webhook;
   slack: Slack;
   message: Message;
+  payload: Body;
   options: SendOptions;
 }
+
+/** A post's reply, with the message's record as it should now be stored. */
+type Posted = SlackReply & { record: MessageRecord };
 
 /** The thread's first message is gone or closed, so the issue needs a new thread. */
 const THREAD_IS_LOST = [
@@ -40,31 +51,189 @@ const THREAD_IS_LOST = [
   'restricted_action_thread_locked',
 ];
 
+const NO_THREADS = 'restricted_action_non_threadable_channel';
+
 /** A post, and then either an update or a second post that starts a new thread. */
 const CALLS_PER_MESSAGE = 2;
 
-async function call(sending: Sending, method: string, input: Json): Promise<SlackReply> {
-  const { host, webhook, slack, options } = sending;
-  if (!(await options.isStillWanted())) return { outcome: { kind: 'not-sent' } };
-  const timeoutMs = Math.min(webhook.timeoutSeconds * SECOND, options.deadline - host.clock.now());
-  return callSlack(host, slack, method, input, timeoutMs);
-}
+/** Beyond a call's timeout, a record stays busy for the writes before the call, and for a late landing. */
+const BUSY_MARGIN_MS = 5 * SECOND;
+
+const NOT_SENT: SlackReply = { outcome: { kind: 'not-sent' } };
+
+const accepted = (response: string): Outcome => ({ kind: 'accepted', statusCode: 200, response });
+
+/** No call that it makes is in flight after `deadline`. */
+const callerOf =
+  ({ host, webhook, slack, options }: Sending, deadline = Infinity): Call =>
+  async (method, input) => {
+    if (!(await options.isStillWanted())) return NOT_SENT;
+    const leftMs = Math.min(deadline, options.deadline) - host.clock.now();
+    return callSlack(host, slack, method, input, Math.min(webhook.timeoutSeconds * SECOND, leftMs));
+  };
 
 const contentOf = ({ body }: Message): Json => JSON.parse(body.toString()) as Json;
 
-const post = (sending: Sending, thread?: Thread): Promise<SlackReply> =>
-  call(sending, 'chat.postMessage', {
-    ...contentOf(sending.message),
-    channel: thread?.channel ?? sending.slack.channel,
-    thread_ts: thread?.ts,
+const mayHaveLanded = ({ outcome }: SlackReply): boolean =>
+  'error' in outcome && outcome.mayHaveLanded === true;
+
+// ---- Recording
+
+/** What a record says about the content of the message that is being sent. */
+const describeContent = ({
+  webhook,
+  slack,
+  message,
+  payload,
+}: Sending): Pick<
+  MessageRecord,
+  'apiUrl' | 'shows' | 'issueKeys' | 'preparedAt' | 'includeRestricted'
+> => ({
+  apiUrl: slack.apiUrl,
+  shows: shownBy(payload, message.body.toString()),
+  issueKeys: keysShownBy(payload, message.body.toString()),
+  preparedAt: message.preparedAt,
+  includeRestricted: webhook.includeRestricted,
+});
+
+/** The record once the content that is being sent has been added to whatever it shows already. */
+function withContent(sending: Sending, record: MessageRecord): MessageRecord {
+  const content = describeContent(sending);
+  if (record.shows.length === 0 || !mayBeInSlack(record)) return { ...record, ...content };
+  const shows = new Map([...record.shows, ...content.shows].map((each) => [each.entity, each]));
+  return {
+    ...record,
+    shows: [...shows.values()],
+    issueKeys: [...new Set([...record.issueKeys, ...content.issueKeys])],
+    includeRestricted: record.includeRestricted || content.includeRestricted,
+  };
+}
+
+const busyUntilOf = ({ host, webhook }: Sending): number =>
+  host.clock.now() + webhook.timeoutSeconds * SECOND + BUSY_MARGIN_MS;
+
+/**
+ * Saves the record as busy, and makes the call unless `checked` must be taken back. `messages.ts`
+ * says why the steps are in this order.
+ */
+async function callRecorded(
+  sending: Sending,
+  { busy, before, checked }: Record<'busy' | 'before' | 'checked', MessageRecord>,
+  method: string,
+  input: Json,
+): Promise<SlackReply> {
+  const { host } = sending;
+  await indexMessage(host, busy, before.revision ? before.shows : []);
+  await saveMessage(host, busy);
+  const cause = await findCause(host, checked);
+  if (!cause) return callerOf(sending, busy.busyUntil)(method, input);
+  // The save may have overwritten what the job had just recorded, so the job must look again.
+  await wakeTakeBack(host, busy, cause.entity);
+  return NOT_SENT;
+}
+
+/** A posted message must not be posted again, so an error in the work after it is only logged. */
+async function afterPost(
+  { host, webhook }: Sending,
+  outcome: Outcome,
+  work: () => Promise<void>,
+): Promise<Outcome> {
+  if (outcome.kind !== 'accepted') return outcome;
+  try {
+    await work();
+    return outcome;
+  } catch (error) {
+    const note = 'It was posted, but its record or its thread could not be brought up to date';
+    host.log.warn(note, { webhookId: webhook.id, error });
+    return { ...outcome, response: `${note}: ${(error as Error).message}` };
+  }
+}
+
+// ---- Posting
+
+/** Posts in the channel, or in a thread. If Slack accepts it, the caller must save the record. */
+async function post(sending: Sending, earlier: MessageRecord[], thread?: Thread): Promise<Posted> {
+  const { host, webhook, slack, message } = sending;
+  const { deliveryId } = message;
+  const threadTs = thread?.takesNoReplies ? undefined : thread?.ts;
+  const id = messageIdOf(webhook.id, deliveryId, threadTs);
+  const before: MessageRecord = earlier.find((each) => each.id === id) ?? {
+    ...siteOf(webhook),
+    ...describeContent(sending),
+    id,
+    webhookId: webhook.id,
+    destinationVersion: webhook.destinationVersion ?? 0,
+    deliveryId,
+    channel: thread?.channel ?? slack.channel,
+    threadTs,
+    timestamps: [],
+  };
+  const busyUntil = busyUntilOf(sending);
+  const unconfirmed = { from: before.unconfirmed?.from ?? host.clock.now(), to: busyUntil };
+  const busy = { ...withContent(sending, before), unconfirmed, busyUntil };
+  // If it is not sent, the delivery is prepared again, and that check knows of the restriction.
+  const checked = { ...busy, ...describeContent(sending) };
+  const reply = await callRecorded(sending, { busy, before, checked }, 'chat.postMessage', {
+    ...contentOf(message),
+    channel: before.channel,
+    thread_ts: threadTs,
+    metadata: metadataOf(deliveryId),
   });
+
+  if (reply.outcome.kind !== 'accepted') {
+    if (!mayHaveLanded(reply)) await saveMessage(host, before);
+    return { ...reply, record: before };
+  }
+  const [channel, ts] = [idAt(reply.json, 'channel'), idAt(reply.json, 'ts')];
+  if (!channel || !ts) return { ...reply, record: busy };
+  const settled = { unconfirmed: before.unconfirmed, busyUntil: before.busyUntil };
+  return { ...reply, record: { ...busy, ...settled, channel, timestamps: [ts] } };
+}
+
+/**
+ * Finds the message that an earlier attempt posted. If the token may not read the channel, a post
+ * that Slack never confirmed is not found, and so is made again.
+ */
+async function findEarlierPost(
+  sending: Sending,
+  earlier: MessageRecord[],
+): Promise<Posted | undefined> {
+  const outcome = accepted('An earlier attempt posted it');
+  const known = earlier.find(({ timestamps }) => timestamps.length > 0);
+  if (known) return { outcome, record: known };
+  for (const record of earlier) {
+    const search = await findUnconfirmed(callerOf(sending), record, sending.host.clock.now());
+    if (search.kind === 'searched' && search.record.timestamps.length > 0)
+      return { outcome, record: search.record };
+    if (search.kind !== 'failed') continue;
+    const failure = search.outcome;
+    // The delivery must keep its id, by which its post will be found.
+    return { outcome: 'error' in failure ? { ...failure, mayHaveLanded: true } : failure, record };
+  }
+  return undefined;
+}
+
+/** Replies in the thread if there is one that takes replies. Otherwise it posts in the channel. */
+async function postNear(
+  sending: Sending,
+  earlier: MessageRecord[],
+  thread: Thread | undefined,
+): Promise<Posted & { thread?: Thread }> {
+  const posted = await post(sending, earlier, thread);
+  if (thread && !thread.takesNoReplies && posted.error === NO_THREADS)
+    return postNear(sending, earlier, { ...thread, takesNoReplies: true });
+  if (thread && THREAD_IS_LOST.includes(posted.error ?? '')) return post(sending, earlier);
+  return { ...posted, thread };
+}
+
+// ---- Keeping the first message up to date
 
 const isIssueEvent = ({ eventType }: Message): boolean => typeNamed(eventType).noun === 'issue';
 
-/** A test and a list are about no one issue. A link belongs to the issue that it starts from. */
-function issueIdOf({ payload }: Message): string | undefined {
-  if (!payload || own(payload, 'hookwell', 'test')) return undefined;
-  return idAt(payload, 'issue', 'id') ?? eventsIn(payload)[0]?.issueIds[0];
+/** For a notice that its issue is restricted or deleted, why the issue's messages must be taken back. */
+function reasonIn({ message, payload }: Sending): TakeBackReason | undefined {
+  if (own(payload, 'hookwell', 'leftReason') === 'restricted') return 'restricted';
+  return message.eventType === ISSUE_DELETED ? 'deleted' : undefined;
 }
 
 /**
@@ -72,12 +241,10 @@ function issueIdOf({ payload }: Message): string | undefined {
  * payload that has just been allowed to leave, so it can show nothing that the reply may not.
  */
 async function updateFor(
-  { host, webhook, message }: Sending,
-  { keepsText }: Thread,
+  { host, webhook, message, payload }: Sending,
+  keepsText: boolean | undefined,
 ): Promise<Json> {
-  const payload = message.payload as Body;
-  const hasGone =
-    own(payload, 'hookwell', 'left') === true || typeNamed(message.eventType).phase === 'delete';
+  const hasGone = isGoneNotice(payload);
   const { text, blocks } = hasGone
     ? contentOf(message)
     : (JSON.parse(
@@ -90,96 +257,105 @@ async function updateFor(
     : { text, blocks, attachments: [] };
 }
 
-/** Updates a thread's first message, and saves the thread. Returns a failure that a retry could fix. */
-async function updateFirstMessage(
+/** A first message that has no record gets one, which is older than any request to take it back. */
+async function loadFirstMessage(
   sending: Sending,
-  issueId: string,
+  key: ThreadKey,
   thread: Thread,
-): Promise<Failure | NotSent | undefined> {
-  const update = await updateFor(sending, thread);
+): Promise<MessageRecord> {
+  const { host } = sending;
+  const [stored] = await loadMessages(host, [thread.messageId]);
+  if (stored) return stored;
+  const record = firstMessageOf(key, thread, { ...describeContent(sending), preparedAt: 0 });
+  await indexMessage(host, record);
+  await saveMessage(host, record);
+  return record;
+}
+
+/** Updates a thread's first message, and saves the thread. Throws if Slack does not take the update. */
+async function updateFirstMessage(sending: Sending, key: ThreadKey, thread: Thread): Promise<void> {
+  const { host, payload } = sending;
+  const before = await loadFirstMessage(sending, key, thread);
+  const isCleared = before.shows.length === 0;
+  if (isCleared && isGoneNotice(payload)) return;
+  const update = await updateFor(sending, thread.keepsText && !isCleared);
   const shownId = derivedId(JSON.stringify(update));
-  if (shownId === thread.shownId) return undefined;
-  const { channel, ts } = thread;
-  const { outcome, error = '' } = await call(sending, 'chat.update', { ...update, channel, ts });
-  if (outcome.kind !== 'accepted' && !THREAD_IS_LOST.includes(error)) return outcome;
-  const updated = { ...thread, shownId, keepsText: thread.keepsText && !update.blocks };
-  await saveThread(
-    sending.host,
-    sending.webhook,
-    issueId,
-    outcome.kind === 'accepted' ? updated : undefined,
-  );
-  return undefined;
+  if (shownId === thread.shownId && !isCleared) return;
+
+  // The update shows the issue, and not a comment that came with the edit.
+  const card = isGoneNotice(payload) ? payload : issueCardOf(payload);
+  const updated = withContent({ ...sending, payload: card }, before);
+  const busy = { ...updated, busyUntil: busyUntilOf(sending) };
+  const input = { ...update, channel: thread.channel, ts: thread.ts };
+  const reply = await callRecorded(sending, { busy, before, checked: busy }, 'chat.update', input);
+  const { outcome, error = '' } = reply;
+  if (!mayHaveLanded(reply))
+    await saveMessage(host, outcome.kind === 'accepted' ? updated : before);
+  if (THREAD_IS_LOST.includes(error)) return saveThread(host, key, undefined);
+  if (outcome.kind !== 'accepted')
+    throw new Error('error' in outcome ? outcome.error : 'The update was not sent');
+  await saveThread(host, key, { ...thread, shownId, keepsText: !update.blocks });
 }
 
-/** A posted message must not be posted again, so an error in the work after it is only logged. */
-async function afterPost(
-  { host, webhook }: Sending,
-  outcome: Outcome & { kind: 'accepted' },
-  work: () => Promise<void>,
-): Promise<Outcome> {
-  try {
-    await work();
-    return outcome;
-  } catch (error) {
-    const note = "It was posted, but its thread's first message could not be brought up to date";
-    host.log.warn(note, { webhookId: webhook.id, error });
-    return { ...outcome, response: `${note}: ${(error as Error).message}` };
-  }
-}
-
-async function postInThread(sending: Sending, issueId: string): Promise<Outcome> {
-  const { host, webhook, message } = sending;
-  const { deliveryId } = message;
-  const save = (thread: Thread): Promise<void> => saveThread(host, webhook, issueId, thread);
-  const thread = await loadThread(host, webhook, issueId);
-  if (thread?.deliveryId === deliveryId)
-    return { kind: 'accepted', statusCode: 200, response: 'An earlier attempt posted it' };
-
-  if (thread) {
-    const { outcome, error = '' } = await post(sending, thread);
-    if (outcome.kind === 'accepted')
-      return afterPost(sending, outcome, async () => {
-        const posted = { ...thread, deliveryId };
-        await save(posted);
-        // Only an issue's own lane is in order, so only its events can be trusted to be the newest.
-        const failure =
-          isIssueEvent(message) && (await updateFirstMessage(sending, issueId, posted));
-        if (failure) throw new Error('error' in failure ? failure.error : 'There was no time left');
-      });
-    if (!THREAD_IS_LOST.includes(error)) return outcome;
-  }
-
-  const { outcome, json } = await post(sending);
-  const [channel, ts] = [idAt(json, 'channel'), idAt(json, 'ts')];
-  if (outcome.kind !== 'accepted' || !channel || !ts) return outcome;
-  const keepsText = !isIssueEvent(message) || message.payload?.comment !== undefined;
-  return afterPost(sending, outcome, () => save({ channel, ts, keepsText, deliveryId }));
-}
-
-/** No later edit of a secured issue will correct its first message, so a failure here fails the delivery. */
-async function clearFirstMessage(
+/** Notes a posted message in its issue's thread, or makes it the first message of a new thread. */
+async function addToThread(
   sending: Sending,
-  issueId: string,
-): Promise<Failure | NotSent | undefined> {
-  const thread = await loadThread(sending.host, sending.webhook, issueId);
-  return thread && updateFirstMessage(sending, issueId, thread);
+  key: ThreadKey,
+  thread: Thread | undefined,
+  { id: messageId, channel, threadTs, timestamps: [ts] }: MessageRecord,
+): Promise<void> {
+  const { host, message, payload } = sending;
+  const { deliveryId } = message;
+  if (!thread) {
+    const keepsText = !isIssueEvent(message) || payload.comment !== undefined;
+    if (ts && !threadTs)
+      await saveThread(host, key, { channel, ts, messageId, keepsText, deliveryId });
+    return;
+  }
+  const replied = { ...thread, deliveryId };
+  await saveThread(host, key, replied);
+  // Only an issue's own lane is in order, so only its events can be trusted to be the newest.
+  if (isIssueEvent(message) && !reasonIn(sending)) await updateFirstMessage(sending, key, replied);
+}
+
+// ---- Sending
+
+/** A list is about no one issue. A link belongs to the issue that it starts from. */
+function threadKeyOf({ webhook, slack, payload }: Sending): ThreadKey | undefined {
+  const [issueId] = issueIdsOf(payload);
+  if (!slack.thread || !issueId) return undefined;
+  const { id: webhookId, destinationVersion = 0 } = webhook;
+  return { ...siteOf(webhook), webhookId, destinationVersion, issueId };
 }
 
 async function send(sending: Sending): Promise<Outcome> {
-  const { webhook, slack, message } = sending;
-  const issueId = slack.thread ? issueIdOf(message) : undefined;
-  if (issueId && own(message.payload, 'hookwell', 'leftReason') === 'restricted') {
-    const failure = await clearFirstMessage(sending, issueId);
-    if (failure) return failure;
-    if (!webhook.notifyOnLeave)
-      return {
-        kind: 'accepted',
-        statusCode: 200,
-        response: 'Any first message of its thread was cleared, and nothing was posted',
-      };
+  const { host, webhook, slack, message, payload } = sending;
+  if (own(payload, 'hookwell', 'test')) {
+    const input = { ...contentOf(message), channel: slack.channel };
+    return (await callerOf(sending)('chat.postMessage', input)).outcome;
   }
-  return issueId ? postInThread(sending, issueId) : (await post(sending)).outcome;
+  // Ingest has usually asked already, but not for an event that arrived before this was a bot.
+  const reason = reasonIn(sending);
+  if (reason) await takeBack(host, webhook, issueEntity(message.elementId), reason);
+  if (reason === 'restricted' && !webhook.notifyOnLeave)
+    return accepted('Nothing was posted, since notifyOnLeave is off');
+
+  const key = threadKeyOf(sending);
+  const [[[, found] = []], earlier] = await Promise.all([
+    loadThreads(host, key ? [key] : []),
+    loadMessagesOfDelivery(host, webhook.id, message.deliveryId),
+  ]);
+  if (found?.deliveryId === message.deliveryId) return accepted('An earlier attempt posted it');
+  // If the thread turns out to be lost, only this record will say where its first message is.
+  if (key && found?.hasUnrecordedMessages) await loadFirstMessage(sending, key, found);
+  const repeat = await findEarlierPost(sending, earlier);
+  const { outcome, record, thread } = repeat
+    ? { ...repeat, thread: found }
+    : await postNear(sending, earlier, found);
+  return afterPost(sending, outcome, async () => {
+    await saveMessage(host, record);
+    if (key) await addToThread(sending, key, thread, record);
+  });
 }
 
 export function slackDestination(host: Host, webhook: Webhook): Destination {
@@ -193,15 +369,17 @@ export function slackDestination(host: Host, webhook: Webhook): Destination {
       needsOneWorker: true,
     },
     warmUp: () => loadCredentials(host, webhook),
-    send([message], options) {
+    send(messages, options) {
+      const [message] = messages as [Message];
       // A message from a Jira that has been replaced stays in that Jira's threads.
-      const onItsJira = { ...webhook, siteId: message?.siteId ?? '' };
+      const onItsJira = { ...webhook, siteId: message.siteId ?? '' };
       return withCredentials(host, webhook, ({ slack }) =>
         send({
           host,
           webhook: onItsJira,
           slack: slack as Slack,
-          message: message as Message,
+          message,
+          payload: message.payload as Body,
           options,
         }),
       );

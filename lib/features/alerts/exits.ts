@@ -14,7 +14,6 @@ import { loadMatches } from '../../payloads/event-checks.ts';
 import { isOnSecuredIssue, loadKnowledge } from '../../payloads/visibility.ts';
 import type { Host } from '../../platform/host.ts';
 import { canEnterOrLeave } from '../../webhooks/filter.ts';
-import { keepsThreads } from '../../webhooks/presets.ts';
 import { usesNetResult, type Webhook } from '../../webhooks/webhook.ts';
 import { isUndecided, notedPoints, notesWith } from './history.ts';
 import { matchedAtSave } from './recorded-matches.ts';
@@ -64,7 +63,7 @@ export async function withIgnoredSkipped(
 /**
  * An edit can be skipped before its restriction is checked: its actor is ignored, it is not an
  * entry, or Jira hides the issue from the token. If the issue is now secured, the receiver must
- * still be told to drop it, and its Slack thread must be cleared.
+ * still be told to drop it.
  */
 export async function withLeaveNoticeIfSecured(
   host: Host,
@@ -72,11 +71,10 @@ export async function withLeaveNoticeIfSecured(
   { lane, delivery, cache }: Subject,
   decision: Decision,
 ): Promise<Decision> {
-  const wantsNotice = keepsThreads(webhook) || webhook.notifyOnLeave;
   const { noun, phase } = typeNamed(delivery.eventType);
   const isEdit =
     noun === 'issue' && phase === 'change' && delivery.kind !== LEAVE && !delivery.replayId;
-  if (decision.type !== 'skip' || !wantsNotice || !isEdit) return decision;
+  if (decision.type !== 'skip' || !webhook.notifyOnLeave || !isEdit) return decision;
   if (decision.leftReason === 'restricted') return decision;
   if (webhook.includeRestricted || !willHaveIt(lane, delivery)) return decision;
   const newest = (await loadEvents(host, delivery.eventIds, cache)).at(-1);

@@ -24,17 +24,16 @@ import { eachOf } from '../../platform/batches.ts';
 import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { randomId } from '../../platform/ids.ts';
-import { keepsThreads, presetOf } from '../../webhooks/presets.ts';
+import { presetOf } from '../../webhooks/presets.ts';
 import { filterVersionOf } from '../../webhooks/webhook.ts';
 
 const DEFAULT_SUMMARY_ABOVE = 20;
 const ELEMENT_ID = 'summary';
 const ENTITY = `${SUMMARY}:${ELEMENT_ID}`;
 
-/** A summary would not say what has failed in Hookwell, and cannot clear a secured issue's thread. */
-const maySummarise = ({ webhook }: Endpoint, { eventType, leftReason }: Delivery): boolean =>
-  typeNamed(eventType).family !== 'hookwell' &&
-  !(keepsThreads(webhook) && leftReason === 'restricted');
+/** A summary would not say what has failed in Hookwell. */
+const maySummarise = ({ eventType }: Delivery): boolean =>
+  typeNamed(eventType).family !== 'hookwell';
 
 /** `security` and `updated` let a restriction be applied to the summary when it leaves. */
 async function loadIssueStub({ delivery, events, claim }: Claim): Promise<Issue[]> {
@@ -101,7 +100,7 @@ export async function summariseBacklog(host: Host, endpoint: Endpoint): Promise<
   const threshold = openSummary ? 0 : summaryAbove;
   if (due.length <= threshold) return false;
 
-  const wants = (delivery?: Delivery): boolean => !delivery || maySummarise(endpoint, delivery);
+  const wants = (delivery?: Delivery): boolean => !delivery || maySummarise(delivery);
   const lanes = await loadLanes(host, due);
   const wanted = due.filter((_, index) => wants(lanes[index]?.deliveries[0]));
   if (wanted.length <= threshold) return false;

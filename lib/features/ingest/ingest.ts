@@ -8,6 +8,7 @@ import { RECEIPT_REASON_BYTES, recordArrival } from '../../events/receipts.ts';
 import { findRejections, packRejections } from '../../events/rejections.ts';
 import { learnRestrictions } from '../../events/restrictions.ts';
 import { requireEvents, type StoredEvent, storeEvent } from '../../events/store.ts';
+import { takeBackDeleted } from '../../events/take-backs.ts';
 import type { Body } from '../../jira/events/body.ts';
 import { COMMENTED, rankOf } from '../../jira/events/catalogue.ts';
 import { eventsIn, type Named } from '../../jira/events/naming.ts';
@@ -114,6 +115,7 @@ async function ingestOne(
   };
   // This comes first, so that no delivery of the event can leave before its restriction is known.
   await learnRestrictions(host, event, body);
+  await takeBackDeleted(host, event, body);
   if (await learnProjectState(host, event, body)) await verifyAfterProjectChange(host, webhooks);
   const { settings } = config;
   const isStored = windowsOf(event).length > 0;

@@ -10,6 +10,7 @@ export const troubleSchema = z.object({
     'delivery-stuck',
     'delivery-abandoned',
     'mirror-unverified',
+    'not-taken-back',
     'queue-stuck',
     'message-failed',
     'failing-job',

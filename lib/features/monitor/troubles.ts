@@ -8,6 +8,7 @@ import { loadConfig } from '../../webhooks/config.ts';
 import { queueStore } from '../queues/queue.ts';
 import { findQueueTroubles } from './queue-troubles.ts';
 import { findSweepTroubles, signalledTroubles } from './service-troubles.ts';
+import { findTakeBackTroubles } from './take-back-troubles.ts';
 import type { Trouble } from './trouble.ts';
 import { findWebhookTroubles } from './webhook-troubles.ts';
 
@@ -15,7 +16,7 @@ const AT_ONCE = 16;
 
 /** Whether a watch's trouble is known only from its signals, with no stored state to inspect. */
 export const isSignalled = (watch: Watch): boolean =>
-  !['webhook', 'queue', 'sweep'].includes(topicOf(watch).topic);
+  !['webhook', 'queue', 'sweep', 'take-back'].includes(topicOf(watch).topic);
 
 export async function findTroublesOf(host: Host, watch: Watch): Promise<Trouble[]> {
   const config = await loadConfig(host);
@@ -31,6 +32,8 @@ export async function findTroublesOf(host: Host, watch: Watch): Promise<Trouble[
     }
     case 'sweep':
       return findSweepTroubles(host, config);
+    case 'take-back':
+      return findTakeBackTroubles(host, config, id);
     default:
       return signalledTroubles(watch, config, host.clock.now());
   }
@@ -50,6 +53,7 @@ export async function findAllTroubles(host: Host): Promise<Trouble[]> {
     eachOf(queues, AT_ONCE, (queue) => findQueueTroubles(host, queue, config)),
     eachOf(watches.filter(isSignalled), 1, (watch) => findTroublesOf(host, watch)),
     findSweepTroubles(host, config),
+    findTakeBackTroubles(host, config),
   ]);
   return found.flat(2);
 }

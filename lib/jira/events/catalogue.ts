@@ -180,6 +180,7 @@ const irregular = (
 
 export const ISSUE_CREATED = 'avi:jira:created:issue';
 export const ISSUE_UPDATED = 'avi:jira:updated:issue';
+export const ISSUE_DELETED = 'avi:jira:deleted:issue';
 export const COMMENT_DELETED = 'avi:jira:deleted:comment';
 export const COMMENTED = 'avi:jira:commented:issue';
 

@@ -1,6 +1,7 @@
 // From a delivery body to a message that is the same for every service.
 
 import type { Body } from '../../jira/events/body.ts';
+import { ISSUE_DELETED } from '../../jira/events/catalogue.ts';
 import { fieldIdOf } from '../../jira/fields.ts';
 import { isObject, own } from '../../platform/json.ts';
 import type { Slack } from '../../webhooks/slack.ts';
@@ -49,7 +50,10 @@ function draftOf(
       return listDraft(body, { site: directory.site, jql: context.jql, groupBy });
     }
     if (eventType.startsWith('hookwell:')) return hookwellDraft(body, eventType);
-    const draft = eventDraft(body, eventType, directory);
+    // A bot takes back all that it has said about a deleted issue, so the notice has only the key.
+    const isKeyOnly = slack && eventType === ISSUE_DELETED;
+    const issue = isKeyOnly ? { id: body.issue?.id, key: body.issue?.key } : body.issue;
+    const draft = eventDraft({ ...body, issue }, eventType, directory);
     if (!slack) return draft;
     const { rows: given = [], rowCount = given.length } = draft;
     const rows = withMentions(given, mentionedIn(body, slack.mention));

@@ -48,7 +48,17 @@ function convertWatch(item: Json): Json {
   return { ...item, state: { ...state, incidents: Object.fromEntries(incidents) } };
 }
 
+/** Slack messages had no records. A thread names the one that its first message will be given. */
+function convertThread(item: Json): Json {
+  const thread = item.thread as Json | undefined;
+  if (!thread || thread.messageId) return item;
+  const [, webhookId] = (item.pk as string).split(' ');
+  const messageId = `${webhookId} unrecorded ${thread.channel as string} ${thread.ts as string}`;
+  return { ...item, thread: { ...thread, messageId, hasUnrecordedMessages: true } };
+}
+
 const CONVERSIONS: Conversion[] = [
+  { table: 'events', pk: /^thread /, convert: convertThread },
   { table: 'due', pk: /^watch /, convert: convertWatch },
   { table: 'config', pk: /^webhook$/, convert: convertWebhook },
 ];
