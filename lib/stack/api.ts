@@ -1,4 +1,4 @@
-import { RemovalPolicy } from 'aws-cdk-lib';
+import { Aws, Fn, RemovalPolicy } from 'aws-cdk-lib';
 import { type CfnStage, DomainName, HttpApi, type HttpMethod } from 'aws-cdk-lib/aws-apigatewayv2';
 import { HttpLambdaIntegration } from 'aws-cdk-lib/aws-apigatewayv2-integrations';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
@@ -45,7 +45,11 @@ function throttleDefaultRoute(http: HttpApi, perSecond = 100): void {
  * kept short, as each byte is billed.
  */
 function reportTooLarge(scope: Construct, http: HttpApi, ingest: IFunction): void {
+  const stackId = Fn.select(2, Fn.split('/', Aws.STACK_ID));
   const log = new LogGroup(scope, 'AccessLog', {
+    // AWS adds each log group that it delivers to to one resource policy, which holds only 5,120
+    // characters. The groups under this prefix share one entry there.
+    logGroupName: `/aws/vendedlogs/hookwell/${stackId}-${scope.node.addr.slice(2, 10)}`,
     retention: RetentionDays.THREE_DAYS,
     removalPolicy: RemovalPolicy.DESTROY,
   });

@@ -32,3 +32,14 @@ test.each(released)('from format %i, %s is updated in place', (_, id, { Type, Pr
   expect(indexes).toEqual(expect.arrayContaining(oldIndexes));
   expect(indexes.length).toBeLessThanOrEqual(oldIndexes.length + 1);
 });
+
+test('the access log moves under /aws/vendedlogs/, and its stage and subscription follow it', () => {
+  const { entries, one } = templateOf(stackWith());
+  const [id, { Properties }] = entries('Logs::LogGroup').find(([id]) => id.includes('AccessLog'));
+  // The stack's id keeps the name from being taken by another stack's group, or by a leftover.
+  expect(JSON.stringify(Properties.LogGroupName)).toMatch(/"\/aws\/vendedlogs\/.*AWS::StackId/);
+  const arn = { 'Fn::GetAtt': [id, 'Arn'] };
+  expect(one('ApiGatewayV2::Stage').AccessLogSettings.DestinationArn).toEqual(arn);
+  expect(one('Logs::SubscriptionFilter').LogGroupName).toEqual({ Ref: id });
+  expect(one('Lambda::Permission', 'TooLarge').SourceArn).toEqual(arn);
+});
