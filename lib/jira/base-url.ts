@@ -17,6 +17,10 @@ export const isCloudSite = (baseUrl: string): boolean =>
 
 export const isScoped = (baseUrl: string): boolean => /\/ex\/jira\/[^/]+$/.test(baseUrl);
 
+/** Atlassian takes a scoped token only at this address, and never at the site's own. */
+export const gatewayUrlOf = (cloudId: string): string =>
+  `https://api.atlassian.com/ex/jira/${encodeURIComponent(cloudId)}`;
+
 /** Extracts Jira's base URL from any address that a user pastes, such as a link to an issue. */
 export function baseUrlOf(pasted: string): string {
   const text = pasted

@@ -2,7 +2,7 @@ import { SECOND } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
 import { idAt } from '../platform/json.ts';
 import { invalid, Problem } from '../platform/problem.ts';
-import { baseUrlOf, isCloudSite, isScoped } from './base-url.ts';
+import { baseUrlOf, gatewayUrlOf, isCloudSite, isScoped } from './base-url.ts';
 import { type Jira, jiraAt } from './client.ts';
 import type { Connection, Credentials } from './connection.ts';
 import { type JiraUnavailable, unlessUnavailable } from './errors.ts';
@@ -10,6 +10,7 @@ import { loadInstanceId } from './identity.ts';
 import { searchAll } from './search.ts';
 
 const TIMEOUT_MS = 8 * SECOND;
+const SCOPES = 'read:jira-work and read:jira-user';
 
 /** Trims and normalises credentials that a user has pasted. */
 export function cleanCredentials({ baseUrl, deployment, email, token }: Credentials): Credentials {
@@ -45,6 +46,15 @@ async function loadServerInfo(jira: Jira): Promise<unknown> {
   return (await unlessUnavailable(asked, () => undefined))?.body;
 }
 
+/** Why the token cannot search, or undefined if it can. */
+function findSearchFailure(jira: Jira): Promise<JiraUnavailable | undefined> {
+  const search = searchAll(jira, { jql: 'key = INVALID-0', fields: ['id'] });
+  return unlessUnavailable(
+    search.then(() => undefined),
+    (failure) => failure,
+  );
+}
+
 /** Proves that the token can search, and learns the Jira's URL and id. Throws a `Problem` if not. */
 export async function checkConnection(
   host: Host,
@@ -63,7 +73,18 @@ export async function checkConnection(
   if (type && actual !== deployment)
     throw invalid('deployment', `must be "${actual}" for this Jira`);
 
-  await unlessUnavailable(searchAll(jira, { jql: 'key = INVALID-0', fields: ['id'] }), refuse);
+  const failure = await findSearchFailure(jira);
+  // The token may be scoped. One that was given for any other host must not be sent to Atlassian.
+  if (failure?.reason === 'credentials' && isCloudSite(baseUrl) && instanceId) {
+    const scoped = { ...credentials, gatewayUrl: gatewayUrlOf(instanceId) };
+    const atGateway = await findSearchFailure(jiraAt(host, scoped, { timeoutMs: TIMEOUT_MS }));
+    if (!atGateway) return { ...scoped, instanceId, siteUrl: baseUrl };
+    refuse({
+      reason: atGateway.reason === 'throttled' ? 'throttled' : 'credentials',
+      message: `${failure.message}. It was also tried as a scoped token, which needs ${SCOPES}, at Atlassian's gateway: ${atGateway.message}`,
+    });
+  }
+  if (failure) refuse(failure);
 
   const claimed = URL.parse(idAt(info, 'baseUrl') ?? '');
   const told =
@@ -71,7 +92,7 @@ export async function checkConnection(
   return { ...credentials, instanceId, siteUrl: told ?? (isScoped(baseUrl) ? undefined : baseUrl) };
 }
 
-function refuse({ reason, message }: JiraUnavailable): never {
+function refuse({ reason, message }: Pick<JiraUnavailable, 'reason' | 'message'>): never {
   if (reason === 'throttled') throw new Problem(503, `${message}. Nothing was saved`);
   if (reason !== 'credentials') throw invalid('baseUrl', message);
   throw invalid('token', `${message}. Check the email and the deployment too`);

@@ -12,6 +12,8 @@ export interface Credentials {
   /** With an e-mail address the token is sent as Basic authentication; without, as a bearer. */
   email?: string;
   token: string;
+  /** Set if `baseUrl` is a Cloud site, but the token is scoped. Every call then goes here. */
+  gatewayUrl?: string;
 }
 
 export interface Connection extends Credentials {

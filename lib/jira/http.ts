@@ -46,7 +46,7 @@ export async function callJira(
   if (credentials.token === '')
     throw new JiraUnavailable('credentials', `The saved Jira credentials ${DATA_KEY_CHANGED}`);
   const raw = await send({
-    url: credentials.baseUrl + path,
+    url: (credentials.gatewayUrl ?? credentials.baseUrl) + path,
     method,
     headers: {
       authorization: authorizationOf(credentials),

@@ -4,6 +4,9 @@ import { table } from '../../lib/platform/aws/table.ts';
 import { baseUrlOf } from '../../lib/jira/base-url.ts';
 import { checkConnection } from '../../lib/jira/check.ts';
 import { loadConnection, saveConnection, siteUrlOf } from '../../lib/jira/connection.ts';
+import { savedJira } from '../../lib/jira/client.ts';
+import { searchAll } from '../../lib/jira/search.ts';
+import { createJira } from '../../lib/local/jira/jira.ts';
 import { startJira } from '../../lib/local/jira/server.ts';
 import { DEPLOYMENTS, useJira } from './setup.ts';
 
@@ -78,4 +81,43 @@ test.each(DEPLOYMENTS)('a %s connection is checked over real HTTP', async (deplo
   };
   const checked = await checkConnection(direct, jira.connection).finally(jira.stop);
   expect(checked).toEqual({ ...jira.connection, siteUrl: jira.url });
+});
+
+/** A site that refuses the token, and a gateway that takes it. Neither has a socket. */
+async function setUpScoped(url: string) {
+  const {
+    host,
+    jira: gateway,
+    network,
+    clock,
+  } = await setUp({ scoped: true, url: 'https://api.atlassian.com', connected: false });
+  const site = createJira({ clock, url, instanceId: gateway.connection.baseUrl.split('/').at(-1) });
+  site.behaviour.tokenRevoked = true;
+  network.send = (request) => (request.url.startsWith(url) ? site : gateway).send(request);
+  return { host, gateway, given: site.connection };
+}
+
+test("a scoped token that is given with the site's own URL is used at Atlassian's gateway", async () => {
+  const { host, gateway, given } = await setUpScoped('https://team.atlassian.net');
+  const checked = await checkConnection(host, given);
+  expect(checked).toMatchObject({
+    ...given,
+    siteUrl: given.baseUrl,
+    gatewayUrl: gateway.connection.baseUrl,
+  });
+  await saveConnection(host, ORIGINAL_SITE, checked);
+  gateway.create();
+  const jira = await savedJira(host, ORIGINAL_SITE);
+  expect(await searchAll(jira, { jql: 'project = ABC', fields: ['id'] })).toHaveLength(1);
+
+  await expect(checkConnection(host, { ...given, token: 'wrong' })).rejects.toMatchObject({
+    field: 'token',
+    message: expect.stringContaining('read:jira-work'),
+  });
+});
+
+test("a token for a host that is not Atlassian's is never sent to the gateway", async () => {
+  const { host, gateway, given } = await setUpScoped('https://jira.example.com');
+  await expect(checkConnection(host, given)).rejects.toMatchObject({ field: 'token' });
+  expect(gateway.calls).toEqual([]);
 });

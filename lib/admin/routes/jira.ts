@@ -20,6 +20,10 @@ const settings = {
 export const connectionView = z.object({
   ...settings,
   siteUrl: z.string().optional().describe('Where people browse issues'),
+  gatewayUrl: z
+    .string()
+    .optional()
+    .describe('Where calls go, if the token turned out to be scoped'),
 });
 
 export const newConnection = z.strictObject({ ...settings, token: z.string().max(4096) });
