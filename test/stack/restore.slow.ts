@@ -23,6 +23,10 @@ const STAND_IN = `aws() {
   case "$*" in
     *Table.TableStatus*) echo ACTIVE ;;
     *LatestStreamArn*) echo "${TABLE_ARN}/$4/stream/2027-03-01T09:30:00.000" ;;
+    *query*Old-config*token*) printf 'kept\\ta\\nmade again\\tnew\\n' ;;
+    *query*token*) printf 'kept\\ta\\nmade again\\told\\nrevoked\\tb\\n' ;;
+    *query*Old-config*session*) ;;
+    *query*session*) printf 'ended\\tNone\\n' ;;
     *) echo '{}' ;;
   esac
 }
@@ -55,6 +59,17 @@ describe('with every table restored', () => {
     expect(own.includes('StreamViewType=NEW_IMAGE')).toBe(Boolean(tables[name].stream));
     // Expiry does no harm on a table whose items have no `ttl`.
     expect(!tables[name].ttl || own.includes('AttributeName=ttl')).toBe(true);
+  });
+
+  test('tokens that were revoked since, and sessions that were ended, do not come back', () => {
+    const deleted = calls.flatMap(
+      (call) => /delete-item --table-name hookwell-config-1 --key (.*)/.exec(call)?.[1] ?? [],
+    );
+    expect(deleted.map((key) => JSON.parse(key)).map(({ pk, sk }) => `${pk.S} ${sk.S}`)).toEqual([
+      'token made again',
+      'token revoked',
+      'session ended',
+    ]);
   });
 
   test('a new stack uses them, the old bucket and the old data key, and makes none of its own', () => {
