@@ -8,12 +8,15 @@ import { actorOf, audit, auditRefusal } from './access/audit.ts';
 import { originOf } from './access/browser.ts';
 import type { Caller } from './access/caller.ts';
 import { isAudited, refusalOf } from './access/roles.ts';
+import { listSessions, refusalOfOldSignIn } from './access/sessions.ts';
 import { etagOf, staleETag } from './routes/etag.ts';
 import { parseBody, parseQuery } from './routes/input.ts';
 import { operationOf, type Route } from './routes/route.ts';
 
-/** A webhook's path has only its id. The name is read first, as the request may delete it. */
-async function loadWebhookName(host: Host, { path }: Route, id = ''): Promise<string | undefined> {
+/** The name of an object whose path has only its id. It is read first, as the request may delete it. */
+async function loadName(host: Host, { path }: Route, id = ''): Promise<string | undefined> {
+  if (path === '/api/sessions/{id}')
+    return (await listSessions(host)).find((session) => session.id === id)?.name;
   if (!path.startsWith('/api/webhooks/{id}')) return undefined;
   return (await loadConfig(host)).webhooksById.get(id)?.name;
 }
@@ -30,10 +33,14 @@ export async function answer(
   const operation = operationOf(route);
   const bytes = await req.arrayBuffer();
   const given = bytes.byteLength > 0 ? parseObject(bytes) : {};
-  const name = await loadWebhookName(host, route, params.id);
+  const name = await loadName(host, route, params.id);
   const record = { ...actorOf(caller), method: req.method, path: req.path, name };
 
-  const refusal = refusalOf(caller, { operation, params, body: given });
+  const { needsRecentSignIn: needs } = route;
+  const needsRecentSignIn = typeof needs === 'function' ? needs(given) : needs;
+  const refusal =
+    refusalOf(caller, { operation, params, body: given }) ??
+    (needsRecentSignIn ? refusalOfOldSignIn(caller, host.clock.now()) : undefined);
   if (refusal) {
     await auditRefusal(host, { ...record, refusal: refusal.message });
     throw refusal;

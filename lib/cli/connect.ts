@@ -79,7 +79,10 @@ export async function connect(session: Session, options: ConnectOptions): Promis
   try {
     const url = await findEventsUrl(session, connection, options);
     if (!url) throw new Failure(UNREACHABLE);
-    const admin = (await askForAdmin(session, connection, 'use the same')) ?? credentials;
+    const admin = (await askForAdmin(session, connection, 'use the same')) ?? {
+      ...credentials,
+      gatewayUrl: connection.gatewayUrl,
+    };
     const registration = await registerAt(api, admin, url, options.site);
     session.show({ connection, registration }, `${saved}\n${registered(registration)}`);
   } catch (error) {
@@ -126,11 +129,7 @@ export async function rotateInJira(
   // Register before rotating, for two reasons. It proves that we can change Jira's webhook. And a
   // rotation keeps only the previous secret valid, so Jira must not be left with an older one.
   await registerAt(api, admin, url, options.site);
-  const { reply, oldValue } = await rotate(
-    api,
-    secretRoutesOf(options.site).rotate,
-    options.overlap,
-  );
+  const { reply, oldValue } = await rotate(session, secretRoutesOf(options.site), options.overlap);
   const registration = await registerAt(api, admin, url, options.site).catch((error: unknown) => {
     throw new Failure(
       `The secret was replaced, but Jira still has the old one, which ${oldValue}: ${messageOf(error)}. Finish with ${commandFor('register', options.site)}.`,

@@ -12,10 +12,14 @@ export const commandFor = (command: string, site: string | undefined): string =>
   `\`hookwell ${command}${unlessDefault(site) ? ` --site ${site}` : ''}\``;
 
 /** A site's secret in the REST API. The default site's is the stack's own. */
-export const secretRoutesOf = (site = DEFAULT_SITE): { read: string; rotate: string } =>
-  site === DEFAULT_SITE
+export const secretRoutesOf = (
+  site = DEFAULT_SITE,
+): Record<'read' | 'rotate' | 'overlap', string> => ({
+  overlap: path`/sites/${site}/overlap`,
+  ...(site === DEFAULT_SITE
     ? { read: '/secrets/jira', rotate: '/secrets/jira/rotate' }
-    : { read: path`/sites/${site}/secret`, rotate: path`/sites/${site}/rotate-secret` };
+    : { read: path`/sites/${site}/secret`, rotate: path`/sites/${site}/rotate-secret` }),
+});
 
 export async function loadSite(api: Api, name = DEFAULT_SITE): Promise<SiteView> {
   const site = await unlessStatus(404, api.call<SiteView>('GET', path`/sites/${name}`));

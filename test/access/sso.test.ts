@@ -1,6 +1,11 @@
+import { hash } from 'node:crypto';
+import { DynamoDBClient, PutItemCommand } from '@aws-sdk/client-dynamodb';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from '@jest/globals';
 import { create } from '../../lambdas/admin.ts';
 import { httpEvent } from '../../lib/local/aws/gateway.ts';
+import { clientOptions } from '../../lib/platform/aws/client-options.ts';
+import { toAttributes } from '../../lib/platform/aws/items.ts';
+import { table } from '../../lib/platform/aws/table.ts';
 import { HOUR, MINUTE, systemClock } from '../../lib/platform/clock.ts';
 import { envFor, hookwell } from '../cli/rig.ts';
 import { createVisitor, startProvider } from '../support/identity-provider.ts';
@@ -224,6 +229,141 @@ describe('a session', () => {
     });
     expect((await api('PUT', '/api/sso', body)).status).toBe(200);
     expect(await statusOf(visitor)).toBe(200);
+  });
+});
+
+describe("with Entra's claims, and a userinfo endpoint that fails", () => {
+  test.each([
+    [{ admin: ['Hookwell.Admin'], read: ['guest@example.com'] }, 'admin', 0],
+    [{ admin: ['Owners'], read: ['Hookwell.Admin'] }, 'read', 0],
+    [{ admin: ['guest@example.com'], read: ['Hookwell.Admin'] }, 'read', 1],
+    [{ admin: ['Owners'] }, 'no-role', 0],
+    [{ admin: ['guest@example.com'] }, 'provider-failed', 1],
+  ])('the roles %j give %s, after %i calls to it', async (roles, outcome, calls) => {
+    const entra = await startProvider(service.url, {
+      claims: { profile: ['roles'], email: ['email'] },
+      conformIdTokenClaims: false,
+      findAccount: (_, sub) => ({
+        accountId: sub,
+        claims: () => ({ sub, roles: ['Hookwell.Admin'] }),
+      }),
+    });
+    entra.userinfo.isDown = true;
+    await save({ ...entra.settings, groupsClaim: 'roles', roles });
+    const visitor = createVisitor(service.url);
+    const reply = await visitor.signIn('admin');
+    await entra.stop();
+    const { caller } = (await visitor.api('GET', '/api/status')).body;
+    expect(caller?.role ?? (await reply.json()).code).toBe(outcome);
+    expect(entra.userinfo.calls).toBe(calls);
+  });
+});
+
+describe('sessions', () => {
+  const listed = async (query = '') => (await api('GET', `/api/sessions${query}`)).body;
+  beforeEach(async () => {
+    await api('DELETE', '/api/sso');
+    await save();
+  });
+
+  test('are listed while they are open, and one can be ended', async () => {
+    const [first, second] = [await signedIn('admin'), await signedIn('admin')];
+    const page = await listed('?limit=1');
+    const items = [...page.items, ...(await listed(`?cursor=${page.cursor}`)).items];
+    const session = { name: 'admin@example.com', role: 'admin', signedInAt: expect.any(String) };
+    expect(items).toMatchObject([session, session]);
+
+    expect((await api('DELETE', `/api/sessions/${items[0].id}`)).status).toBe(204);
+    expect((await latestEntry()).description).toBe('ended the session of "admin@example.com"');
+    expect([await statusOf(first), await statusOf(second)]).toEqual([401, 200]);
+    expect((await api('DELETE', `/api/sessions/${items[0].id}`)).status).toBe(404);
+    aheadMs += 8 * HOUR;
+    expect((await listed()).items).toEqual([]);
+  });
+
+  test("the CLI lists them, and ends all of one person's", async () => {
+    const visitors = [await signedIn('admin'), await signedIn('admin'), await signedIn('reader')];
+    const command = (line) => hookwell(line, { env: envFor(service) });
+    expect((await command('sessions list')).stdout).toMatch(/reader@example.com +read/);
+    expect((await command('sessions end Admin@example.com')).stdout).toContain('Ended 2 sessions');
+    expect(await Promise.all(visitors.map(statusOf))).toEqual([401, 401, 200]);
+    expect((await command('sessions end nobody')).code).toBe(1);
+  });
+
+  test('one that release 0.2.0 stored is open, and does not count as a recent sign-in', async () => {
+    const config = table(service.host, 'config');
+    const { revision } = await config.get({ pk: 'sso', sk: '-' });
+    const signedInAt = service.host.clock.now() - MINUTE;
+    const item = { pk: 'session', sk: hash('sha256', 'old'), name: 'old', role: 'admin' };
+    const expiresAt = signedInAt + 8 * HOUR;
+    await new DynamoDBClient(clientOptions(service.host, 'dynamodb')).send(
+      new PutItemCommand({
+        TableName: 'config',
+        Item: toAttributes({ ...item, v: 2, ssoRevision: revision, expiresAt }),
+      }),
+    );
+    const visitor = createVisitor(service.url);
+    visitor.cookies.set('hookwell_session', 'old');
+    expect((await visitor.api('GET', '/api/sessions')).body.items).toMatchObject([
+      { name: 'old', signedInAt: new Date(signedInAt).toISOString() },
+    ]);
+    expect((await visitor.api('GET', '/api/secrets/jira')).body.code).toBe('sign-in-too-old');
+  });
+});
+
+describe('a recent sign-in', () => {
+  const readSecret = async (visitor) => (await visitor.api('GET', '/api/secrets/jira')).status;
+
+  test('is needed to make or read a credential, or to change sign-on, and for nothing else', async () => {
+    const admin = await signedIn('admin');
+    const hook = { name: 'recent', url: 'http://127.0.0.1:1/', events: ['issue'] };
+    const webhook = `/api/webhooks/${(await api('POST', '/api/webhooks', hook)).body.id}`;
+    aheadMs += 14 * MINUTE;
+    expect(await readSecret(admin)).toBe(200);
+    aheadMs += 2 * MINUTE;
+    for (const [method, path, body] of [
+      ['POST', '/api/tokens', { name: 'mine', role: 'admin' }],
+      ['GET', '/api/secrets/jira'],
+      ['POST', '/api/secrets/jira/rotate'],
+      ['POST', '/api/secrets/admin/rotate'],
+      ['POST', '/api/sites', { name: 'mine' }],
+      ['GET', '/api/sites/default/secret'],
+      ['POST', '/api/sites/default/rotate-secret'],
+      ['POST', `${webhook}/rotate-secret`],
+      ['PATCH', webhook, { secret: null }],
+      ['PUT', '/api/sso', provider.settings],
+      ['DELETE', '/api/sso'],
+    ]) {
+      const reply = await admin.api(method, path, body);
+      expect([path, reply.status, reply.body.code]).toEqual([path, 403, 'sign-in-too-old']);
+    }
+    expect((await admin.api('PATCH', webhook, { enabled: false })).status).toBe(200);
+    expect((await api('GET', '/api/secrets/jira')).status).toBe(200);
+  });
+
+  test("is not had from the provider's own old session: signing in again asks for credentials", async () => {
+    const admin = await signedIn('admin');
+    await provider.ageSession(admin, 3600);
+    // The provider does not show its page, or it would refuse this account.
+    await admin.signIn('stranger');
+    expect([await statusOf(admin), await readSecret(admin)]).toEqual([200, 403]);
+    expect((await (await admin.signIn('stranger', '?again=true')).json()).code).toBe(
+      'provider-refused',
+    );
+
+    const replaced = { cookie: `hookwell_session=${admin.cookies.get('hookwell_session')}` };
+    await admin.signIn('admin', '?again=true');
+    expect(await readSecret(admin)).toBe(200);
+    expect((await admin.api('GET', '/api/status', undefined, replaced)).status).toBe(401);
+  });
+
+  test('is not had from a token that leaves out the time, though the provider can give it', async () => {
+    const admin = await signedIn('admin');
+    const locationOf = async (url) => (await admin.request(url)).headers.get('location');
+    const authorize = new URL(await locationOf(`${service.url}/auth/login`));
+    authorize.searchParams.delete('max_age');
+    expect(await locationOf(await locationOf(authorize.href))).toBe('/');
+    expect([await statusOf(admin), await readSecret(admin)]).toEqual([200, 403]);
   });
 });
 

@@ -64,13 +64,23 @@ export async function startProvider(serviceUrl: string, configuration: object = 
     return provider.interactionFinished(request, response, result);
   }
   const serve = provider.callback();
+  const userinfo = { calls: 0, isDown: false };
   server.on('request', (request, response) => {
+    if (request.url === '/me') userinfo.calls++;
+    if (request.url === '/me' && userinfo.isDown) return void response.writeHead(503).end();
     void (request.url?.startsWith('/interaction/') ? interact : serve)(request, response);
   });
 
   const roles = { admin: ['platform'], read: ['staff', 'guest@example.com'] };
   return {
     url,
+    userinfo,
+    /** Makes the visitor's own session at the provider older. */
+    async ageSession({ cookies }: { cookies: Map<string, string> }, seconds: number) {
+      const session = await provider.Session.find(cookies.get('_session'));
+      session.loginTs -= seconds;
+      await session.persist();
+    },
     stop: () => listening.close(),
     /** For `PUT /api/sso`. */ settings: { issuer: url, ...CLIENT, roles },
   };

@@ -26,6 +26,7 @@ const MEMBERS: Record<string, string> = {
   logs: 'log row',
   'delivery-queue': 'delivery queue row',
   store: 'store key',
+  sessions: 'session of',
 };
 
 /** What to call each object of which there is only one. */
@@ -47,6 +48,7 @@ const ACTIONS: Record<string, string> = {
   'DELETE sites/*/jira': 'delete the Jira connection of {}',
   'PUT sso': 'save the settings of {}',
   'DELETE sso': 'remove {}',
+  'DELETE sessions/*': 'end {}',
   'DELETE tokens/*': 'revoke {}',
   'POST events': 'send a custom event',
   'POST webhooks/check': 'check a webhook',
@@ -137,7 +139,7 @@ export function describe(record: AuditRecord): string {
   );
   if (refusal !== undefined) {
     // A request is refused only for its role, but a sign-in for many causes.
-    const cause = objectOf(record) === SESSIONS ? `. ${refusal}` : '';
+    const cause = record.path.startsWith('/auth/') ? `. ${refusal}` : '';
     return `tried to ${action}, and was refused${cause}`;
   }
   const done = action.replace(/^\w+/, pastTense);

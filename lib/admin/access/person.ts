@@ -18,10 +18,6 @@ const verifiedEmailIn = (claims: Json): string | undefined =>
 const claimAt = (claims: Json, name: string): unknown =>
   own(claims, name) ?? own(claims, ...name.split('.'));
 
-/** Whether an ID token says enough that the provider's userinfo endpoint need not be asked. */
-export const isComplete = (claims: Json, { groupsClaim }: SsoSettings): boolean =>
-  claimAt(claims, groupsClaim) !== undefined && claims.email_verified !== undefined;
-
 function whyNoRole(claims: Json, groupsClaim: string, groups: unknown[]): string {
   if (own(claims, '_claim_names', groupsClaim) !== undefined)
     return 'They are in too many groups for the provider to list. Use app roles in place of groups.';
@@ -50,4 +46,19 @@ export function personOf(sources: Json[], { groupsClaim, roles }: SsoSettings): 
   return role
     ? { ...identity, role }
     : { ...identity, role, refusal: whyNoRole(claims, groupsClaim, [...new Set(groups)]) };
+}
+
+/**
+ * Whether the provider's userinfo endpoint could give this person a higher role than their ID
+ * token's claims do. It can add only groups and a verified address.
+ */
+export function needsUserInfo(claims: Json, settings: SsoSettings): boolean {
+  const { role } = personOf([claims], settings);
+  if (role === 'admin') return false;
+  const lacksGroups = claimAt(claims, settings.groupsClaim) === undefined;
+  const lacksAddress = claims.email_verified === undefined;
+  const { admin, read } = settings.roles;
+  return [...admin, ...(role ? [] : read)].some((member) =>
+    isAddress(member) ? lacksAddress : lacksGroups,
+  );
 }

@@ -2,19 +2,25 @@
 
 import * as oidc from 'openid-client';
 import { unseal } from '../../platform/aws/seal.ts';
-import { SECOND } from '../../platform/clock.ts';
+import { DAY, MINUTE, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { sendOf } from '../../platform/http/send.ts';
 import { idAt, type Json } from '../../platform/json.ts';
 import { invalid, messageOf, Problem } from '../../platform/problem.ts';
 import { KB } from '../../platform/sizes.ts';
-import { isComplete, type Person, personOf } from './person.ts';
+import { needsUserInfo, type Person, personOf } from './person.ts';
 import type { Sso, SsoSettings } from './sso-settings.ts';
 
 /** The end of a sign-in makes up to four requests, and API Gateway waits 30 seconds. */
 const TIMEOUT_MS = 6 * SECOND;
 const MAX_REPLY_BYTES = 512 * KB;
 const MAX_CAUSE_LENGTH = 400;
+
+/**
+ * How old the person's authentication at the provider may be, before it must ask for their
+ * credentials again. Every sign-in gives a limit, as that obliges the provider to report the age.
+ */
+const MAX_AGE_MS = { usual: 365 * DAY, again: MINUTE };
 
 /** The secrets that tie the provider's answer to the browser that began the sign-in. */
 export interface Challenge {
@@ -103,6 +109,7 @@ export async function beginSignIn(
   { settings }: Sso,
   redirectUri: string,
   { state, nonce, verifier }: Challenge,
+  kind: keyof typeof MAX_AGE_MS,
 ): Promise<URL> {
   const provider = await discover(host, settings).catch(failSignIn);
   // Okta lists groups only if asked for that scope. Entra and Google fail if they are asked for it.
@@ -114,9 +121,23 @@ export async function beginSignIn(
     scope: ['openid', 'email', 'profile', ...groupScopes].join(' '),
     state,
     nonce,
+    max_age: String(MAX_AGE_MS[kind] / SECOND),
     code_challenge: await oidc.calculatePKCECodeChallenge(verifier),
     code_challenge_method: 'S256',
   });
+}
+
+/** When the provider last checked the person's credentials. Undefined if it should say, and does not. */
+function authenticationTimeOf(
+  { iat, auth_time: authTime }: oidc.IDToken,
+  { claims_supported: supported }: oidc.ServerMetadata,
+  now: number,
+): number | undefined {
+  // Both times are the provider's, so a difference between its clock and ours does not matter.
+  if (authTime !== undefined) return now - Math.max(0, iat - authTime) * SECOND;
+  // `max_age` passes through the browser, which could drop it to hide an old authentication. With
+  // a provider that never reports the time, the token that it has just issued is all we can know.
+  return supported?.includes('auth_time') ? undefined : now;
 }
 
 /** Exchanges the code in `callback` for the person's identity. The provider's tokens are not kept. */
@@ -125,7 +146,7 @@ export async function finishSignIn(
   { settings, clientSecret }: Sso,
   callback: URL,
   { state, nonce, verifier }: Challenge,
-): Promise<Person> {
+): Promise<Person & { authenticatedAt?: number }> {
   const clientAuth = clientAuthOf(await unseal(host, clientSecret));
   try {
     const provider = await discover(host, settings, clientAuth);
@@ -136,9 +157,18 @@ export async function finishSignIn(
     });
     const claims = tokens.claims() as oidc.IDToken;
     const sources: Json[] = [claims];
-    if (!isComplete(claims, settings) && provider.serverMetadata().userinfo_endpoint)
-      sources.push(await oidc.fetchUserInfo(provider, tokens.access_token, claims.sub));
-    return personOf(sources, settings);
+    const metadata = provider.serverMetadata();
+    if (needsUserInfo(claims, settings) && metadata.userinfo_endpoint) {
+      try {
+        sources.push(await oidc.fetchUserInfo(provider, tokens.access_token, claims.sub));
+      } catch (error) {
+        // Userinfo can only raise a role, so the role that the ID token gives still stands.
+        if (!personOf(sources, settings).role) throw error;
+        host.log.warn('The userinfo endpoint failed', { cause: causeOf(error) });
+      }
+    }
+    const authenticatedAt = authenticationTimeOf(claims, metadata, host.clock.now());
+    return { ...personOf(sources, settings), authenticatedAt };
   } catch (error) {
     return failSignIn(error);
   }

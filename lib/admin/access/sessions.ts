@@ -1,16 +1,33 @@
 import { hash } from 'node:crypto';
+import * as z from 'zod';
 import { ttlAt } from '../../platform/aws/items.ts';
-import { type Key, type Table, table } from '../../platform/aws/table.ts';
-import { HOUR, isoTime } from '../../platform/clock.ts';
+import { inPartition, type Key, type Table, table } from '../../platform/aws/table.ts';
+import { HOUR, isoTime, MINUTE, optionalTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
-import type { Caller } from './caller.ts';
+import { notFound, Problem } from '../../platform/problem.ts';
+import { type Caller, callerSchema } from './caller.ts';
 import { loadSso, type Sso } from './sso-settings.ts';
 
-/** A person's groups are read only at sign-in, so this is how long a removed member keeps access. */
+/** A person's groups are read only at sign-in, so a session must not last long. */
 export const SESSION_MS = 8 * HOUR;
 
-interface SessionItem extends Key, Pick<Caller, 'name' | 'role'> {
+const RECENT_MINUTES = 15;
+
+export const sessionSchema = callerSchema
+  .pick({ name: true, role: true })
+  .extend({ id: z.string(), signedInAt: z.iso.datetime(), expiresAt: z.iso.datetime() })
+  .meta({ id: 'Session' });
+
+export type SessionView = z.infer<typeof sessionSchema>;
+
+interface SignedIn extends Pick<Caller, 'name' | 'role'> {
+  /** When the provider last checked the person's credentials. Absent if that is not known. */
+  authenticatedAt?: number;
+}
+
+interface SessionItem extends Required<Key>, SignedIn {
   ssoRevision: string;
+  signedInAt: number;
   expiresAt: number;
   ttl: number;
 }
@@ -18,36 +35,85 @@ interface SessionItem extends Key, Pick<Caller, 'name' | 'role'> {
 const sessions = (host: Host): Table<SessionItem> => table(host, 'config');
 
 /** Only the hash of a session's secret is stored. */
-const keyOf = (secret: string): Key => ({ pk: 'session', sk: hash('sha256', secret) });
+const keyOf = (secret: string): Required<Key> => ({ pk: 'session', sk: hash('sha256', secret) });
+
+/** A session's id is the start of that hash, so it cannot be used as the cookie. */
+const idOf = ({ sk }: Required<Key>): string => sk.slice(0, 16);
+
+/** Any change to single sign-on ends the sessions that began before it. */
+const isOpen = (session: SessionItem, sso: Sso | undefined, now: number): boolean =>
+  session.ssoRevision === sso?.revision && session.expiresAt > now;
 
 /** Returns the secret for the cookie. */
 export async function startSession(
   host: Host,
-  { name, role }: Pick<Caller, 'name' | 'role'>,
+  { name, role, authenticatedAt }: SignedIn,
   { revision }: Sso,
 ): Promise<string> {
   const secret = host.randomBytes(32).toString('base64url');
-  const expiresAt = host.clock.now() + SESSION_MS;
+  const signedInAt = host.clock.now();
+  const expiresAt = signedInAt + SESSION_MS;
   await sessions(host).put({
     ...keyOf(secret),
     name,
     role,
     ssoRevision: revision,
+    signedInAt,
+    authenticatedAt,
     expiresAt,
     ttl: ttlAt(expiresAt),
   });
   return secret;
 }
 
-/** Undefined if the session has expired or ended, or if single sign-on has changed since it began. */
+/** Undefined if the session is not open. */
 export async function loadSession(host: Host, secret: string): Promise<Caller | undefined> {
   const [session, sso] = await Promise.all([sessions(host).get(keyOf(secret)), loadSso(host)]);
-  if (!session || session.ssoRevision !== sso?.revision || session.expiresAt <= host.clock.now())
-    return undefined;
-  const { name, role, expiresAt } = session;
-  return { kind: 'person', name, role, expiresAt: isoTime(expiresAt) };
+  if (!session || !isOpen(session, sso, host.clock.now())) return undefined;
+  return {
+    kind: 'person',
+    name: session.name,
+    role: session.role,
+    sessionId: idOf(session),
+    authenticatedAt: optionalTime(session.authenticatedAt),
+    expiresAt: isoTime(session.expiresAt),
+  };
 }
+
+async function loadOpenSessions(host: Host): Promise<SessionItem[]> {
+  const [all, sso] = await Promise.all([sessions(host).all(inPartition('session')), loadSso(host)]);
+  return all.filter((session) => isOpen(session, sso, host.clock.now()));
+}
+
+export const listSessions = async (host: Host): Promise<SessionView[]> =>
+  (await loadOpenSessions(host)).map((session) => ({
+    id: idOf(session),
+    name: session.name,
+    role: session.role,
+    signedInAt: isoTime(session.signedInAt),
+    expiresAt: isoTime(session.expiresAt),
+  }));
 
 export async function endSession(host: Host, secret: string): Promise<void> {
   await sessions(host).delete(keyOf(secret));
+}
+
+export async function endSessionById(host: Host, id: string): Promise<void> {
+  const session = (await loadOpenSessions(host)).find((each) => idOf(each) === id);
+  if (!session) throw notFound(`open session with the id "${id}"`);
+  await sessions(host).delete({ pk: session.pk, sk: session.sk });
+}
+
+/**
+ * The refusal for a person whom the provider has not authenticated lately. It keeps someone who was
+ * removed there from turning the rest of their session into a credential that outlasts it.
+ */
+export function refusalOfOldSignIn(
+  { kind, authenticatedAt }: Caller,
+  now: number,
+): Problem | undefined {
+  const ageMs = authenticatedAt ? now - Date.parse(authenticatedAt) : Infinity;
+  if (kind === 'token' || ageMs <= RECENT_MINUTES * MINUTE) return undefined;
+  const cause = `This needs a sign-in from the last ${RECENT_MINUTES} minutes. Sign in again.`;
+  return new Problem(403, cause, undefined, 'sign-in-too-old');
 }

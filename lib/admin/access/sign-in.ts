@@ -32,6 +32,8 @@ interface PendingSignIn extends Challenge {
   expiresAt: number;
   /** The console's page to go back to, such as `#/logs`. */
   page: string;
+  /** The secret of the session that this sign-in renews. Its own cookie does not reach the callback. */
+  replaces?: string;
 }
 
 const PENDING_MS = 15 * MINUTE;
@@ -53,6 +55,7 @@ async function login(host: Host, context: Context): Promise<Response> {
   const sso = await requireSso(host);
   const random = (): string => host.randomBytes(32).toString('base64url');
   const page = context.req.query('page') ?? '';
+  const isAgain = context.req.query('again') !== undefined;
   const pending: PendingSignIn = {
     state: random(),
     nonce: random(),
@@ -60,8 +63,10 @@ async function login(host: Host, context: Context): Promise<Response> {
     ssoRevision: sso.revision,
     expiresAt: host.clock.now() + PENDING_MS,
     page: CONSOLE_PAGE.test(page) ? page : '',
+    replaces: isAgain ? readCookie(context, SESSION_COOKIE) : undefined,
   };
-  const url = await beginSignIn(host, sso, redirectUriOf(originOf(context)), pending);
+  const redirectUri = redirectUriOf(originOf(context));
+  const url = await beginSignIn(host, sso, redirectUri, pending, isAgain ? 'again' : 'usual');
   // A Strict cookie would not come back with the provider's redirect.
   writeCookie(context, pendingCookieOf(pending.state), await seal(host, pending), {
     lifeMs: PENDING_MS,
@@ -92,6 +97,7 @@ async function callback(host: Host, context: Context): Promise<Response> {
     throw error;
   });
 
+  if (pending.replaces) await endSession(host, pending.replaces);
   const record = { person: person.name, subject: person.subject, method, path };
   if (!person.role) {
     await auditRefusal(host, { ...record, refusal: person.refusal });

@@ -34,19 +34,31 @@ export function fromCursor<T>(cursor: string | undefined, position: z.ZodType<T>
   }
 }
 
-/** One page of a short list that is held whole, in order of name. */
-export function pageByName<T extends { name: string }>(
+interface PageQuery {
+  cursor?: string;
+  limit: number;
+}
+
+/** One page of a short list that is held whole, in order of a key that is unique. */
+export function pageBy<T>(
   all: T[],
-  { cursor, limit }: { cursor?: string; limit: number },
+  keyOf: (item: T) => string,
+  { cursor, limit }: PageQuery,
 ): List<T> {
   const after = fromCursor(cursor, z.string());
   const rest = all
-    .filter(({ name }) => after === undefined || name > after)
-    .sort((a, b) => (a.name < b.name ? -1 : 1));
+    .filter((item) => after === undefined || keyOf(item) > after)
+    .sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
   let bytes = 0;
   const items = rest.slice(0, limit).filter((item, index) => {
     bytes += Buffer.byteLength(JSON.stringify(item));
     return index === 0 || bytes <= REPLY_BUDGET_BYTES;
   });
-  return { items, cursor: rest.length > items.length ? toCursor(items.at(-1)?.name) : undefined };
+  return {
+    items,
+    cursor: rest.length > items.length ? toCursor(keyOf(items.at(-1) as T)) : undefined,
+  };
 }
+
+export const pageByName = <T extends { name: string }>(all: T[], query: PageQuery): List<T> =>
+  pageBy(all, ({ name }) => name, query);

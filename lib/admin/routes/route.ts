@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { Caller } from '../access/caller.ts';
 import type { Host } from '../../platform/host.ts';
+import type { Json } from '../../platform/json.ts';
 import type { ETag } from './etag.ts';
 
 type ParamsOf<Path> = Path extends `${string}{${infer Name}}${infer Rest}`
@@ -24,6 +25,8 @@ export interface RouteSpec<Path = string, Query = unknown, Body = unknown, Reply
   status?: 201 | 202;
   /** Says in OpenAPI that the route uses `etag`: it replies with one and, unless it is a GET, checks one. */
   hasETag?: boolean;
+  /** For a request that reveals or makes a lasting credential, or that changes who may sign in. */
+  needsRecentSignIn?: boolean | ((body: Json) => boolean);
 }
 
 export interface Call<Path = string, Query = unknown, Body = unknown> {

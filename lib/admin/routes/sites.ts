@@ -1,6 +1,10 @@
 import * as z from 'zod';
 import { lastEventAt } from '../../features/ingest/last-seen.ts';
-import { readSiteSecret, rotateSiteSecret } from '../../features/ingest/site-secrets.ts';
+import {
+  loadSiteOverlapEnd,
+  readSiteSecret,
+  rotateSiteSecret,
+} from '../../features/ingest/site-secrets.ts';
 import { describeConnection } from '../../jira/connection.ts';
 import type { SiteRecord } from '../../jira/site-store.ts';
 import { eventsPathOf } from '../../jira/site.ts';
@@ -14,7 +18,13 @@ import { definitionName } from './definition-name.ts';
 import { connectionView } from './jira.ts';
 import { listOf, pageByName, pageQuery } from './paging.ts';
 import { type Route, route } from './route.ts';
-import { rotatedReply, rotatedSchema, rotationSchema } from './secrets.ts';
+import {
+  overlapOf,
+  overlapSchema,
+  rotatedReply,
+  rotatedSchema,
+  rotationSchema,
+} from './secrets.ts';
 
 const siteView = z
   .object({
@@ -58,6 +68,7 @@ export const siteRoutes: Route[] = [
       method: 'post',
       path: '/api/sites',
       summary: 'Add a Jira site, with a secret of its own',
+      needsRecentSignIn: true,
       body: newSite,
       reply: siteView.extend({ secret: z.string() }),
       status: 201,
@@ -81,6 +92,7 @@ export const siteRoutes: Route[] = [
       method: 'get',
       path: '/api/sites/{name}/secret',
       summary: "Read the secret with which the site's Jira must sign",
+      needsRecentSignIn: true,
       reply: z.object({ secret: z.string() }),
     },
     async ({ host, params }) => ({
@@ -92,12 +104,25 @@ export const siteRoutes: Route[] = [
       method: 'post',
       path: '/api/sites/{name}/rotate-secret',
       summary: "Replace the secret with which the site's Jira must sign",
+      needsRecentSignIn: true,
       body: rotationSchema,
       reply: rotatedSchema,
     },
     async ({ host, params, body }) => {
-      const secret = await rotateSiteSecret(host, await requireSite(host, params.name), body);
-      return rotatedReply(host, 'jiraSecret', body, secret);
+      const site = await requireSite(host, params.name);
+      const earlierEnd = await loadSiteOverlapEnd(host, site);
+      const secret = await rotateSiteSecret(host, site, body);
+      return rotatedReply(host, 'jiraSecret', { ...body, secret, earlierEnd });
     },
+  ),
+  route(
+    {
+      method: 'get',
+      path: '/api/sites/{name}/overlap',
+      summary: "Say whether the site's secret from before the last rotation is still accepted",
+      reply: overlapSchema,
+    },
+    async ({ host, params }) =>
+      overlapOf(host, await loadSiteOverlapEnd(host, await requireSite(host, params.name))),
   ),
 ];

@@ -5,7 +5,9 @@ import { notFound } from '../../platform/problem.ts';
 import { HIDDEN } from '../../webhooks/redaction.ts';
 import { redirectUriOf } from '../access/browser.ts';
 import { checkProvider } from '../access/provider.ts';
+import { endSessionById, listSessions, sessionSchema } from '../access/sessions.ts';
 import { deleteSso, loadSso, saveSso, type Sso, ssoSchema } from '../access/sso-settings.ts';
+import { listOf, pageBy, pageQuery } from './paging.ts';
 import { type Route, route } from './route.ts';
 
 const ssoView = ssoSchema
@@ -60,6 +62,7 @@ export const ssoRoutes: Route[] = [
       method: 'put',
       path,
       summary: 'Check and save the provider and the roles. A change ends every session',
+      needsRecentSignIn: true,
       body: ssoView,
       reply: ssoView,
       hasETag: true,
@@ -75,7 +78,31 @@ export const ssoRoutes: Route[] = [
     },
   ),
   route(
-    { method: 'delete', path, summary: 'Turn single sign-on off, and end every session' },
+    {
+      method: 'delete',
+      path,
+      summary: 'Turn single sign-on off, and end every session',
+      needsRecentSignIn: true,
+    },
     ({ host }) => deleteSso(host),
+  ),
+  route(
+    {
+      method: 'get',
+      path: '/api/sessions',
+      summary: 'List the open sessions of people who signed in, by name',
+      query: z.object(pageQuery),
+      reply: listOf(sessionSchema),
+    },
+    async ({ host, query }) =>
+      pageBy(
+        await listSessions(host),
+        ({ name, signedInAt, id }) => `${name} ${signedInAt} ${id}`,
+        query,
+      ),
+  ),
+  route(
+    { method: 'delete', path: '/api/sessions/{id}', summary: 'End a session at once' },
+    ({ host, params }) => endSessionById(host, params.id),
   ),
 ];

@@ -46,6 +46,7 @@ export const tokenRoutes: Route[] = [
       method: 'post',
       path: '/api/tokens',
       summary: 'Create a named token',
+      needsRecentSignIn: true,
       body: newToken,
       status: 201,
       reply: tokenSchema,

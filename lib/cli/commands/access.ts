@@ -1,13 +1,16 @@
 import { type Command, Option } from 'commander';
 import type { AuditEntry } from '../../admin/access/audit.ts';
 import { ROLE_SUMMARIES, ROLES } from '../../admin/access/role-names.ts';
+import type { SessionView } from '../../admin/access/sessions.ts';
 import type { TokenView } from '../../admin/access/tokens.ts';
-import { path } from '../api.ts';
+import { counted } from '../../platform/words.ts';
+import { path, unlessStatus } from '../api.ts';
 import { commaList, DEFAULT_LIMIT, limitOption, timeFrom } from '../arguments.ts';
+import { Failure } from '../failure.ts';
 import { rotate } from '../rotation.ts';
 import type { Session } from '../session.ts';
 import { secretRoutesOf, siteOption } from '../sites.ts';
-import { shortTime } from '../text.ts';
+import { oneLine, shortTime } from '../text.ts';
 import { ADMIN_HELP, publicUrlOption } from './setup.ts';
 import { ssoCommands } from './sso.ts';
 
@@ -60,6 +63,39 @@ function tokenCommands(tokens: Command, session: Session): void {
     });
 }
 
+function sessionCommands(sessions: Command, session: Session): void {
+  const { api } = session;
+  sessions
+    .command('list', { isDefault: true })
+    .description('list the open ones')
+    .action(async () =>
+      session.showList(await api.list<SessionView>('/sessions'), 'open sessions', {
+        id: ({ id }) => id,
+        name: ({ name }) => name,
+        role: ({ role }) => role,
+        'signed in': ({ signedInAt }) => shortTime(signedInAt),
+        ends: ({ expiresAt }) => shortTime(expiresAt),
+      }),
+    );
+
+  sessions
+    .command('end <id-or-name>')
+    .description('end one session, or all those of a person, at once')
+    .action(async (given: string) => {
+      const chosen = (await api.list<SessionView>('/sessions')).filter(
+        ({ id, name }) => id === given || name.toLowerCase() === given.toLowerCase(),
+      );
+      if (!chosen[0]) throw new Failure(`No open session has the id or the name "${given}".`);
+      // A session may end by itself meanwhile, and the person's others must still be ended.
+      for (const { id } of chosen)
+        await unlessStatus(404, api.call('DELETE', path`/sessions/${id}`));
+      session.show(
+        { ended: chosen.map(({ id }) => id) },
+        `Ended ${counted(chosen.length, 'session')} of ${oneLine(chosen[0].name)}.`,
+      );
+    });
+}
+
 const overlapOption = (): Option =>
   new Option('--no-overlap', 'after a leak: stop the old value within five minutes');
 
@@ -69,7 +105,8 @@ function rotateCommands(rotations: Command, session: Session): void {
     .description("replace the stack's admin token, and print the new one")
     .addOption(overlapOption())
     .action(async ({ overlap }: { overlap: boolean }) => {
-      const { reply, oldValue } = await rotate(session.api, '/secrets/admin/rotate', overlap);
+      const routes = { overlap: '/secrets/admin/overlap', rotate: '/secrets/admin/rotate' };
+      const { reply, oldValue } = await rotate(session, routes, overlap);
       session.showSecret(reply, reply.secret, `The old token ${oldValue}. The new one:`);
     });
 
@@ -84,8 +121,8 @@ function rotateCommands(rotations: Command, session: Session): void {
     .action(async (options: { overlap: boolean; register: boolean; site?: string }) => {
       if (options.register) return (await import('../connect.ts')).rotateInJira(session, options);
       const { reply, oldValue } = await rotate(
-        session.api,
-        secretRoutesOf(options.site).rotate,
+        session,
+        secretRoutesOf(options.site),
         options.overlap,
       );
       session.showSecret(reply, reply.secret, `The old secret ${oldValue}. Give Jira this one:`);
@@ -95,6 +132,10 @@ function rotateCommands(rotations: Command, session: Session): void {
 export function accessCommands(program: Command, session: Session): void {
   tokenCommands(program.command('tokens').description('create and revoke API tokens'), session);
   ssoCommands(program.command('sso').description('set up single sign-on'), session);
+  sessionCommands(
+    program.command('sessions').description('see who is signed in, and sign them out'),
+    session,
+  );
   rotateCommands(
     program.command('rotate').description('replace the admin token or the Jira secret'),
     session,

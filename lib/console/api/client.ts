@@ -1,4 +1,5 @@
 import { inSteps } from '../../admin/routes/in-steps.ts';
+import { store } from '../state/store.ts';
 import { forgetToken, token } from './token.ts';
 
 /** An error from the API, or one that the console found in a field before sending it. */
@@ -50,8 +51,27 @@ async function readReply(reply: Response): Promise<unknown> {
   return value;
 }
 
-/** Calls `/api/{path}`. A 401 signs the user out. */
-export async function api<T = void>(
+/** While a request waits for the person to sign in again, this tells it whether they did. */
+export const awaitedSignIn = store<((hasSignedIn: boolean) => void) | undefined>(undefined);
+
+async function askToSignInAgain(): Promise<boolean> {
+  awaitedSignIn.get()?.(false);
+  const { promise, resolve } = Promise.withResolvers<boolean>();
+  awaitedSignIn.set(resolve);
+  const hasSignedIn = await promise;
+  if (awaitedSignIn.get() === resolve) awaitedSignIn.set(undefined);
+  return hasSignedIn;
+}
+
+/** Calls `/api/{path}`. If that needs a more recent sign-in, it asks for one, and calls again. */
+export const api = <T = void>(...call: Parameters<typeof request>): Promise<T> =>
+  request<T>(...call).catch(async (error: ApiError) => {
+    if (error.code === 'sign-in-too-old' && (await askToSignInAgain())) return request<T>(...call);
+    throw error;
+  });
+
+/** A 401 signs the user out. */
+async function request<T>(
   method: Method,
   path: string,
   body?: unknown,

@@ -33,7 +33,11 @@ async function reveal(site: string): Promise<void> {
 }
 
 async function rotateSecret(site: string): Promise<void> {
-  await rotate(path`sites/${site}/rotate-secret`, 'Jira secret', SECRET_ADVICE);
+  const routes = {
+    overlap: path`sites/${site}/overlap`,
+    rotate: path`sites/${site}/rotate-secret`,
+  };
+  await rotate(routes, 'Jira secret', SECRET_ADVICE);
 }
 
 /** A site counts as receiving events for this long after its last one. */

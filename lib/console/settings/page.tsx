@@ -4,7 +4,7 @@ import { Page, Tabs } from '../ui/page.tsx';
 import { Audit } from './audit.tsx';
 import { Delivery } from './delivery.tsx';
 import { Sites } from './sites.tsx';
-import { SingleSignOn } from './sso.tsx';
+import { Sessions, SingleSignOn } from './sso.tsx';
 import { Tokens } from './tokens.tsx';
 
 const TABS: {
@@ -16,6 +16,7 @@ const TABS: {
   { id: 'delivery', title: 'Delivery', Content: Delivery },
   { id: 'jira', title: 'Jira', Content: Sites },
   { id: 'sso', title: 'Single sign-on', Content: SingleSignOn, forAdmins: true },
+  { id: 'sessions', title: 'Sessions', Content: Sessions, forAdmins: true },
   { id: 'tokens', title: 'API tokens', Content: Tokens, forAdmins: true },
   { id: 'audit', title: 'Audit trail', Content: Audit },
 ];

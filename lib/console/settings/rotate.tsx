@@ -1,28 +1,39 @@
-import type { Rotated } from '../../admin/routes/secrets.ts';
+import type { VNode } from 'preact';
+import { overlapWarning } from '../../admin/credentials/overlap.ts';
+import type { Overlap, Rotated } from '../../admin/routes/secrets.ts';
 import { api } from '../api/client.ts';
 import { askForm } from '../forms/form.tsx';
 import { Toggle } from '../forms/inputs.tsx';
 import { showSecret } from '../ui/dialog.tsx';
 import { Time } from '../ui/format.tsx';
+import { Notice } from '../ui/states.tsx';
+
+/** Warns that a rotation would end the last one's overlap. */
+export const OverlapNotice = ({ until }: { until?: string }): VNode | null =>
+  until ? <Notice tone="warn">{overlapWarning(new Date(until).toLocaleString())}</Notice> : null;
 
 /** Asks, replaces a secret, and shows the new value. Returns that value. */
 export async function rotate(
-  route: string,
+  routes: { overlap: string; rotate: string },
   what: string,
   advice: string,
 ): Promise<string | undefined> {
+  const earlier = await api<Overlap>('GET', routes.overlap);
   const rotated = await askForm({
     title: `Rotate the ${what}`,
     submit: 'Rotate',
     initial: { overlap: true },
     fields: (form) => (
-      <Toggle
-        {...form.bind('overlap')}
-        label="Accept the old one for a while"
-        hint="Turn this off after a leak. The old one then stops within five minutes."
-      />
+      <>
+        <OverlapNotice until={earlier.previousValidUntil} />
+        <Toggle
+          {...form.bind('overlap')}
+          label="Accept the old one for a while"
+          hint="Turn this off after a leak. The old one then stops within five minutes."
+        />
+      </>
     ),
-    send: (body) => api<Rotated>('POST', route, body),
+    send: (body) => api<Rotated>('POST', routes.rotate, body),
   });
   if (!rotated) return undefined;
   const { secret, previousValidUntil: until } = rotated;

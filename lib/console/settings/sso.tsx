@@ -1,9 +1,11 @@
 import type { VNode } from 'preact';
 import { membersIn } from '../../admin/access/member-list.ts';
+import type { SessionView } from '../../admin/access/sessions.ts';
 import type { SsoView } from '../../admin/routes/sso.ts';
-import { api, orNull } from '../api/client.ts';
+import { api, orNull, path } from '../api/client.ts';
 import { useStatus } from '../api/session.ts';
 import { useData } from '../api/use-data.ts';
+import { useAll } from '../api/use-list.ts';
 import { Form } from '../forms/form.tsx';
 import { TextField } from '../forms/inputs.tsx';
 import { saveChanges } from '../forms/save.ts';
@@ -11,8 +13,10 @@ import { useForm } from '../forms/use-form.ts';
 import { Action } from '../ui/button.tsx';
 import { Copyable } from '../ui/code.tsx';
 import { confirmed } from '../ui/dialog.tsx';
+import { Time } from '../ui/format.tsx';
 import { Card } from '../ui/page.tsx';
-import { Badge, Loaded, Notice } from '../ui/states.tsx';
+import { Badge, Empty, Loaded, Notice } from '../ui/states.tsx';
+import { type Column, Table } from '../ui/table.tsx';
 
 type Draft = Record<
   'issuer' | 'clientId' | 'clientSecret' | 'groupsClaim' | 'roles.admin' | 'roles.read',
@@ -102,6 +106,51 @@ export function SingleSignOn(): VNode {
       >
         <Loaded data={sso}>{(saved) => <SsoForm saved={saved} />}</Loaded>
       </Card>
+    </>
+  );
+}
+
+async function endSession({ id, name }: SessionView): Promise<string | void> {
+  const note = 'They can sign in again, unless the identity provider no longer gives them a role.';
+  if (!(await confirmed('End session', `End this session of ${name}?`, note))) return;
+  await api('DELETE', path`sessions/${id}`);
+  return 'Session ended';
+}
+
+export function Sessions(): VNode {
+  const { sessionId } = useStatus().caller;
+  const columns: Column<SessionView>[] = [
+    {
+      title: 'Name',
+      width: 240,
+      cell: ({ id, name }) => (
+        <>
+          <strong>{name}</strong> {id === sessionId && <Badge tone="plain">This session</Badge>}
+        </>
+      ),
+    },
+    { title: 'Role', width: 110, cell: ({ role }) => (role === 'admin' ? 'Admin' : 'Read-only') },
+    { title: 'Signed in', width: 150, cell: ({ signedInAt }) => <Time at={signedInAt} /> },
+    { title: 'Ends', width: 150, kind: 'minor', cell: ({ expiresAt }) => <Time at={expiresAt} /> },
+    {
+      title: 'Actions',
+      width: 100,
+      kind: 'actions',
+      cell: (session) => <Action run={() => endSession(session)}>End</Action>,
+    },
+  ];
+  return (
+    <>
+      <p class="muted">
+        When you remove someone at the identity provider, end their sessions here.
+      </p>
+      <Table
+        label="Sessions"
+        data={useAll<SessionView>('sessions')}
+        columns={columns}
+        keyOf={({ id }) => id}
+        empty={<Empty icon="key" title="Nobody is signed in with single sign-on" />}
+      />
     </>
   );
 }

@@ -117,7 +117,7 @@ export function Tokens(): VNode {
   const { caller } = useStatus();
   async function rotateAdmin(): Promise<void> {
     const secret = await rotate(
-      'secrets/admin/rotate',
+      { overlap: 'secrets/admin/overlap', rotate: 'secrets/admin/rotate' },
       'admin token',
       'Give this to whatever uses the admin token.',
     );

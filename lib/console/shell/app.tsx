@@ -24,7 +24,7 @@ import { NewWebhookPage, WebhookPage } from '../webhooks/page.tsx';
 import { Layout } from './layout.tsx';
 import { type Route, route } from '../navigation/route.ts';
 import { Session } from '../api/session.ts';
-import { SignIn } from './sign-in.tsx';
+import { SignedInAgain, SignIn, SignInAgainDialog, SignInFailure } from './sign-in.tsx';
 
 function pageAt({ segments: [section = '', id, tab], query }: Route): VNode {
   switch (section) {
@@ -48,6 +48,12 @@ function pageAt({ segments: [section = '', id, tab], query }: Route): VNode {
       return id ? <ScriptPage key={id} name={id} /> : <ScriptsPage />;
     case 'settings':
       return <SettingsPage tab={id} site={query.site} />;
+    case 'signed-in':
+      return (
+        <Page title="Signed in">
+          <SignedInAgain />
+        </Page>
+      );
     default:
       return (
         <Page title="Not found">
@@ -72,9 +78,11 @@ function SignedIn({ bearer }: { bearer?: string }): VNode {
       {(status) => (
         <Session.Provider value={status}>
           <Layout>
+            <SignInFailure />
             <CurrentPage key={at.segments[0]} at={at} />
           </Layout>
           <Dialogs />
+          <SignInAgainDialog />
           <Toasts />
         </Session.Provider>
       )}

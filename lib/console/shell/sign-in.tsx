@@ -1,13 +1,14 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { Status } from '../../admin/routes/status.ts';
-import { api, type ApiError, invalid, withQuery } from '../api/client.ts';
+import { api, type ApiError, awaitedSignIn, invalid, withQuery } from '../api/client.ts';
 import { canBeToken, keepToken, recheckSession } from '../api/token.ts';
 import { Form } from '../forms/form.tsx';
 import { TextField, Toggle } from '../forms/inputs.tsx';
 import { hasRescuedDraft } from '../forms/use-draft-recovery.ts';
 import { useForm } from '../forms/use-form.ts';
 import { route } from '../navigation/route.ts';
+import { CancelButton, Dialog } from '../ui/dialog.tsx';
 import { Notice } from '../ui/states.tsx';
 import { Brand } from './layout.tsx';
 
@@ -51,6 +52,15 @@ const SSO_ERRORS = new Map([
   ['sign-in-expired', 'That sign-in has expired, or was begun in another browser. Sign in again.'],
   ['sso-not-set-up', 'Single sign-on is not set up. Sign in with a token.'],
 ]);
+
+/** Says why the provider's redirect brought the browser back with no new session. */
+export function SignInFailure(): VNode | null {
+  const { signInError } = route.use().query;
+  if (!signInError) return null;
+  return (
+    <Notice tone="bad">{SSO_ERRORS.get(signInError) ?? 'The sign-in failed. Try again.'}</Notice>
+  );
+}
 
 function SsoLink({ page }: { page?: string }): VNode {
   // Unsaved changes wait in this tab's memory, so the trip to the provider must use another tab.
@@ -99,15 +109,54 @@ export function SignIn({ sso }: { sso: boolean }): VNode {
       <Brand />
       <div class="card stack">
         <h1>Sign in</h1>
-        {signInError && (
-          <Notice tone="bad">
-            {SSO_ERRORS.get(signInError) ?? 'The sign-in failed. Try again.'}
-          </Notice>
-        )}
+        <SignInFailure />
         {sso && <SsoLink page={signInError ? undefined : location.hash} />}
         {sso && <p class="muted">Or use a token.</p>}
         {tokenForm}
       </div>
     </main>
+  );
+}
+
+/** The tab in which the person signed in again uses this to tell the tab that is waiting. */
+const signIns = new BroadcastChannel('hookwell.signIns');
+
+/** The trip to the provider uses another tab, so that this one keeps its forms and its request. */
+export function SignInAgainDialog(): VNode | null {
+  const answer = awaitedSignIn.use();
+  useEffect(() => {
+    const proceed = (): void => answer?.(true);
+    signIns.addEventListener('message', proceed);
+    return () => {
+      signIns.removeEventListener('message', proceed);
+      answer?.(false);
+    };
+  }, [answer]);
+  if (!answer) return null;
+  return (
+    <Dialog title="Sign in again" onClose={() => answer(false)}>
+      <p>This needs a sign-in from the last 15 minutes.</p>
+      <p class="muted">
+        Signing in opens a new tab. This one keeps what you typed, and then carries on by itself.
+      </p>
+      <div class="row end">
+        <CancelButton />
+        <a
+          class="button primary"
+          href={withQuery('auth/login', { again: 'true', page: '#/signed-in' })}
+          target="_blank"
+        >
+          Sign in with single sign-on
+        </a>
+      </div>
+    </Dialog>
+  );
+}
+
+/** Where the new tab ends up. */
+export function SignedInAgain(): VNode {
+  useEffect(() => signIns.postMessage('signed-in'), []);
+  return (
+    <Notice tone="info">You are signed in again. Close this tab, and go back to the other.</Notice>
   );
 }

@@ -4,6 +4,7 @@ import { type SiteRecord, type SiteSecrets } from '../../jira/site-store.ts';
 import { DEFAULT_SITE } from '../../jira/site.ts';
 import { seal, type Sealed, unseal } from '../../platform/aws/seal.ts';
 import {
+  loadOverlapEnd,
   OVERLAP_MS,
   readSecret,
   replaceSecret,
@@ -32,6 +33,15 @@ export async function siteAccepts(
   const { secret, previous } = await unsealSecrets(host, site);
   if (matches(secret)) return true;
   return previous !== undefined && previous.until > host.clock.now() && matches(previous.secret);
+}
+
+/** When the secret from before the last rotation stops, or stopped, being accepted. */
+export async function loadSiteOverlapEnd(
+  host: Host,
+  site: SiteRecord,
+): Promise<number | undefined> {
+  if (site.site === DEFAULT_SITE) return loadOverlapEnd(host, 'jiraSecret');
+  return (await unsealSecrets(host, site)).previous?.until;
 }
 
 /** Returns the new secret once every function would accept it. */

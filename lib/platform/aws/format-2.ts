@@ -1,4 +1,5 @@
 // Converts the items that release 0.2.0 stored into format 3. No other module knows format 2.
+import { HOUR } from '../clock.ts';
 import type { Json } from '../json.ts';
 import type { TableName } from './resources.ts';
 
@@ -57,7 +58,14 @@ function convertThread(item: Json): Json {
   return { ...item, thread: { ...thread, messageId, hasUnrecordedMessages: true } };
 }
 
+/** A session lasted eight hours, and only its end was stored. */
+const convertSession = (item: Json): Json => ({
+  signedInAt: (item.expiresAt as number) - 8 * HOUR,
+  ...item,
+});
+
 const CONVERSIONS: Conversion[] = [
+  { table: 'config', pk: /^session$/, convert: convertSession },
   { table: 'events', pk: /^thread /, convert: convertThread },
   { table: 'due', pk: /^watch /, convert: convertWatch },
   { table: 'config', pk: /^webhook$/, convert: convertWebhook },

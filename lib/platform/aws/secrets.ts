@@ -30,6 +30,8 @@ interface Rotation {
   pk: 'rotation';
   sk: RotatingSecret;
   id: string;
+  /** Set if it had no overlap, so that AWSPREVIOUS is a value that nobody has seen. */
+  discardedOld?: boolean;
 }
 
 interface Version {
@@ -107,6 +109,19 @@ export async function secretAccepts(
   return matchesEitherVersion(MISMATCH_CACHE_MS);
 }
 
+/** When the value from before the last rotation stops, or stopped, being accepted. */
+export async function loadOverlapEnd(
+  host: Host,
+  name: RotatingSecret,
+): Promise<number | undefined> {
+  const [current, previous, rotation] = await Promise.all([
+    readCurrent(host, name, 0),
+    readVersion(host, name, 'AWSPREVIOUS', 0),
+    rotations(host).get({ pk: 'rotation', sk: name }),
+  ]);
+  return previous && !rotation?.discardedOld ? current.createdAt + OVERLAP_MS[name] : undefined;
+}
+
 /** Returns the new value once every function would accept it. */
 export async function replaceSecret(
   host: Host,
@@ -124,7 +139,12 @@ export async function replaceSecret(
   // AWSPREVIOUS.
   if (!overlap) await put();
   const value = await put();
-  await rotations(host).put({ pk: 'rotation', sk: name, id: randomId(host) });
+  await rotations(host).put({
+    pk: 'rotation',
+    sk: name,
+    id: randomId(host),
+    discardedOld: !overlap,
+  });
   await sleepUntil(host.clock, host.clock.now() + ROTATION_CACHE_MS);
   cacheOf(host).clear();
   return value;

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { startProvider } from '../../support/identity-provider.ts';
+import { createVisitor, startProvider } from '../../support/identity-provider.ts';
 import {
   addWebhook,
   api,
@@ -124,6 +124,42 @@ export function access() {
       expect(await field('Name').inputValue()).toBe('draft');
       await page.getByRole('button', { name: /^(Save|Create)/ }).click();
       await page.waitForURL('**/scripts/draft');
+    }),
+  );
+
+  test(
+    'leads an admin through a new sign-in to make a token, and ends a session',
+    withProvider(async (provider) => {
+      await api('PUT', 'sso', provider.settings);
+      await createVisitor(service.url).signIn('reader');
+      await page.goto(`${service.url}/#/settings/tokens`);
+      await link(SSO_LINK).click();
+      await continueAs('admin');
+      await button('Sign out').waitFor();
+      const cookies = (await page.context().cookies()).map(({ name, value }) => [name, value]);
+      await provider.ageSession({ cookies: new Map(cookies) }, 3600);
+      await button('Sign out').click();
+      await link(SSO_LINK).click();
+
+      await button('New token').click();
+      await fill({ Name: 'typed before' });
+      await button('Create token').click();
+      await expectText('This needs a sign-in from the last 15 minutes');
+      const opened = page.context().waitForEvent('page');
+      await link(SSO_LINK).click();
+      await continueAs('admin', await opened);
+      await expectText('You are signed in again', await opened);
+      await (await opened).close();
+      await button('Done').click();
+      await expectText('typed before', rows());
+
+      await link('Sessions').click();
+      await expectRows(2);
+      await expectUsable();
+      await button('End').last().click();
+      await button('End session').click();
+      await expectRows(1);
+      await expectText('This session', rows());
     }),
   );
 
