@@ -28,6 +28,26 @@ test('the CLI asks before it ends an overlap, and only warns where nobody can an
   expect(await command(line)).toMatchObject({ code: 0, stderr: WARNING });
 });
 
+test("a webhook's second rotation is announced, and repeating a rotation keeps its overlap", async () => {
+  const { id } = await post('webhooks', {
+    name: 'crm',
+    url: 'http://127.0.0.1:1/',
+    events: ['issue'],
+    includeRestricted: true,
+  });
+  const rotate = (body?) => post(`webhooks/${id}/rotate-secret`, body);
+  const { secret, warnings, previousSecretValidUntil } = await rotate();
+  expect([warnings, previousSecretValidUntil]).toEqual([[], expect.any(String)]);
+  expect(await rotate({ secret })).toMatchObject({ warnings: [], previousSecretValidUntil });
+
+  expect((await post('webhooks/check', { id, secret: null })).warnings).toEqual([WARNING]);
+  const declined = await command('webhooks rotate-secret crm', { answers: ['n'] });
+  expect(declined).toMatchObject({ code: 1, stderr: WARNING });
+  expect((await rotate({ overlapSeconds: 0 })).warnings).toEqual([WARNING]);
+  expect((await rotate()).warnings).toEqual([]);
+});
+
+// This comes last, since it ends the token that the other tests use.
 test('a second rotation of the admin token says that the first token stops', async () => {
   const { token } = await post('tokens', { name: 'other', role: 'admin' });
   const rotate = () => command('rotate admin-token --json', { env: { HOOKWELL_TOKEN: token } });

@@ -147,12 +147,12 @@ export const webhookRoutes: Route[] = [
       reply: webhookSchema,
     },
     async ({ host, params, body }) => {
-      const { webhook, secret } = await rotateSecret(
+      const { webhook, secret, warnings } = await rotateSecret(
         host,
         await requireWebhook(host, params.id),
         body,
       );
-      return { ...(await loadView(host, webhook)), secret };
+      return { ...(await loadView(host, webhook)), secret, warnings };
     },
   ),
 ];

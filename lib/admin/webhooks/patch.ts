@@ -21,6 +21,7 @@ const READ_ONLY = new Set([
   'abandoned',
   'health',
   'nextFireAt',
+  'previousSecretValidUntil',
   'createdAt',
   'updatedAt',
   'fingerprints',

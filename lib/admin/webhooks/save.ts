@@ -31,6 +31,7 @@ import {
   openDefinitionOf,
   type Webhook,
 } from '../../webhooks/webhook.ts';
+import { openOverlapEnd, overlapWarning } from '../credentials/overlap.ts';
 import { checkDefinition } from './check.ts';
 import { withName } from './names.ts';
 import { patchedDefinition } from './patch.ts';
@@ -119,6 +120,8 @@ export async function checkChanges(host: Host, changes: Json, before?: Webhook):
     known && typedNamesOf(known),
   );
   checkSize(definition, checked.filter, typedNames);
+  const isSecretReplaced = changed.includes('secret');
+  const overlapEnd = openOverlapEnd(previous?.until, host.clock.now());
   const isMoved = receiverOf(old) !== receiverOf(definition);
   return {
     definition,
@@ -128,12 +131,13 @@ export async function checkChanges(host: Host, changes: Json, before?: Webhook):
     warnings: [
       ...checked.warnings,
       ...warnings,
+      ...(isSecretReplaced && overlapEnd ? [overlapWarning(overlapEnd)] : []),
       ...(lostCredentials ? [CREDENTIALS_REPLACED] : []),
       ...(before ? mirrorWarnings(before, isMoved, changed) : []),
     ],
     changed,
     isMoved,
-    previous: changed.includes('secret') ? undefined : previous,
+    previous: isSecretReplaced ? undefined : previous,
   };
 }
 
@@ -253,11 +257,9 @@ export async function rotateSecret(
 ): Promise<Saved> {
   const old = await unseal(host, before.credentials);
   const previous = { secret: old.secret, until: host.clock.now() + overlapSeconds * SECOND };
-  return store(
-    host,
-    { ...(await checkChanges(host, { secret: secret ?? null }, before)), previous },
-    before,
-  );
+  const draft = await checkChanges(host, { secret: secret ?? null }, before);
+  // A request that is repeated with the same secret must not end the overlap that it began.
+  return store(host, secret === old.secret ? draft : { ...draft, previous }, before);
 }
 
 export async function deleteWebhook(host: Host, webhook: Webhook): Promise<void> {

@@ -15,6 +15,7 @@ import { definitionSchema } from '../../webhooks/definition.ts';
 import { redactedDestination } from '../../webhooks/redaction.ts';
 import { openDefinitionOf, type Webhook } from '../../webhooks/webhook.ts';
 import { fingerprintsSchema, loadFingerprints } from '../credentials/fingerprints.ts';
+import { openOverlapEnd } from '../credentials/overlap.ts';
 
 const time = z.iso.datetime();
 
@@ -39,6 +40,11 @@ export const webhookSchema = z
       .describe('Deliveries that were given up, and have not been made good or dismissed'),
     health: healthSchema,
     nextFireAt: time.optional(),
+    previousSecretValidUntil: time
+      .optional()
+      .describe(
+        'Until then, deliveries are also signed with the secret from before the last rotation',
+      ),
     createdAt: time,
     updatedAt: time,
     warnings: z.array(z.string()).optional().describe('Only in the reply to a save'),
@@ -91,6 +97,7 @@ export async function loadView(host: Host, webhook: Webhook): Promise<WebhookVie
         ? nextFire(parseQuartz(schedule.cron, 'schedule.cron'), schedule.timeZone, now)
         : undefined,
     ),
+    previousSecretValidUntil: openOverlapEnd(unsealed?.previous?.until, now),
     createdAt: isoTime(webhook.createdAt),
     updatedAt: isoTime(webhook.updatedAt),
   };

@@ -6,6 +6,7 @@ import { describeDestination } from '../../webhooks/destination.ts';
 import { path } from '../api.ts';
 import { wholeNumber, yesOption } from '../arguments.ts';
 import { EXIT } from '../failure.ts';
+import { warnOfOverlap } from '../rotation.ts';
 import type { Session } from '../session.ts';
 import { siteColumn } from '../sites.ts';
 import { fieldsOf, indented, oneLine } from '../text.ts';
@@ -108,7 +109,8 @@ export function webhookCommands(program: Command, session: Session): void {
     ),
   );
 
-  verb('rotate-secret', 'replace its signing secret', async (_, route, options: object) => {
+  verb('rotate-secret', 'replace its signing secret', async (webhook, route, options: object) => {
+    await warnOfOverlap(session, webhook.previousSecretValidUntil);
     const rotated = await api.call<WebhookView>('POST', `${route}/rotate-secret`, options);
     session.showSecret(rotated, rotated.secret ?? '', 'The new signing secret, shown only now:');
   }).option(

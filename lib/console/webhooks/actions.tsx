@@ -7,6 +7,7 @@ import { Exchange } from '../logs/exchange.tsx';
 import { Outcome } from '../logs/table.tsx';
 import { describeReplay } from '../logs/replay.ts';
 import { hasUnsavedChanges } from '../navigation/unsaved.ts';
+import { OverlapNotice } from '../settings/rotate.tsx';
 import { Notice } from '../ui/states.tsx';
 import { navigate } from '../navigation/route.ts';
 import { ask, confirmed } from '../ui/dialog.tsx';
@@ -91,16 +92,21 @@ export const replayFailures = ({ id }: WebhookView): Promise<string | undefined>
   });
 
 export async function rotateSecret({ id }: WebhookView): Promise<void> {
+  // The page's copy may be older than another admin's rotation.
+  const { previousSecretValidUntil } = await api<WebhookView>('GET', path`webhooks/${id}`);
   const rotated = await askForm({
     title: 'Rotate secret',
     initial: { overlapSeconds: '86400' },
     fields: (form) => (
-      <SelectField
-        {...form.bind('overlapSeconds')}
-        label="Also sign with the old secret for"
-        options={[['0', 'No time at all'], ...SPANS]}
-        hint="This gives the receiver time to switch to the new secret."
-      />
+      <>
+        <OverlapNotice until={previousSecretValidUntil} />
+        <SelectField
+          {...form.bind('overlapSeconds')}
+          label="Also sign with the old secret for"
+          options={[['0', 'No time at all'], ...SPANS]}
+          hint="This gives the receiver time to switch to the new secret."
+        />
+      </>
     ),
     send: ({ overlapSeconds }) =>
       api<WebhookView>('POST', path`webhooks/${id}/rotate-secret`, {

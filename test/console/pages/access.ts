@@ -145,6 +145,8 @@ export function access() {
       await fill({ Name: 'typed before' });
       await button('Create token').click();
       await expectText('This needs a sign-in from the last 15 minutes');
+      const refusal = complaints.findIndex((text) => text.includes('status of 403'));
+      expect(complaints.splice(refusal, 1)).toEqual([expect.stringContaining('status of 403')]);
       const opened = page.context().waitForEvent('page');
       await link(SSO_LINK).click();
       await continueAs('admin', await opened);
