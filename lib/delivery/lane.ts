@@ -695,7 +695,8 @@ function skip(
   const changed = replacing(lane, delivery, [...kept, ...leave], now);
   if (code === 'restricted') changed.wasWithheld = true;
   // Only a comment may have been restricted, so reconciliation must still bring the state.
-  if (code === 'restricted' && !leftReason && !delivery.newest.searched)
+  const { newest } = delivery;
+  if (code === 'restricted' && !leftReason && !newest.searched && skipped.has(newest.id))
     changed.seenAt = lane.highWaterMark?.updatedAt;
   if (kept.length === 0 && (code === 'expired' || describeSkip(code).final))
     Object.assign(changed, withOutcome(changed, delivery, 'failed'));

@@ -203,7 +203,7 @@ test('a secured issue leaves a mirror that may no longer have it, and is not the
 });
 
 test('an issue that was secured and then seen open is removed when its delete is lost', async () => {
-  const { world, jira, ids, verify, rows } = await mirrored(2, { includeRestricted: true });
+  const { world, jira, ids, verify, rows } = await mirrored(2);
   await world.post(jira.edit(ids[0], { security: 'Staff' }));
   jira.edit(ids[0], { security: null });
   await world.advance(10_000);
