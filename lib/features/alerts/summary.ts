@@ -35,14 +35,19 @@ const ENTITY = `${SUMMARY}:${ELEMENT_ID}`;
 const maySummarise = ({ eventType }: Delivery): boolean =>
   typeNamed(eventType).family !== 'hookwell';
 
-/** `security` and `updated` let a restriction be applied to the summary when it leaves. */
+/** The security fields and `updated` let a restriction be applied to the summary when it leaves. */
 async function loadIssueStub({ delivery, events, claim }: Claim): Promise<Issue[]> {
   const hasContent = delivery.kind !== LEAVE && !inputsOf(claim.request).idsOnly;
   const issue = hasContent ? (await events.at(-1)?.loadBody())?.issue : undefined;
   if (issue?.key === undefined) return [];
-  const { summary, security, updated } = issue.fields ?? {};
+  const { summary, security, issuerestriction, updated } = issue.fields ?? {};
   return [
-    { id: issue.id, key: issue.key, self: issue.self, fields: { summary, security, updated } },
+    {
+      id: issue.id,
+      key: issue.key,
+      self: issue.self,
+      fields: { summary, security, issuerestriction, updated },
+    },
   ];
 }
 

@@ -15,7 +15,7 @@ export interface PayloadPolicy extends Pick<Delivery, 'kind' | 'merge'> {
 export type Inputs = Pick<RenderContext, 'people' | 'issues' | 'slackIds' | 'keepsSurrogates'> & {
   /** Issues, comments and worklogs to leave out, as entities such as `comment:10001`. */
   hidden?: string[];
-  /** The linked issues and epics that Jira said have no security level. Others show only their keys. */
+  /** The linked issues and epics that Jira said are not secured. Others show only their keys. */
   openIssues?: string[];
   /** Set on a delete that goes with nothing but ids. */
   idsOnly?: true;
