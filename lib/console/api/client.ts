@@ -1,4 +1,5 @@
 import { inSteps } from '../../admin/routes/in-steps.ts';
+import { parseJson } from '../../platform/json.ts';
 import { store } from '../state/store.ts';
 import { forgetToken, token } from './token.ts';
 
@@ -45,7 +46,7 @@ export const etagOf = (reply: object | undefined): string | undefined => reply &
 
 async function readReply(reply: Response): Promise<unknown> {
   if (reply.status === 204) return undefined;
-  const value = (await reply.json()) as object;
+  const value = parseJson(await reply.text()) as object;
   const etag = reply.headers.get('etag');
   if (etag) etags.set(value, etag);
   return value;

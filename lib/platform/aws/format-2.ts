@@ -1,6 +1,7 @@
 // Converts the items that release 0.2.0 stored into format 3. No other module knows format 2.
 import { HOUR } from '../clock.ts';
 import type { Json } from '../json.ts';
+import { compressJson, decompressJson } from './compression.ts';
 import type { TableName } from './resources.ts';
 
 interface Conversion {
@@ -64,7 +65,20 @@ const convertSession = (item: Json): Json => ({
   ...item,
 });
 
+/** A request that may have landed is repeated byte for byte, and format 2 sent unpaired surrogates. */
+function convertLane(item: Json): Json {
+  if (!item.state) return item;
+  const lane = decompressJson<{ deliveries?: { request?: { inputs?: Json } }[] }>(
+    item.state as Uint8Array,
+  );
+  const requests = lane.deliveries?.flatMap(({ request }) => request ?? []) ?? [];
+  if (requests.length === 0) return item;
+  for (const request of requests) request.inputs = { ...request.inputs, keepsSurrogates: true };
+  return { ...item, state: compressJson(lane) };
+}
+
 const CONVERSIONS: Conversion[] = [
+  { table: 'lanes', pk: /^/, convert: convertLane },
   { table: 'config', pk: /^session$/, convert: convertSession },
   { table: 'events', pk: /^thread /, convert: convertThread },
   { table: 'due', pk: /^watch /, convert: convertWatch },

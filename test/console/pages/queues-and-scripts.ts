@@ -34,10 +34,14 @@ export function queuesAndScripts() {
     await fill({ Payload: '{text: 1}' });
     await button('Push').click();
     await expectFault('Payload', /not JSON/);
-    await fill({ Payload: JSON.stringify({ text: HOSTILE }), Priority: '7' });
+    await fill({
+      Payload: JSON.stringify({ id: JSON.rawJSON('1234567890123456789'), text: HOSTILE }),
+      Priority: '7',
+    });
     await button('Push').click();
     await rows().getByText('Pending').click();
     await expectShownAsText(dialog());
+    await expectText('1234567890123456789', dialog());
     await button('Close').click();
 
     expect((await api('POST', 'queues/tasks/pull')).items).toMatchObject([{ priority: 7 }]);
