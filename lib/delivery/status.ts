@@ -48,6 +48,9 @@ export interface JiraStatus {
   jira?: { error: string; since: number; failedAt: number; askAt: number };
   /** Why the last search for a schedule or for reconciliation failed. */
   searchError?: string;
+  /** The same, for a backfill and a verification. `features/read-failures.ts` sets all three. */
+  backfillError?: string;
+  verifyError?: string;
 }
 
 /** What a webhook's jobs have been asked to do. */
@@ -77,6 +80,8 @@ const SIGNS_OF_TROUBLE = [
   'pause',
   'jira',
   'searchError',
+  'backfillError',
+  'verifyError',
 ] as const;
 
 /** Sets the keys that are given, and removes those given as undefined. Returns the whole status. */

@@ -3,10 +3,10 @@ import { SECOND, sleepUntil } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
 import { retryAfterOf } from '../platform/http/retry-after.ts';
 import { sendOf } from '../platform/http/send.ts';
+import { type SharedWait, sharedWait } from './call-limits.ts';
 import { type Credentials, loadConnectionWithId } from './connection.ts';
 import { JiraUnavailable } from './errors.ts';
 import { callJira, type JiraReply, type JiraRequest } from './http.ts';
-import { type SharedWait, sharedWait } from './shared-wait.ts';
 import { type Site, unlessDefault } from './site.ts';
 
 export interface Jira {

@@ -4,7 +4,7 @@ import { idAt, isObject, own } from '../platform/json.ts';
 import type { Jira } from './client.ts';
 import { JiraUnavailable } from './errors.ts';
 import { failureOf, isNotShown } from './http.ts';
-import { idOf, issuesIn } from './search-page.ts';
+import { idOf, issuesIn } from './search.ts';
 
 const WHAT = 'a request for issues';
 

@@ -6,7 +6,7 @@ import { idAt, own } from '../platform/json.ts';
 import type { Jira, SavedJira } from './client.ts';
 import { tryFetchIssues } from './fetch-issues.ts';
 import { hasSecurityLevel } from './restriction.ts';
-import { idOf } from './search-page.ts';
+import { idOf } from './search.ts';
 import { type Question, shareAnswers } from './shared-answers.ts';
 
 export interface IssueName {

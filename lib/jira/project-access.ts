@@ -1,10 +1,11 @@
 // Asks whether the token can see a project's issues.
 import type { Host } from '../platform/host.ts';
 import { idAt, own } from '../platform/json.ts';
-import { type Jira, savedJira } from './client.ts';
+import type { Jira } from './client.ts';
 import { JiraUnavailable } from './errors.ts';
 import type { Issue } from './events/body.ts';
 import { failureOf } from './http.ts';
+import { patientJira } from './reader.ts';
 import { searchPages } from './search.ts';
 import type { Site } from './site.ts';
 
@@ -36,8 +37,7 @@ async function read(jira: Jira, path: string): Promise<unknown> {
  * scoped token may not be told its account, which could then be anyone who is on every issue.
  */
 async function showsOthersIssues(
-  host: Host,
-  site: Site,
+  jira: Jira,
   projectKey: string,
   accountId: string | undefined,
 ): Promise<boolean> {
@@ -45,7 +45,7 @@ async function showsOthersIssues(
   let possibleAccounts = accountId === undefined ? undefined : [accountId];
   let issuesRead = 0;
   try {
-    for await (const { issues } of searchPages(host, site, { jql, fields: ROLES })) {
+    for await (const { issues } of searchPages(jira, { jql, fields: ROLES })) {
       for (const people of issues.map(peopleOn))
         possibleAccounts = (possibleAccounts ?? people).filter((id) => people.includes(id));
       if (possibleAccounts?.length === 0) return true;
@@ -65,7 +65,7 @@ export async function askProjectAccess(
   site: Site,
   projectKey: string,
 ): Promise<ProjectAccess> {
-  const jira = await savedJira(host, site);
+  const jira = await patientJira(host, site);
   const key = encodeURIComponent(projectKey);
   if (own(await read(jira, `project/${key}`), 'archived') === true) return 'archived';
   // An admin can read a project without being allowed to browse its issues, so ask for the permission.
@@ -73,5 +73,5 @@ export async function askProjectAccess(
   if (own(mine, 'permissions', 'BROWSE_PROJECTS', 'havePermission') !== true) return 'hidden';
   // Jira also says yes where only reporters, assignees or a service desk's customers may browse.
   const accountId = userIdOf(await read(jira, 'myself'));
-  return (await showsOthersIssues(host, site, projectKey, accountId)) ? 'browsable' : 'unproven';
+  return (await showsOthersIssues(jira, projectKey, accountId)) ? 'browsable' : 'unproven';
 }

@@ -86,7 +86,7 @@ describe.each(DEPLOYMENTS)('on %s', (deployment) => {
     const { world, jira, behaviour, hook, ids, backfill } = await prepared(30, {}, options);
     behaviour.latencyMs = 20 * SECOND;
     await backfill('POST');
-    await world.advance(70 * SECOND);
+    while (hook.accepted.length < 8) await world.advance(10 * SECOND);
     for (const id of ids.slice(0, 8)) jira.delete(id);
     await world.advance(10 * MINUTE);
     expect(idsOf(hook)).toEqual(ids);

@@ -185,6 +185,15 @@ describe('a lost create', () => {
     expect(await hook.log('skipped')).toMatchObject([{ code: 'restricted' }]);
   });
 
+  test('is not sent for an issue that entered the filter before the part of its history that search shows', async () => {
+    const { world, hook, jira } = await reconciled({ jql: 'priority = High' });
+    const { issueId } = jira.create({ priority: 'Low' });
+    jira.edit(issueId, { priority: 'High' });
+    for (let n = 1; n <= 120; n++) jira.edit(issueId, { summary: `edit ${n}` });
+    await world.advance(20 * MINUTE);
+    expect(story(hook)).toEqual(['updated edit 120']);
+  });
+
   test('arrives although an edit got through first', async () => {
     const { world, hook, jira } = await reconciled();
     await world.post(jira.edit(jira.create().issueId, { summary: 'two' }));

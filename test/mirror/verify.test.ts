@@ -79,12 +79,13 @@ describe.each(DEPLOYMENTS)('on %s', (deployment) => {
   });
 });
 
-test('unchanged issues cost one call for each page, and no write', async () => {
+test('unchanged issues cost only the calls that list and read them, and no write', async () => {
   const { world, jira, behaviour, verify } = await mirrored(60);
   behaviour.pageSizes = [20];
   jira.calls.length = world.calls.length = 0;
   expect(await verify()).toMatchObject({ ...clean, checked: 60 });
-  expect(jira.calls).toHaveLength(3);
+  // The first page comes whole. Each of the other two is listed as ids, and then read.
+  expect(jira.calls).toHaveLength(5);
   expect(
     world.calls.filter((call) => /^(Put|Update)Item/.test(call.operation)).length,
   ).toBeLessThan(30);

@@ -65,7 +65,10 @@ describe.each(DEPLOYMENTS)('on %s', (deployment) => {
 });
 
 test('a repeated token is never a short list, and is given up on within the hour', async () => {
-  const { world, hook, behaviour } = await scheduled({ issues: 9 });
+  const { world, hook, behaviour } = await scheduled({
+    issues: 9,
+    jql: 'project = ABC ORDER BY created',
+  });
   Object.assign(behaviour, { pageSizes: [2], repeatsToken: true });
   await world.until('12:00');
   const rows = await hook.log();

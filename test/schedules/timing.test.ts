@@ -80,11 +80,12 @@ test('a crash after any call of a fire leaves one delivery, and nothing logged a
 });
 
 test('a search that outlasts the period never overlaps itself, and the slots it cost are logged', async () => {
-  const { world, hook, behaviour } = await scheduled({ issues: 6, schedule: EACH_MINUTE });
+  const { world, hook, behaviour } = await scheduled({ issues: 4, schedule: EACH_MINUTE });
   Object.assign(behaviour, { pageSizes: [1], latencyMs: 25 * SECOND });
   await world.until('09:06:10');
   expect(slotsOf(hook)).toEqual(['09:01:00', '09:03:00']);
-  expect(world.searches().length).toBeLessThanOrEqual(13);
+  // Seven calls for each whole fire, and the first of the third.
+  expect(world.searches().length).toBeLessThanOrEqual(15);
   expect((await errorsOf(hook, 'skipped'))[0]).toMatch(
     /fire for \S+09:02:00.* missed.*before a later one/,
   );

@@ -27,7 +27,12 @@ export const backfillOptions = (command: Command): Command =>
     )
     .option('--no-wait', 'start it, and do not wait for it to finish')
     .option('--status', 'only show the latest one')
-    .addOption(new Option('--cancel', 'cancel the one that is running').conflicts('status'));
+    .addOption(
+      new Option(
+        '--cancel',
+        'cancel the one that is running, or dismiss one that failed',
+      ).conflicts('status'),
+    );
 
 function describe(view: BackfillView): string {
   const { status, issues, total, delivered, waiting, failed, skipped, error } = view;

@@ -91,7 +91,10 @@ export function BackfillCard({ id, jql }: WebhookView): VNode {
         value?.status === 'running' ? (
           <Action run={cancel}>Cancel backfill</Action>
         ) : (
-          <Action run={() => start(url, jql)}>Start backfill</Action>
+          <>
+            {value?.status === 'failed' && <Action run={cancel}>Dismiss</Action>}
+            <Action run={() => start(url, jql)}>Start backfill</Action>
+          </>
         )
       }
     >

@@ -4,8 +4,7 @@ import { describeConnection } from '../../jira/connection.ts';
 import { unlessUnavailable } from '../../jira/errors.ts';
 import { changelogDecides } from '../../jira/jql/before.ts';
 import type { Filter } from '../../jira/jql/predicate.ts';
-import { idOf } from '../../jira/search-page.ts';
-import { searchPages } from '../../jira/search.ts';
+import { listIssueIds } from '../../jira/reader.ts';
 import { type Site, siteOf } from '../../jira/site.ts';
 import { type Key, type Table, table } from '../../platform/aws/table.ts';
 import { SECOND } from '../../platform/clock.ts';
@@ -31,8 +30,8 @@ async function findMatches(
   if (!(await describeConnection(host, site))) return 'no Jira connection is saved';
   const stopAt = host.clock.now() + SEARCH_BUDGET_MS;
   const ids: string[] = [];
-  for await (const { issues } of searchPages(host, site, { jql: condition, fields: [] })) {
-    ids.push(...issues.map(idOf));
+  for await (const page of listIssueIds(host, site, { condition })) {
+    ids.push(...page.ids);
     if (ids.length > MAX_MATCHES) return `more than ${MAX_MATCHES} match; narrow the filter`;
     if (host.clock.now() > stopAt) return 'Jira took too long to list them; narrow the filter';
   }

@@ -1,19 +1,21 @@
+// The record of a webhook's latest backfill, and what an admin can do to it. `backfill.ts` runs it.
 import { rowKey } from '../../due/row.ts';
 import { wake } from '../../due/wake.ts';
 import { compileFilter } from '../../jira/jql/compile.ts';
+import type { IssueList } from '../../jira/reader.ts';
 import { ttlAt } from '../../platform/aws/items.ts';
 import { DAY } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { randomId } from '../../platform/ids.ts';
 import { invalid, Problem } from '../../platform/problem.ts';
 import { takesIssueUpdates, type Webhook } from '../../webhooks/webhook.ts';
-import { eventNameFor, type NoteKind, type UnreadList } from './notes.ts';
+import { eventNameFor, type ListKind, type UnreadList } from './comments-and-worklogs.ts';
 import { loadRun, requireConnection, type Run, saveRun, startRun } from './runs.ts';
 import type { Tally } from './tally.ts';
 
 export interface BackfillRequest {
   jql?: string;
-  include?: NoteKind[];
+  include?: ListKind[];
 }
 
 export interface Backfill extends Run, BackfillRequest {
@@ -21,8 +23,8 @@ export interface Backfill extends Run, BackfillRequest {
   status: 'running' | 'done' | 'failed' | 'cancelled';
   /** `jql` without its ORDER BY. */
   condition?: string;
-  /** The Jira that `place` belongs to. */
-  siteId?: string;
+  /** The list that is being read, and how far. It is absent until reading starts. */
+  list?: IssueList & { siteId: string };
   /** How many issues Jira has listed so far, and its estimate of all of them. */
   issues: number;
   total?: number;
@@ -55,7 +57,7 @@ export function endBackfill(
     total: status === 'done' ? backfill.issues : backfill.total,
     finishedAt,
     ttl: ttlAt(finishedAt + KEPT_MS),
-    place: undefined,
+    list: undefined,
     unread: undefined,
   });
 }
@@ -102,11 +104,13 @@ export async function startBackfill(
   throw new Problem(409, 'A backfill is running; wait for it, or cancel it');
 }
 
-/** Gives undefined if there has never been one. */
+/** Stops a running backfill, or dismisses a failed one. Gives undefined if there has never been one. */
 export async function cancelBackfill(host: Host, webhookId: string): Promise<Backfill | undefined> {
   const backfill = await loadBackfill(host, webhookId);
   if (!backfill) return undefined;
-  await endBackfill(host, backfill, 'cancelled');
+  await (backfill.status === 'failed'
+    ? saveRun(host, { ...backfill, status: 'cancelled' }, 'failed')
+    : endBackfill(host, backfill, 'cancelled'));
   await wake(host, rowKey('backfill', webhookId));
   const after = await loadBackfill(host, webhookId);
   if (after?.status === 'cancelled') return after;

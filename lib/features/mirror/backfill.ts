@@ -1,22 +1,236 @@
 // The job that sends a webhook every issue that matches, and if asked, their comments and worklogs.
+// It reads Jira a page at a time, puts whole batches into the lanes, and saves how far it has come.
 import {
   type Endpoint,
   findEndpoint,
   loadBacklog,
+  loadStatus,
+  openEndpoint,
   type Plugins,
-  writeLog,
+  sendsDirectly,
 } from '../../delivery/index.ts';
 import type { Job } from '../../due/job.ts';
 import { JiraUnavailable } from '../../jira/errors.ts';
+import { patientJira, readIssues } from '../../jira/reader.ts';
+import { allConditions, estimateCount } from '../../jira/search.ts';
+import { allOf } from '../../platform/batches.ts';
 import { HOUR, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
-import { isAllRead } from './backfill-reading.ts';
-import { maxWaitingOf, sendBackfill } from './backfill-sending.ts';
+import { takesIssueUpdates, type Webhook } from '../../webhooks/webhook.ts';
+import { clearReadFailure, reportReadFailure } from '../read-failures.ts';
 import { type Backfill, endBackfill, loadBackfill, whyNoBackfill } from './backfill-store.ts';
-import { waitForRoom, whenSent } from './pacing.ts';
-import { recoveryFrom } from './place.ts';
-import { deleteRun, saveRun } from './runs.ts';
+import { embeddedEntries, fieldsForLists, readListPage } from './comments-and-worklogs.ts';
+import {
+  deleteRun,
+  isStillWanted,
+  planRetry,
+  RUN_MS,
+  saveProgress,
+  saveRun,
+  waitForRoom,
+  whenSent,
+} from './runs.ts';
+import {
+  asUpdate,
+  enqueueStored,
+  fieldsFor,
+  type Found,
+  type StoredArrival,
+  storeFound,
+} from './searched.ts';
 import { updatedTally } from './tally.ts';
+
+/** How far Jira has been read. */
+type Reading = Pick<Backfill, 'issues' | 'unread' | 'listedAt'> & Required<Pick<Backfill, 'list'>>;
+
+const isAllRead = ({ listedAt, unread = [] }: Pick<Backfill, 'listedAt' | 'unread'>): boolean =>
+  listedAt !== undefined && unread.length === 0;
+
+/** Another filter or another Jira is a new list. What both lists have is not sent twice. */
+async function resumeOrRestart(
+  host: Host,
+  webhook: Webhook,
+  saved: Backfill,
+): Promise<Backfill & Reading> {
+  const { filter, siteId } = webhook;
+  const condition = saved.condition
+    ? allConditions(filter?.condition, saved.condition)
+    : filter?.condition;
+  const { list } = saved;
+  if (list?.siteId === siteId && list.condition === condition) return { ...saved, list };
+  const total = await estimateCount(await patientJira(host, webhook), allConditions(condition));
+  const fresh = { issues: 0, tally: undefined, unread: undefined, listedAt: undefined };
+  return { ...saved, ...fresh, total, list: { siteId, condition } };
+}
+
+/** Gives each page of issues, comments or worklogs, with the point from which to go on after it. */
+async function* readJira(
+  host: Host,
+  webhook: Webhook,
+  start: Backfill & Reading,
+): AsyncGenerator<{ found: Found[]; reading: Reading }> {
+  const { include = [] } = start;
+  let reading: Reading = {
+    list: start.list,
+    issues: start.issues,
+    unread: start.unread,
+    listedAt: start.listedAt,
+  };
+
+  async function* readLongLists(): ReturnType<typeof readJira> {
+    while (reading.unread?.[0]) {
+      const { found, rest } = await readListPage(host, webhook, reading.unread[0]);
+      reading = { ...reading, unread: reading.unread.toSpliced(0, 1, ...(rest ? [rest] : [])) };
+      yield { found, reading };
+    }
+  }
+
+  yield* readLongLists();
+  if (isAllRead(reading)) return;
+  const sendsIssues = takesIssueUpdates(webhook);
+  const fields = [
+    ...(sendsIssues ? fieldsFor(webhook) : []),
+    ...fieldsForLists(include),
+    'created',
+  ];
+  for await (const { issues, next } of readIssues(host, webhook, start.list, { fields })) {
+    const { found, unread } = embeddedEntries(webhook, include, issues, host.clock.now());
+    reading = {
+      list: { ...start.list, after: next },
+      issues: reading.issues + issues.length,
+      unread,
+      listedAt: next ? undefined : host.clock.now(),
+    };
+    const updates = sendsIssues ? issues.map((issue) => asUpdate(issue)) : [];
+    yield { found: [...updates, ...found], reading };
+    yield* readLongLists();
+  }
+}
+
+/** A larger batch is filled in the backlog, and not in memory. */
+const MAX_GATHERED = 2000;
+
+/** While the receiver is well, this many items can be on their way as the next page is read. */
+const MAX_IN_FLIGHT = 300;
+
+/** The record lists each delivery that is waiting, so reading pauses at this many. */
+const maxWaitingOf = ({ destination }: Endpoint): number =>
+  Math.max(5000, 2 * destination.limits.items);
+
+/** Items that go into the lanes together. */
+interface Group {
+  endpoint: Endpoint;
+  arrivals: StoredArrival[];
+  reading: Reading;
+  /** Whether some of what has been read is left for a later group. If so, `reading` cannot be saved. */
+  hasLeftOver: boolean;
+}
+
+const batchSizeOf = ({ destination }: Endpoint): number =>
+  Math.min(destination.limits.items, MAX_GATHERED);
+
+/** Stores what Jira lists, and gives it in groups of whole batches. */
+async function* readGroups(
+  host: Host,
+  { webhook }: Endpoint,
+  start: Backfill & Reading,
+  loadEndpoint: () => Promise<Endpoint>,
+): AsyncGenerator<Group> {
+  const stopAt = host.clock.now() + RUN_MS;
+  const gathered: Group['arrivals'] = [];
+  let unsaved = 0;
+  for await (const { found, reading } of readJira(host, webhook, start)) {
+    if (!(await isStillWanted(host, webhook, start))) return;
+    const endpoint = await loadEndpoint();
+    const stored = await storeFound(host, endpoint, found, { origin: start.id, backfill: start });
+    gathered.push(...stored);
+    unsaved += stored.length;
+    const isLast =
+      isAllRead(reading) || host.clock.now() > stopAt || unsaved >= maxWaitingOf(endpoint);
+    const leftOver = isLast ? 0 : gathered.length % batchSizeOf(endpoint);
+    const arrivals = gathered.splice(0, gathered.length - leftOver);
+    if (leftOver === 0) unsaved = 0;
+    yield { endpoint, arrivals, reading, hasLeftOver: leftOver > 0 };
+    if (isLast) return;
+  }
+}
+
+function enqueueGroup(host: Host, { endpoint, arrivals }: Group): Promise<void> {
+  const areWhole = batchSizeOf(endpoint) === endpoint.destination.limits.items;
+  return enqueueStored(host, endpoint, arrivals, areWhole ? 'now' : 'when-full');
+}
+
+interface Progress {
+  /** Takes each group once it is in the lanes, in order. False means that reading must stop. */
+  record(group: Group): Promise<boolean>;
+  /** A cancelled backfill must still count what went into the lanes after its last save. */
+  saveIfCancelled(): Promise<void>;
+}
+
+function progressFrom(host: Host, start: Backfill): Progress {
+  let backfill = start;
+  const uncounted: string[] = [];
+  return {
+    async record({ endpoint, arrivals, reading, hasLeftOver }) {
+      uncounted.push(...arrivals.map(({ event }) => event.entity));
+      backfill = { ...backfill, ...reading };
+      if (hasLeftOver) return true;
+      const tally = await updatedTally(host, backfill, uncounted.splice(0));
+      backfill = { ...backfill, tally, enqueuedAt: host.clock.now() };
+      if (
+        !(await saveProgress(host, endpoint, backfill)) ||
+        tally.waiting >= maxWaitingOf(endpoint)
+      )
+        return false;
+      return !(await waitForRoom(host, endpoint));
+    },
+    async saveIfCancelled() {
+      const latest = await loadBackfill(host, backfill.sk);
+      if (latest?.id !== backfill.id || latest.status !== 'cancelled') return;
+      const tally = await updatedTally(host, backfill, uncounted);
+      await saveRun(host, { ...latest, issues: backfill.issues, tally }, 'cancelled');
+    },
+  };
+}
+
+/** Jira is read while earlier groups are being sent, once the first group has gone well. */
+async function sendBackfill(host: Host, opened: Endpoint, saved: Backfill): Promise<void> {
+  const start = await resumeOrRestart(host, opened.webhook, saved);
+  const progress = progressFrom(host, start);
+  /** Each `goesOn` settles after those before it. */
+  const inFlight: { size: number; goesOn: Promise<boolean> }[] = [];
+  let endpoint = opened;
+  let hasSent = false;
+
+  // Groups that are in flight together share an endpoint, and so its limits and its failures.
+  async function loadEndpoint(): Promise<Endpoint> {
+    if (inFlight.length === 0) endpoint = await openEndpoint(host, opened.plugins, opened.webhook);
+    else Object.assign(endpoint.status, await loadStatus(host, opened.webhook.id));
+    return endpoint;
+  }
+
+  async function send(group: Group): Promise<boolean> {
+    const earlier = inFlight.at(-1)?.goesOn ?? Promise.resolve(true);
+    await allOf<unknown>([earlier, enqueueGroup(host, group)]);
+    return (await progress.record(group)) && earlier;
+  }
+
+  try {
+    for await (const group of readGroups(host, opened, start, loadEndpoint)) {
+      const goesOn = send(group);
+      // It is awaited later, and a failure meanwhile must not end the process.
+      goesOn.catch(() => {});
+      inFlight.push({ size: Math.max(group.arrivals.length, 1), goesOn });
+      const most = hasSent && sendsDirectly(endpoint, host.clock.now()) ? MAX_IN_FLIGHT : 0;
+      while (inFlight.reduce((total, { size }) => total + size, 0) > most)
+        if (!(await inFlight.shift()?.goesOn)) return;
+      hasSent ||= group.arrivals.length > 0;
+    }
+  } finally {
+    await inFlight.at(-1)?.goesOn;
+    await progress.saveIfCancelled();
+  }
+}
 
 /** While too many deliveries are waiting, the lanes are counted no more often than this. */
 const RECOUNT_MS = 10 * SECOND;
@@ -27,27 +241,17 @@ async function fail(
   backfill: Backfill,
   cause: string,
 ): Promise<number> {
-  await writeLog(host, endpoint, {
-    status: 'failed',
-    code: 'search-failed',
-    eventType: 'hookwell:backfill',
-    elementId: endpoint.webhook.id,
-    error: `The backfill stopped after ${backfill.issues} issues. ${cause}`,
-    final: true,
-  });
+  const outcome = `The backfill stopped after ${backfill.issues} issues.`;
+  await reportReadFailure(host, endpoint, 'backfill', { cause, outcome, isFinal: true });
   await endBackfill(host, backfill, 'failed', cause);
   return host.clock.now();
 }
 
 async function recover(host: Host, endpoint: Endpoint, error: JiraUnavailable): Promise<number> {
-  const now = host.clock.now();
-  const { webhook, settings } = endpoint;
-  const backfill = await loadBackfill(host, webhook.id);
-  if (backfill?.status !== 'running') return now;
-  const recovery = recoveryFrom(error, backfill, { counted: backfill.issues, now, settings });
-  if (!recovery) return fail(host, endpoint, backfill, error.message);
-  await saveRun(host, { ...backfill, ...recovery.changes });
-  return recovery.retryAt;
+  const backfill = await loadBackfill(host, endpoint.webhook.id);
+  if (backfill?.status !== 'running') return host.clock.now();
+  const retryAt = await planRetry(host, endpoint, backfill, error);
+  return retryAt ?? fail(host, endpoint, backfill, error.message);
 }
 
 /** It is done once each delivery has had its first attempt. */
@@ -92,6 +296,7 @@ export const backfillJob =
     if (!endpoint) await deleteRun(host, 'backfill', webhookId);
     const saved = await loadBackfill(host, webhookId);
     if (!endpoint || !saved) return {};
+    if (saved.status !== 'running') await clearReadFailure(host, endpoint, 'backfill');
     const backfill = await recounted(host, saved);
     if (backfill.status === 'running') return { nextAt: await advance(host, endpoint, backfill) };
     // Retries outlast the backfill, and must be counted before their lanes expire.

@@ -8,7 +8,7 @@ import { projectKeyIn } from '../../jira/issue-key.ts';
 import { askJira } from '../../jira/jql/ask.ts';
 import { askProjectAccess } from '../../jira/project-access.ts';
 import { hasSecurityLevel } from '../../jira/restriction.ts';
-import { idOf } from '../../jira/search-page.ts';
+import { idOf } from '../../jira/search.ts';
 import { siteKey } from '../../jira/site.ts';
 import { isKnownRestricted } from '../../payloads/visibility.ts';
 import { WRITES_AT_ONCE } from '../../platform/aws/table.ts';
@@ -16,9 +16,8 @@ import { eachOf } from '../../platform/batches.ts';
 import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
-import type { Leaver } from './repair.ts';
-import { asUpdate } from './searched.ts';
-import { compareWithLanes, holdsIssue, isInBurst, type Sighting, sightingOf } from './unseen.ts';
+import { asUpdate, type Removal } from './searched.ts';
+import { compareWithLanes, holdsIssue, isInBurst, type ListedIssue, asListed } from './unseen.ts';
 
 export type Difference = 'missing' | 'stale';
 
@@ -29,7 +28,7 @@ export const isRow = (webhook: Webhook, lane: Lane): boolean =>
 export const belongsInMirror = (webhook: Webhook, issue: Issue): boolean =>
   webhook.includeRestricted || !hasSecurityLevel(issue);
 
-function differenceOf(lane: Lane, { updatedAt }: Sighting): Difference | undefined {
+function differenceOf(lane: Lane, { updatedAt }: ListedIssue): Difference | undefined {
   const { tombstone, seenAt = 0, deliveries } = lane;
   // Search can still list an issue that has just been deleted, or has just stopped matching.
   if (tombstone?.cause === 'delete' || updatedAt < (tombstone?.position.updatedAt ?? 0))
@@ -46,8 +45,8 @@ export async function findOutdated(
   webhook: Webhook,
   issues: Issue[],
 ): Promise<Map<string, Difference>> {
-  const sightings = issues.map((issue) => sightingOf(webhook, issue));
-  const { differences } = await compareWithLanes(host, webhook.id, sightings, differenceOf);
+  const listedIssues = issues.map((issue) => asListed(webhook, issue));
+  const { differences } = await compareWithLanes(host, webhook.id, listedIssues, differenceOf);
   return new Map([...differences].map(([{ id }, difference]) => [id, difference]));
 }
 
@@ -111,7 +110,7 @@ async function findDeleted(
 }
 
 /** A notice is dated by the issue's last known state, so that restoring a project brings that state back. */
-function leaverOf(lane: Lane, reason: Leaver['reason'], updatedInJira = 0): Leaver {
+function removalOf(lane: Lane, reason: Removal['reason'], updatedInJira = 0): Removal {
   const lastSentAt = lane.highWaterMark?.at ?? 0;
   const updatedAt = Math.max(updatedInJira, lane.seenAt ?? lastSentAt);
   return { id: lane.elementId, reason, updatedAt, at: Math.max(updatedAt, lastSentAt + 1) };
@@ -122,25 +121,25 @@ export async function findExtra(
   host: Host,
   webhook: Webhook,
   suspects: Lane[],
-): Promise<{ leavers: Leaver[]; hidden: number; unprovenProject?: string }> {
+): Promise<{ removals: Removal[]; hidden: number; unprovenProject?: string }> {
   // A lane with unsent deliveries is left for the next run, since one of them may remove the issue.
   const idle = suspects.filter(({ deliveries }) => deliveries.length === 0);
   const questions = idle.map(({ elementId, seenAt }) => ({ id: elementId, updatedAt: seenAt }));
   const answers = await askJira(host, webhook, webhook.filter?.condition, questions);
-  const found: [Lane, Leaver][] = [];
+  const found: [Lane, Removal][] = [];
   const unseen: Lane[] = [];
   for (const lane of idle) {
     const answer = answers.get(lane.elementId);
     if (answer?.outcome === 'hidden') unseen.push(lane);
     else if (answer?.outcome === 'no-match')
-      found.push([lane, leaverOf(lane, 'filter', answer.updatedAt)]);
+      found.push([lane, removalOf(lane, 'filter', answer.updatedAt)]);
     else if (answer?.outcome === 'match' && answer.restricted && !webhook.includeRestricted)
-      found.push([lane, leaverOf(lane, 'restricted', answer.updatedAt)]);
+      found.push([lane, removalOf(lane, 'restricted', answer.updatedAt)]);
   }
   const { deleted, unprovenProject } = await findDeleted(host, webhook, unseen);
-  for (const lane of deleted) found.push([lane, leaverOf(lane, 'not-found')]);
-  const leavers = await eachOf(found, WRITES_AT_ONCE, async ([lane, leaver]) =>
-    (await isInBurst(host, webhook.id, lane.sk)) ? [] : [leaver],
+  for (const lane of deleted) found.push([lane, removalOf(lane, 'not-found')]);
+  const removals = await eachOf(found, WRITES_AT_ONCE, async ([lane, removal]) =>
+    (await isInBurst(host, webhook.id, lane.sk)) ? [] : [removal],
   );
-  return { leavers: leavers.flat(), hidden: unseen.length - deleted.length, unprovenProject };
+  return { removals: removals.flat(), hidden: unseen.length - deleted.length, unprovenProject };
 }

@@ -1,19 +1,20 @@
 // Finds the new issues whose `jira:issue_created` never came, and sends a create for each.
 import { type Endpoint, loadLane } from '../../delivery/index.ts';
-import { type ChangeItem, changeItemsOf, type Issue, issueTime } from '../../jira/events/body.ts';
+import { changeItemsOf, type Issue, issueTime } from '../../jira/events/body.ts';
 import { ISSUE_UPDATED } from '../../jira/events/catalogue.ts';
 import { eventsIn, type Named } from '../../jira/events/naming.ts';
+import { readHistory } from '../../jira/issue-lists.ts';
 import { matchedBefore } from '../../jira/jql/before.ts';
+import { readMatchesAmong } from '../../jira/reader.ts';
 import { isCreate, loadCreates } from '../../payloads/creates.ts';
 import { WRITES_AT_ONCE } from '../../platform/aws/table.ts';
 import { eachOf } from '../../platform/batches.ts';
 import type { Host } from '../../platform/host.ts';
-import { idAt, own } from '../../platform/json.ts';
+import { own } from '../../platform/json.ts';
 import { evaluatorFor, isWanted } from '../../webhooks/filter.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
-import { loadMatches } from './repair.ts';
 import { enqueueFound, type Found } from './searched.ts';
-import { loadBurstEvents, sightingOf } from './unseen.ts';
+import { loadBurstEvents, asListed } from './unseen.ts';
 
 async function hasHadCreate(host: Host, webhookId: string, entity: string): Promise<boolean> {
   const isInLane = async (): Promise<boolean> =>
@@ -23,22 +24,15 @@ async function hasHadCreate(host: Host, webhookId: string, entity: string): Prom
   return (await loadBurstEvents(host, webhookId, entity)).some(isCreate) || isInLane();
 }
 
-/** Every change that has been made to an issue, oldest first. */
-function changesSinceCreation(issue: Issue): ChangeItem[] {
-  const timeOf = (edit: unknown): number => Date.parse(idAt(edit, 'created') ?? '');
-  return [own(issue, 'changelog', 'histories') ?? []]
-    .flat()
-    .toSorted((a, b) => timeOf(a) - timeOf(b))
-    .flatMap((changelog) => changeItemsOf({ changelog }));
-}
-
 /**
  * An issue that entered the filter by a later edit has no create in its lane, and needs none.
  * If only Jira can evaluate the filter, every create that arrives goes into the lane, so one that is
  * not there was lost.
  */
-function matchedWhenCreated({ filter }: Webhook, issue: Issue): boolean {
-  const items = changesSinceCreation(issue);
+async function matchedWhenCreated(host: Host, webhook: Webhook, issue: Issue): Promise<boolean> {
+  const { filter } = webhook;
+  const history = filter ? await readHistory(host, webhook, issue) : [];
+  const items = history.flatMap((changelog) => changeItemsOf({ changelog }));
   if (items.length === 0) return true;
   const body = { issue, changelog: { items } };
   const answer = matchedBefore({ body, eventType: ISSUE_UPDATED }, filter);
@@ -70,15 +64,17 @@ export async function sendLostCreates(
 ): Promise<void> {
   const { webhook } = endpoint;
   const lost = await eachOf(newIssues, WRITES_AT_ONCE, async (issue) => {
-    const { id, entity } = sightingOf(webhook, issue);
+    const { id, entity } = asListed(webhook, issue);
     return (await hasHadCreate(host, webhook.id, entity)) ? [] : [id];
   });
   // The filter and `ignoreActors` may need fields that the webhook does not send.
-  const search = { fields: ['*all'], withChangelog: webhook.filter !== undefined };
-  const issues = await loadMatches(host, webhook, lost.flat(), search);
-  const creates = issues
-    .filter((issue) => matchedWhenCreated(webhook, issue))
-    .map(asCreate)
-    .filter((create) => wantsCreate(webhook, create));
+  const content = { fields: ['*all'], withChangelog: webhook.filter !== undefined };
+  const among = { ids: lost.flat(), condition: webhook.filter?.condition };
+  const creates: Found[] = [];
+  for (const issue of await readMatchesAmong(host, webhook, among, content)) {
+    const create = asCreate(issue);
+    if (wantsCreate(webhook, create) && (await matchedWhenCreated(host, webhook, issue)))
+      creates.push(create);
+  }
   await enqueueFound(host, endpoint, creates, 'lost create');
 }

@@ -1,32 +1,96 @@
 // The job that searches Jira for the creates and updates whose webhooks never came.
-import {
-  type Endpoint,
-  findEndpoint,
-  type Plugins,
-  updateStatus,
-  writeLog,
-} from '../../delivery/index.ts';
+import { type Endpoint, findEndpoint, type Plugins } from '../../delivery/index.ts';
 import type { Job } from '../../due/job.ts';
 import { JiraUnavailable } from '../../jira/errors.ts';
 import { issueTime } from '../../jira/events/body.ts';
 import { askJira } from '../../jira/jql/ask.ts';
-import { searchPages } from '../../jira/search.ts';
+import { type Cursor, readIssues } from '../../jira/reader.ts';
 import { DAY, MINUTE, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
-import { takesIssueCreates, takesIssueUpdates } from '../../webhooks/webhook.ts';
-import { sendLostCreates } from './lost-creates.ts';
-import { sendIssues, sendLeaves } from './repair.ts';
-import { RUN_MS } from './runs.ts';
-import { oldestFirst } from './searched.ts';
-import { findUnseen, sightingOf, type Unseen } from './unseen.ts';
 import {
-  beginPass,
-  endPass,
-  type Pass,
-  type Watermark,
-  watermarkAt,
-  withFilterOf,
-} from './watermark.ts';
+  filterVersionOf,
+  takesIssueCreates,
+  takesIssueUpdates,
+  type Webhook,
+} from '../../webhooks/webhook.ts';
+import { JIRA_RETRY_MS } from '../ingest/ingest.ts';
+import { clearReadFailure, reportReadFailure } from '../read-failures.ts';
+import { sendLostCreates } from './lost-creates.ts';
+import { RUN_MS } from './runs.ts';
+import { sendIssues, sendLeaves } from './searched.ts';
+import { findUnseen, asListed, type Unseen } from './unseen.ts';
+
+/** One reading of all that was updated since `from`. It may take several runs. */
+interface Pass {
+  startedAt: number;
+  from: number;
+  /**
+   * The watermark after this pass: the pass's start, or the oldest update that had to be postponed.
+   */
+  through: number;
+  isDeep: boolean;
+  /** First the issues that match are read. Then, for leave notices, all of them. */
+  stage: 'matching' | 'all';
+  after?: Cursor;
+}
+
+interface Watermark {
+  /** When reconciliation was turned on. Older updates are left to a backfill. */
+  since: number;
+  /** Updates before this have been dealt with, if Jira's index had them. */
+  through: number;
+  /** When the last pass began, and the last deep one. Only passes that ended count. */
+  passedAt: number;
+  deepAt: number;
+  pass?: Pass;
+  /** The webhook's filter, and when it was saved. No create is sent for an older issue. */
+  filter?: { version: number; savedAt: number };
+}
+
+/** Every pass starts this far before the watermark, to catch updates that Jira indexed late. */
+const OVERLAP_MS = 10 * MINUTE;
+
+/**
+ * This often, a pass reads as far back as Jira retries, because a late event can bring stale state.
+ */
+const DEEP_EVERY_MS = 15 * MINUTE;
+
+const watermarkAt = (at: number): Watermark => ({
+  since: at,
+  through: at,
+  passedAt: at,
+  deepAt: at,
+});
+
+/** Records the time of an edit to the webhook's `events`, `jql` or `ignoreActors`. */
+function withFilterOf(
+  webhook: Webhook,
+  state: Watermark,
+): Required<Pick<Watermark, 'filter'>> & Watermark {
+  const version = filterVersionOf(webhook);
+  return {
+    ...state,
+    filter:
+      state.filter?.version === version ? state.filter : { version, savedAt: webhook.updatedAt },
+  };
+}
+
+function beginPass({ since, through, deepAt }: Watermark, now: number): Pass {
+  const isDeep = now - deepAt >= DEEP_EVERY_MS;
+  const from = Math.max(since, through - (isDeep ? JIRA_RETRY_MS : OVERLAP_MS));
+  return { startedAt: now, from, through: now, isDeep, stage: 'matching' };
+}
+
+const endPass = (
+  { since, deepAt, filter }: Watermark,
+  { startedAt, through, isDeep }: Pass,
+): Watermark => ({
+  since,
+  filter,
+  through,
+  passedAt: startedAt,
+  deepAt: isDeep ? startedAt : deepAt,
+});
 
 /**
  * An update newer than this, or than the period, is skipped because its webhook may still arrive.
@@ -48,10 +112,10 @@ async function sendMissedLeaves(host: Host, endpoint: Endpoint, unseen: Unseen[]
   const { webhook } = endpoint;
   const delivered = unseen.filter(({ receiverHasIt }) => receiverHasIt);
   const answers = await askJira(host, webhook, webhook.filter?.condition, delivered);
-  const leavers = delivered
+  const removals = delivered
     .filter(({ id }) => answers.get(id)?.outcome === 'no-match')
     .map(({ id, updatedAt }) => ({ id, updatedAt, reason: 'filter' as const }));
-  await sendLeaves(host, endpoint, leavers, ORIGIN);
+  await sendLeaves(host, endpoint, removals, ORIGIN);
 }
 
 interface Times {
@@ -69,10 +133,6 @@ async function readStage(
 ): Promise<Pass> {
   const { webhook, settings } = endpoint;
   const isMatching = pass.stage === 'matching';
-  const jql = oldestFirst(
-    isMatching ? webhook.filter?.condition : undefined,
-    `updated >= ${pass.from}`,
-  );
   const settledAt = pass.startedAt - Math.min(periodMs, IN_TRANSIT_MS);
   let { through } = pass;
   // An alert with `on: enter` is sent for an issue that is found, however the issue came to match.
@@ -81,8 +141,10 @@ async function readStage(
   const retainedSince = host.clock.now() - settings.retentionDays * DAY;
   const isNew = (createdAt: number): boolean =>
     createdAt >= Math.max(pass.from, filterSavedAt, retainedSince) && createdAt <= settledAt;
-  const search = { jql, fields: ['created'], longPages: true, after: pass.after };
-  for await (const { issues, next } of searchPages(host, webhook, search)) {
+  const condition = isMatching ? webhook.filter?.condition : undefined;
+  const list = { condition, updatedSince: pass.from, after: pass.after };
+  const content = { fields: ['created'], areSmall: true };
+  for await (const { issues, next } of readIssues(host, webhook, list, content)) {
     // A create has the issue's present state, so no update is needed after it.
     if (sendsCreates) {
       const newIssues = issues.filter((issue) => isNew(issueTime(issue, 'created')));
@@ -90,7 +152,7 @@ async function readStage(
     }
     if (takesIssueUpdates(webhook)) {
       const settled = issues
-        .map((issue) => sightingOf(webhook, issue))
+        .map((issue) => asListed(webhook, issue))
         .filter(({ updatedAt }) => updatedAt <= settledAt);
       const { unseen, waiting } = await findUnseen(host, webhook.id, settled);
       through = Math.min(through, ...waiting.map(({ updatedAt }) => updatedAt));
@@ -101,23 +163,6 @@ async function readStage(
   return { ...pass, through, after: undefined };
 }
 
-/** A failure is logged once, and shown on the webhook for as long as it lasts. */
-async function noteFailure(
-  host: Host,
-  endpoint: Endpoint,
-  { message }: JiraUnavailable,
-): Promise<void> {
-  if (endpoint.status.searchError === message) return;
-  await writeLog(host, endpoint, {
-    status: 'failed',
-    code: 'search-failed',
-    eventType: 'hookwell:reconcile',
-    elementId: endpoint.webhook.id,
-    error: `Reconciliation will be tried again, and loses nothing meanwhile. ${message}`,
-  });
-  await updateStatus(host, endpoint, { searchError: message });
-}
-
 export const reconcileJob =
   (plugins: Plugins): Job<Watermark> =>
   async (host, { subject, state: saved }) => {
@@ -125,7 +170,7 @@ export const reconcileJob =
     if (!endpoint) return {};
     const { webhook, settings } = endpoint;
     if (!webhook.reconcileSeconds) {
-      await updateStatus(host, endpoint, { searchError: undefined });
+      await clearReadFailure(host, endpoint, 'reconcile');
       return {};
     }
     const periodMs = Math.ceil(webhook.reconcileSeconds * SECOND);
@@ -143,11 +188,12 @@ export const reconcileJob =
       if (!pass.after && pass.stage === 'matching' && webhook.notifyOnLeave)
         pass = await readStage(host, endpoint, { ...pass, stage: 'all' }, times);
       if (pass.after) return { state: { ...state, pass }, nextAt: host.clock.now() };
-      await updateStatus(host, endpoint, { searchError: undefined });
+      await clearReadFailure(host, endpoint, 'reconcile');
       return { state: endPass(state, pass), nextAt: pass.startedAt + periodMs };
     } catch (error) {
       if (!(error instanceof JiraUnavailable)) throw error;
-      await noteFailure(host, endpoint, error);
+      const outcome = 'Reconciliation will be tried again, and loses nothing meanwhile.';
+      await reportReadFailure(host, endpoint, 'reconcile', { cause: error.message, outcome });
       const retryAt = host.clock.now() + Math.min(periodMs, settings.probeSeconds * SECOND);
       return {
         state: { ...state, pass: undefined },

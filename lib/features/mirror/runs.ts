@@ -1,17 +1,20 @@
 // What backfills and verifications share. Each webhook keeps a record of its latest run of each kind.
+// A run waits out Jira's failures, and keeps from getting far ahead of its receiver.
+import { type Endpoint, heldUntil, loadBacklog } from '../../delivery/index.ts';
 import { rowKey } from '../../due/row.ts';
 import { wake } from '../../due/wake.ts';
 import { describeConnection } from '../../jira/connection.ts';
-import { howToConnect } from '../../jira/errors.ts';
+import { howToConnect, type JiraUnavailable } from '../../jira/errors.ts';
 import { IS_NEW, type Key, type Table, table } from '../../platform/aws/table.ts';
-import { MINUTE } from '../../platform/clock.ts';
+import { DAY, MINUTE, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { Problem } from '../../platform/problem.ts';
 import { loadConfig } from '../../webhooks/config.ts';
-import type { Webhook } from '../../webhooks/webhook.ts';
-import type { Searching } from './place.ts';
+import { presetOf } from '../../webhooks/presets.ts';
+import { rateOf, type Webhook } from '../../webhooks/webhook.ts';
+import { clearReadFailure, reportReadFailure } from '../read-failures.ts';
 
-export interface Run extends Key, Searching {
+export interface Run extends Key {
   pk: 'backfill' | 'verify';
   /** The webhook's id. */
   sk: string;
@@ -19,10 +22,15 @@ export interface Run extends Key, Searching {
   status: string;
   startedAt: number;
   finishedAt?: number;
+  /** Why it failed, or why it is waiting for Jira. */
+  error?: string;
+  failingSince?: number;
 }
 
-/** A job starts no page after this long. It also bounds the ids that a search keeps in memory. */
+/** A job starts no page after this long. */
 export const RUN_MS = MINUTE;
+
+const GIVE_UP_AFTER_MS = DAY;
 
 const runs = <T extends Run>(host: Host): Table<T> => table(host, 'config');
 
@@ -75,4 +83,57 @@ export async function isStillWanted(host: Host, webhook: Webhook, run: Run): Pro
   const now = webhooksById.get(webhook.id);
   const isSame = now?.etag === webhook.etag && now.siteId === webhook.siteId;
   return isSame && latest?.id === run.id && latest.status === 'running';
+}
+
+/** Saves a run that has made progress, and so is no longer waiting for Jira. */
+export async function saveProgress(host: Host, endpoint: Endpoint, run: Run): Promise<boolean> {
+  await clearReadFailure(host, endpoint, run.pk);
+  return saveRun(host, { ...run, error: undefined, failingSince: undefined });
+}
+
+/** Records a failure to read Jira, and gives the time of the next try. Undefined if the run must fail. */
+export async function planRetry(
+  host: Host,
+  endpoint: Endpoint,
+  run: Run,
+  { reason, message, retryAt }: JiraUnavailable,
+): Promise<number | undefined> {
+  const now = host.clock.now();
+  const { failingSince = now } = run;
+  if (reason === 'query' || now - failingSince > GIVE_UP_AFTER_MS) return undefined;
+  const outcome = 'It will be tried again, from where it had got to.';
+  await reportReadFailure(host, endpoint, run.pk, { cause: message, outcome });
+  await saveRun(host, { ...run, error: message, failingSince });
+  return retryAt ?? now + endpoint.settings.probeSeconds * SECOND;
+}
+
+const itemsPerSecond = ({ webhook, destination }: Endpoint): number =>
+  (rateOf(webhook) ?? Infinity) * destination.limits.items;
+
+/** The backlog to aim for: enough to keep the receiver busy, but not to delay live events much. */
+const roomOf = (endpoint: Endpoint): number =>
+  Math.max(
+    Math.min(Math.ceil(itemsPerSecond(endpoint) * 5), 1000),
+    2 * endpoint.destination.limits.items,
+    100,
+  );
+
+/** When to look again at a backlog that must shrink by this many deliveries. */
+export function whenSent(host: Host, endpoint: Endpoint, deliveries: number): number {
+  const now = host.clock.now();
+  const sendingMs = (deliveries / itemsPerSecond(endpoint)) * SECOND;
+  const waitMs = Math.min(
+    Math.max(sendingMs, heldUntil(endpoint) - now),
+    endpoint.settings.probeSeconds * SECOND,
+  );
+  return now + Math.ceil(Math.max(waitMs, SECOND));
+}
+
+/** Undefined if the backlog has room for more. Otherwise, when to look again. */
+export async function waitForRoom(host: Host, endpoint: Endpoint): Promise<number | undefined> {
+  // A chat webhook's backlog becomes one summary, so the sooner it is all there the better.
+  if (presetOf(endpoint.webhook)) return undefined;
+  const range = { until: host.clock.now(), limit: roomOf(endpoint) };
+  const entries = await loadBacklog(host, endpoint.webhook.id, ['untried', 'failed'], range);
+  return entries.length < range.limit ? undefined : whenSent(host, endpoint, range.limit / 2);
 }

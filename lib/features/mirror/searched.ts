@@ -1,14 +1,22 @@
-// Turns what was read from Jira into events, and puts those into a webhook's lanes.
-import { type Arrival, type Endpoint, enqueue, withLaneCheck } from '../../delivery/index.ts';
+// Turns what was read from Jira into updates and leave notices, and puts those into a webhook's lanes.
+import {
+  type Arrival,
+  type Endpoint,
+  enqueue,
+  type LeftReason,
+  withLaneCheck,
+} from '../../delivery/index.ts';
 import { type EventMeta, metaOnArrival } from '../../events/event.ts';
 import { learnRestrictions } from '../../events/restrictions.ts';
 import { type StoredEvent, storeOrLoadEvent } from '../../events/store.ts';
 import { type Issue, issueTime } from '../../jira/events/body.ts';
 import { eventsIn, type Named } from '../../jira/events/naming.ts';
+import { readMatchesAmong } from '../../jira/reader.ts';
 import { siteKey } from '../../jira/site.ts';
 import { eventPayload } from '../../payloads/kinds/event.ts';
 import { WRITES_AT_ONCE } from '../../platform/aws/table.ts';
 import { eachOf } from '../../platform/batches.ts';
+import { isoTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { derivedId } from '../../platform/ids.ts';
 import { evaluatorFor, type FilterResult } from '../../webhooks/filter.ts';
@@ -30,13 +38,6 @@ export interface Source {
 }
 
 export type StoredArrival = Arrival & { event: StoredEvent };
-
-export const allConditions = (...conditions: (string | undefined)[]): string =>
-  conditions.flatMap((each) => (each ? `(${each})` : [])).join(' AND ');
-
-/** An order that no edit changes. Cloud refuses a query with no condition at all. */
-export const oldestFirst = (...conditions: (string | undefined)[]): string =>
-  `${allConditions(...conditions) || 'project is not EMPTY'} ORDER BY created ASC, key ASC`;
 
 /** Jira's webhooks carry every field, and not only the navigable ones. */
 export const fieldsFor = ({ fields }: Webhook): string[] => fields ?? ['*all'];
@@ -110,4 +111,41 @@ export async function enqueueFound(
   origin: string,
 ): Promise<void> {
   await enqueueStored(host, endpoint, await storeFound(host, endpoint, found, { origin }));
+}
+
+/** Sends each issue that still matches as an update. */
+export async function sendIssues(
+  host: Host,
+  endpoint: Endpoint,
+  ids: string[],
+  origin: string,
+): Promise<void> {
+  const { webhook } = endpoint;
+  const among = { ids, condition: webhook.filter?.condition };
+  const issues = await readMatchesAmong(host, webhook, among, { fields: fieldsFor(webhook) });
+  const updates = issues.map((issue) => asUpdate(issue));
+  await enqueueFound(host, endpoint, updates, origin);
+}
+
+/** An issue that the receiver must remove. */
+export interface Removal {
+  id: string;
+  reason: LeftReason;
+  /** A state of the issue that is older than this does not bring it back. */
+  updatedAt: number;
+  /** The notice's own time, if that is later. */
+  at?: number;
+}
+
+export function sendLeaves(
+  host: Host,
+  endpoint: Endpoint,
+  removals: Removal[],
+  origin: string,
+): Promise<void> {
+  const found = removals.map(({ id, reason, updatedAt, at }) => ({
+    ...asUpdate({ id, fields: { updated: isoTime(updatedAt) } }, at),
+    leftReason: reason,
+  }));
+  return enqueueFound(host, endpoint, found, `leave ${origin}`);
 }

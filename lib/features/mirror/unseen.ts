@@ -11,18 +11,18 @@ import type { Host } from '../../platform/host.ts';
 import { asUpdate } from './searched.ts';
 
 /** An issue as a search lists it: enough to tell whether a webhook has heard of this state. */
-export interface Sighting {
+export interface ListedIssue {
   id: string;
   entity: string;
   updatedAt: number;
 }
 
-export interface Unseen extends Sighting {
+export interface Unseen extends ListedIssue {
   /** The receiver has the issue, or is about to be sent it. */
   receiverHasIt: boolean;
 }
 
-export function sightingOf(site: Site, issue: Issue): Sighting {
+export function asListed(site: Site, issue: Issue): ListedIssue {
   const { elementId, entity, updatedAt = 0 } = asUpdate(issue).event;
   return { id: elementId, entity: siteKey(site, entity), updatedAt };
 }
@@ -55,22 +55,22 @@ export const isInBurst = async (host: Host, webhookId: string, entity: string): 
 export async function compareWithLanes<T>(
   host: Host,
   webhookId: string,
-  sightings: Sighting[],
-  compare: (lane: Lane, sighting: Sighting) => T | undefined,
-): Promise<{ differences: Map<Sighting, T>; waiting: Sighting[] }> {
-  async function findDifferences(some: Sighting[]): Promise<Map<Sighting, T>> {
+  listedIssues: ListedIssue[],
+  compare: (lane: Lane, listed: ListedIssue) => T | undefined,
+): Promise<{ differences: Map<ListedIssue, T>; waiting: ListedIssue[] }> {
+  async function findDifferences(some: ListedIssue[]): Promise<Map<ListedIssue, T>> {
     const lanes = await loadLanes(
       host,
       some.map(({ entity }) => ({ pk: webhookId, sk: entity })),
     );
-    const found = new Map<Sighting, T>();
-    for (const [index, sighting] of some.entries()) {
-      const difference = compare(lanes[index] as Lane, sighting);
-      if (difference !== undefined) found.set(sighting, difference);
+    const found = new Map<ListedIssue, T>();
+    for (const [index, listed] of some.entries()) {
+      const difference = compare(lanes[index] as Lane, listed);
+      if (difference !== undefined) found.set(listed, difference);
     }
     return found;
   }
-  const differing = [...(await findDifferences(sightings)).keys()];
+  const differing = [...(await findDifferences(listedIssues)).keys()];
   const inBurst = await eachOf(differing, WRITES_AT_ONCE, ({ entity }) =>
     isInBurst(host, webhookId, entity),
   );
@@ -85,15 +85,15 @@ export async function compareWithLanes<T>(
 export async function findUnseen(
   host: Host,
   webhookId: string,
-  sightings: Sighting[],
-): Promise<{ unseen: Unseen[]; waiting: Sighting[] }> {
+  listedIssues: ListedIssue[],
+): Promise<{ unseen: Unseen[]; waiting: ListedIssue[] }> {
   const { differences, waiting } = await compareWithLanes(
     host,
     webhookId,
-    sightings,
-    (lane, sighting) =>
-      (lane.seenAt ?? 0) < sighting.updatedAt
-        ? { ...sighting, receiverHasIt: holdsIssue(lane) }
+    listedIssues,
+    (lane, listed) =>
+      (lane.seenAt ?? 0) < listed.updatedAt
+        ? { ...listed, receiverHasIt: holdsIssue(lane) }
         : undefined,
   );
   return { unseen: [...differences.values()], waiting };

@@ -1,3 +1,5 @@
+// The record of a webhook's latest verification, and how one starts and ends. `verify.ts` runs it.
+import type { Cursor } from '../../jira/reader.ts';
 import { ttlAt } from '../../platform/aws/items.ts';
 import { DAY } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
@@ -26,6 +28,8 @@ export interface Verification extends Run {
    * - `remove`: asks again, and sends the leave notices.
    */
   stage: 'list' | 'compare' | 'count' | 'remove';
+  /** In the stage `list`, how far Jira has been read. */
+  afterIssue?: Cursor;
   /** In the stages after `list`, the last lane that was read. */
   afterLane?: string;
   sums?: Uint8Array;
@@ -56,7 +60,7 @@ export const NOTHING_COUNTED = {
 export const AT_THE_START = {
   ...NOTHING_COUNTED,
   stage: 'list',
-  place: undefined,
+  afterIssue: undefined,
   sums: undefined,
   checked: 0,
   missing: 0,
@@ -129,7 +133,7 @@ export function endVerification(
     error,
     finishedAt,
     ttl,
-    place: undefined,
+    afterIssue: undefined,
     sums: undefined,
   });
 }

@@ -1,4 +1,5 @@
-// The job that compares a mirror with Jira, and repairs it. `Verification.stage` lists its steps.
+// The jobs that start a verification, and that run it: they compare a mirror with Jira, and repair it.
+// `Verification.stage` lists the steps.
 // Neither side is ever held in memory: checksums say which lanes can have an issue that Jira lacks.
 import {
   type Endpoint,
@@ -11,26 +12,37 @@ import {
 } from '../../delivery/index.ts';
 import type { Job } from '../../due/job.ts';
 import { signal } from '../../due/watch.ts';
+import { describeConnection } from '../../jira/connection.ts';
 import { JiraUnavailable } from '../../jira/errors.ts';
-import { idOf } from '../../jira/search-page.ts';
-import { searchPages } from '../../jira/search.ts';
-import { SECOND } from '../../platform/clock.ts';
+import { readIssues } from '../../jira/reader.ts';
+import { idOf } from '../../jira/search.ts';
+import { DAY, HOUR, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { derivedId } from '../../platform/ids.ts';
+import { loadConfig } from '../../webhooks/config.ts';
+import { isMirror, readVerifySubject } from '../../webhooks/verify-rows.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
+import { clearReadFailure, reportReadFailure } from '../read-failures.ts';
 import { loadBackfill } from './backfill-store.ts';
 import { addIds, areEqual, checksumsFrom, mayDiffer } from './checksums.ts';
 import { belongsInMirror, findExtra, findOutdated, isRow, rememberSecured } from './differences.ts';
-import { waitForRoom } from './pacing.ts';
-import { queryAt, readPage, recoveryFrom } from './place.ts';
-import { sendIssues, sendLeaves } from './repair.ts';
-import { deleteRun, isStillWanted, RUN_MS, saveRun } from './runs.ts';
+import {
+  deleteRun,
+  isStillWanted,
+  planRetry,
+  RUN_MS,
+  saveProgress,
+  startRun,
+  waitForRoom,
+} from './runs.ts';
+import { sendIssues, sendLeaves } from './searched.ts';
 import {
   adviceOn,
   AT_THE_START,
   endVerification,
   loadVerification,
   needsConfirmation,
+  newVerification,
   NOTHING_COUNTED,
   type Verification,
   whyNoVerification,
@@ -51,10 +63,9 @@ const reopenEndpoint = (host: Host, { plugins, webhook }: Endpoint): Promise<End
 
 async function* list(host: Host, endpoint: Endpoint, start: Verification): Steps {
   const { webhook } = endpoint;
-  let run = { ...start, place: start.place ?? { condition: webhook.filter?.condition } };
-  const { after } = run.place;
-  const search = { jql: queryAt(run.place), fields: ['created'], longPages: true, after };
-  for await (const page of searchPages(host, webhook, search)) {
+  let run = start;
+  const matches = { condition: webhook.filter?.condition, after: start.afterIssue };
+  for await (const page of readIssues(host, webhook, matches, { fields: [], areSmall: true })) {
     const wanted = page.issues.filter((issue) => belongsInMirror(webhook, issue));
     await rememberSecured(host, webhook, page.issues);
     const outdated = await findOutdated(host, webhook, wanted);
@@ -63,19 +74,18 @@ async function* list(host: Host, endpoint: Endpoint, start: Verification): Steps
       await sendIssues(host, await reopenEndpoint(host, endpoint), [...outdated.keys()], run.id);
     }
 
-    const { place, uncounted } = readPage(run.place, run.checked, page);
     const sums = checksumsFrom(run.sums);
-    addIds(sums, uncounted.filter((issue) => belongsInMirror(webhook, issue)).map(idOf), 1);
+    addIds(sums, wanted.map(idOf), 1);
     const missing = [...outdated.values()].filter((each) => each === 'missing').length;
     run = {
       ...run,
-      place,
+      afterIssue: page.next,
       sums,
-      checked: run.checked + uncounted.length,
+      checked: run.checked + page.issues.length,
       missing: run.missing + missing,
       stale: run.stale + outdated.size - missing,
     };
-    const next = page.next ? run : { ...run, stage: 'compare' as const, place: undefined };
+    const next = page.next ? run : { ...run, stage: 'compare' as const };
     yield { run: next, madeRepairs: outdated.size > 0 };
   }
 }
@@ -122,7 +132,7 @@ async function* count(host: Host, { webhook }: Endpoint, start: Verification): S
     run = {
       ...run,
       afterLane,
-      extra: run.extra + found.leavers.length,
+      extra: run.extra + found.removals.length,
       hidden: run.hidden + found.hidden,
       unprovenProject: run.unprovenProject ?? found.unprovenProject,
     };
@@ -140,19 +150,19 @@ async function* remove(host: Host, endpoint: Endpoint, start: Verification): Ste
   let run = start;
   for await (const { rows, afterLane } of rowPages(host, webhook, start)) {
     if (!webhook.notifyOnLeave) break;
-    const { leavers, unprovenProject } = await findExtra(host, webhook, suspectsAmong(rows, run));
-    const removed = run.removed + leavers.length;
+    const { removals, unprovenProject } = await findExtra(host, webhook, suspectsAmong(rows, run));
+    const removed = run.removed + removals.length;
     // Jira hides more now than it did when they were counted, so count what is left again.
     if (needsConfirmation({ ...run, unprovenProject }, removed)) {
       const confirmed = Math.max((run.confirmed ?? 0) - run.removed, 0);
       return yield { run: { ...run, ...NOTHING_COUNTED, stage: 'count', confirmed } };
     }
-    if (leavers.length > 0) {
+    if (removals.length > 0) {
       if (!(await isStillWanted(host, webhook, run))) return;
-      await sendLeaves(host, await reopenEndpoint(host, endpoint), leavers, run.id);
+      await sendLeaves(host, await reopenEndpoint(host, endpoint), removals, run.id);
     }
     run = { ...run, afterLane, removed, extra: Math.max(run.extra, removed) };
-    yield { run, madeRepairs: leavers.length > 0 };
+    yield { run, madeRepairs: removals.length > 0 };
   }
   yield { run: { ...run, status: 'done' } };
 }
@@ -167,14 +177,17 @@ async function end(
   cause?: string,
 ): Promise<undefined> {
   const status = run.status === 'running' ? 'failed' : run.status;
-  if (status !== 'done') {
+  if (cause !== undefined) {
+    const outcome = 'The verification stopped.';
+    await reportReadFailure(host, endpoint, 'verify', { cause, outcome, isFinal: true });
+  } else if (status === 'needs-confirmation') {
     await signal(host, 'webhook', endpoint.webhook.id);
     await writeLog(host, endpoint, {
       status: 'failed',
-      code: status === 'failed' ? 'search-failed' : status,
+      code: status,
       eventType: 'hookwell:verify',
       elementId: endpoint.webhook.id,
-      error: adviceOn(run, endpoint.webhook) ?? `The verification stopped. ${cause}`,
+      error: adviceOn(run, endpoint.webhook),
       final: true,
     });
   }
@@ -195,7 +208,7 @@ async function work(
     const now = host.clock.now();
     const mustStop = run.stage !== start.stage || now > stopAt;
     if (!mustStop && !madeRepairs && now < savedAt + SAVE_EVERY_MS) continue;
-    const isSaved = await saveRun(host, { ...run, error: undefined, failingSince: undefined });
+    const isSaved = await saveProgress(host, endpoint, run);
     savedAt = now;
     const roomAt = madeRepairs ? await waitForRoom(host, endpoint) : undefined;
     if (roomAt) return roomAt;
@@ -209,14 +222,9 @@ async function recover(
   endpoint: Endpoint,
   error: JiraUnavailable,
 ): Promise<number | undefined> {
-  const { webhook, settings } = endpoint;
-  const run = await loadVerification(host, webhook.id);
+  const run = await loadVerification(host, endpoint.webhook.id);
   if (run?.status !== 'running') return undefined;
-  const now = host.clock.now();
-  const recovery = recoveryFrom(error, run, { counted: run.checked, now, settings });
-  if (!recovery) return end(host, endpoint, run, error.message);
-  await saveRun(host, { ...run, ...recovery.changes });
-  return recovery.retryAt;
+  return (await planRetry(host, endpoint, run, error)) ?? end(host, endpoint, run, error.message);
 }
 
 async function advance(
@@ -252,6 +260,36 @@ export const verifyJob =
     const endpoint = await findEndpoint(host, plugins, webhookId);
     if (!endpoint) await deleteRun(host, 'verify', webhookId);
     const run = await loadVerification(host, webhookId);
-    if (!endpoint || run?.status !== 'running') return {};
-    return { nextAt: await advance(host, endpoint, run) };
+    if (!endpoint) return {};
+    const nextAt = run?.status === 'running' ? await advance(host, endpoint, run) : undefined;
+    if (nextAt === undefined) await clearReadFailure(host, endpoint, 'verify');
+    return { nextAt };
   };
+
+/**
+ * Starts the verifications that no admin asked for. `webhooks/verify-rows.ts` makes their due rows.
+ * The state says when the daily runs were turned on. The first comes a day after that.
+ */
+export const verifyTriggerJob: Job<{ since: number }> = async (host, { subject, state }) => {
+  const { webhookId, trigger } = readVerifySubject(subject);
+  const webhook = (await loadConfig(host)).webhooksById.get(webhookId);
+  if (!webhook || !isMirror(webhook)) return {};
+  const now = host.clock.now();
+  const last = await loadVerification(host, webhookId);
+  const run = newVerification(host, webhookId, trigger, last);
+
+  if (trigger !== 'daily') {
+    // A run that is under way may have passed the issues that have now changed, so it starts again.
+    if (last?.status === 'running' && trigger === 'project') run.confirmed = last.confirmed;
+    if (await describeConnection(host, webhook)) await startRun(host, run, { replace: true });
+    return {};
+  }
+
+  if (!webhook.reconcileSeconds) return {};
+  const { since = now } = state ?? {};
+  const dueAt = Math.max(since, last?.startedAt ?? 0) + DAY;
+  if (dueAt > now) return { state: { since }, nextAt: dueAt };
+  const isStarted =
+    webhook.enabled && (await describeConnection(host, webhook)) && (await startRun(host, run));
+  return { state: { since }, nextAt: now + (isStarted ? DAY : HOUR) };
+};

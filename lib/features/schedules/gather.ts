@@ -1,10 +1,12 @@
+// Reads a schedule's list from Jira, and stores it in parts.
 import type { Endpoint } from '../../delivery/index.ts';
 import type { EventMeta } from '../../events/event.ts';
 import { loadEvents, storeEvent } from '../../events/store.ts';
 import type { Issue } from '../../jira/events/body.ts';
+import type { Filter } from '../../jira/jql/predicate.ts';
+import { type Cursor, readIssues } from '../../jira/reader.ts';
 import { hasSecurityLevel } from '../../jira/restriction.ts';
-import { idOf, type SearchCursor } from '../../jira/search-page.ts';
-import { searchPages } from '../../jira/search.ts';
+import { idOf } from '../../jira/search.ts';
 import { siteKey } from '../../jira/site.ts';
 import { listFields } from '../../payloads/chat/list.ts';
 import type { Host } from '../../platform/host.ts';
@@ -28,7 +30,7 @@ export interface Progress {
   bytes: number;
   /** Restricted issues that were left out. */
   withheld: number;
-  after?: SearchCursor;
+  after?: Cursor;
 }
 
 export type Gathered =
@@ -61,11 +63,6 @@ function whyTooLarge(
     : undefined;
 }
 
-async function cursorOf(host: Host, { after, parts }: Progress): Promise<SearchCursor | undefined> {
-  const stored = await loadEvents(host, parts);
-  return after && { ...after, seen: stored.flatMap(({ issueIds }) => issueIds) };
-}
-
 export interface Gathering {
   /** The list's own meta, of which each part's is a copy. */
   meta: EventMeta;
@@ -89,10 +86,15 @@ export async function gather(
   let totals: Progress =
     from?.source === source ? from : { source, parts: [], issues: 0, bytes: 0, withheld: 0 };
   let part = { issues: [] as Issue[], ids: [] as string[], bytes: 0 };
-  const jql = webhook.filter?.query as string;
-  const after = await cursorOf(host, totals);
+  const { condition, query } = webhook.filter as Filter;
+  const list = {
+    condition,
+    orderBy: query.slice(condition.length).trim(),
+    after: totals.after,
+    seenIds: (await loadEvents(host, totals.parts)).flatMap(({ issueIds }) => issueIds),
+  };
 
-  for await (const page of searchPages(host, webhook, { jql, fields: fieldsOf(webhook), after })) {
+  for await (const page of readIssues(host, webhook, list, { fields: fieldsOf(webhook) })) {
     const kept = page.issues.filter((each) => webhook.includeRestricted || !hasSecurityLevel(each));
     const bytes = Buffer.byteLength(JSON.stringify(kept));
     part.issues.push(...kept);

@@ -12,8 +12,7 @@ import { DAY, MINUTE, sleepUntil } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { randomId } from '../../platform/ids.ts';
 import { invalid, Problem } from '../../platform/problem.ts';
-import { runFire } from './fire.ts';
-import { enqueueIfStored, logUnsent } from './list.ts';
+import { enqueueIfStored, logUnsent, runFire } from './fire.ts';
 import { type Fire, LEAD_MS, type Plan, plan, type Timetable } from './plan.ts';
 
 /**

@@ -6,8 +6,7 @@ import { type Jira, type Patience, savedJira } from '../client.ts';
 import { type Issue, issueTime } from '../events/body.ts';
 import { tryFetchIssues } from '../fetch-issues.ts';
 import { hasSecurityLevel, isInServiceDesk } from '../restriction.ts';
-import { idOf } from '../search-page.ts';
-import { searchAll } from '../search.ts';
+import { askForQueryErrors, idOf, provesValid, rejectIfInvalid, searchAll } from '../search.ts';
 import { type Question, shareAnswers, type Topic } from '../shared-answers.ts';
 import type { Site } from '../site.ts';
 
@@ -118,6 +117,10 @@ async function askSearch(
     gaps.has(id) ? gaps.get(id) === 'not-indexed' : jira.deployment === 'datacenter',
   );
   const late = await search(jira, unsure, condition);
+  // The check comes after the searches. Webhooks share it, as part of the answer.
+  const isInDoubt = unmatched.size > late.size && !provesValid(matched.size, condition);
+  if (condition && isInDoubt && jira.deployment === 'cloud')
+    rejectIfInvalid(await askForQueryErrors(jira, condition));
 
   function resultFor(id: string): JiraAnswer {
     const [gap, copy] = [gaps.get(id), late.get(id) ?? indexed.get(id)];

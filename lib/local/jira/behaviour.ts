@@ -12,6 +12,18 @@ export interface Behaviour {
   /** Cloud's pages begin with the last issue of the page before. */
   repeatsIssue: boolean;
   omitsIsLast: boolean;
+  /** Names of fields, groups and values, in lower case, that were renamed or deleted. JQL rejects them. */
+  unknownNames: Set<string>;
+  /** What matches nothing when Cloud's search meets such a name. Atlassian does not say which. */
+  unknownNameEmpties: 'query' | 'clause';
+  /** Cloud's searches stop at this many issues, and say so in `warnings`. */
+  cutsResultsAt: number;
+  /** Data Center shows no result past this position. */
+  resultWindow: number;
+  /** What it answers there. Atlassian's article gives both. */
+  pastWindow: 'error' | 'empty';
+  /** `id > N` and `id < N` match nothing if there is no issue N. */
+  boundNeedsIssue: boolean;
   /** Until this time every request gets 429, with the rest of the wait in `Retry-After`. */
   throttledUntil: number;
   /** Every request gets this status, or no reply at all. */
@@ -38,6 +50,12 @@ export const goodBehaviour = (): Behaviour => ({
   repeatsToken: false,
   repeatsIssue: false,
   omitsIsLast: false,
+  unknownNames: new Set(),
+  unknownNameEmpties: 'query',
+  cutsResultsAt: Infinity,
+  resultWindow: 10_000,
+  pastWindow: 'error',
+  boundNeedsIssue: false,
   throttledUntil: 0,
   outage: undefined,
   tokenRevoked: false,

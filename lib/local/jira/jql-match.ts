@@ -65,10 +65,17 @@ const FIELDS: Record<string, Spellings> = {
   affectedversion: () => [],
 };
 
-export function spellingsFor(field: string): Spellings {
-  const spellings = Object.hasOwn(FIELDS, field) && FIELDS[field];
-  if (spellings) return spellings;
-  throw new BadQuery(`Field '${field}' does not exist or you do not have permission to view it.`);
+/** The members of each group, for `membersOf`. */
+export const GROUPS = new Map([['developers', ['Developer', 'Reviewer', 'Tester']]]);
+
+export const isField = (field: string): boolean => Object.hasOwn(FIELDS, field);
+
+export const noSuchField = (field: string): string =>
+  `Field '${field}' does not exist or you do not have permission to view it.`;
+
+function spellingsFor(field: string): Spellings {
+  if (isField(field)) return FIELDS[field] as Spellings;
+  throw new BadQuery(noSuchField(field));
 }
 
 /** A number, epoch milliseconds, a date in UTC, or a time relative to now such as `-2h`. */
@@ -90,9 +97,9 @@ type Test = (issue: IssueState) => Truth;
 
 const not = (truth: Truth): Truth => (truth === null ? null : !truth);
 
-function testOfTerm({ field, operator, values }: Term, site: Site, now: number): Test {
+function testOfTerm({ field, operator, values, group = '' }: Term, site: Site, now: number): Test {
   const read = spellingsFor(field);
-  const wanted = values.map((value) =>
+  const wanted = (GROUPS.get(group) ?? values).map((value) =>
     field === 'resolution' && /^unresolved$/i.test(value ?? '') ? null : value,
   );
   const lowered = new Set(wanted.map((value) => value?.toLowerCase()));
@@ -109,15 +116,22 @@ function testOfTerm({ field, operator, values }: Term, site: Site, now: number):
   return operator.startsWith('!') ? (issue) => not(positive(issue)) : positive;
 }
 
-export function testOf(expression: Expression, site: Site, now: number): Test {
-  if ('field' in expression) return testOfTerm(expression, site, now);
+/** A term for which `isVoid` holds matches nothing, even under NOT. */
+export function testOf(
+  expression: Expression,
+  site: Site,
+  now: number,
+  isVoid: (term: Term) => boolean,
+): Test {
+  if ('field' in expression)
+    return isVoid(expression) ? () => null : testOfTerm(expression, site, now);
   if ('not' in expression) {
-    const inner = testOf(expression.not, site, now);
+    const inner = testOf(expression.not, site, now, isVoid);
     return (issue) => not(inner(issue));
   }
   const decisive = 'or' in expression;
   const parts = ('or' in expression ? expression.or : expression.and).map((each) =>
-    testOf(each, site, now),
+    testOf(each, site, now, isVoid),
   );
   return (issue) => {
     const truths = parts.map((part) => part(issue));

@@ -7,6 +7,8 @@ export interface Term {
   operator: string;
   /** `null` is EMPTY. A function is its name with `()`. */
   values: (string | null)[];
+  /** The argument of `membersOf`, which then stands in place of the values. */
+  group?: string;
 }
 
 export type Expression = Term | { and: Expression[] } | { or: Expression[] } | { not: Expression };
@@ -55,7 +57,9 @@ export function parseQuery(jql: string): ParsedQuery {
   function factor(): Expression {
     if (accept('not', '!')) return { not: factor() };
     if (accept('(')) return closed(either());
-    return { field: word().toLowerCase(), operator: operator(), values: values() };
+    const term = { field: word().toLowerCase(), operator: operator() };
+    if (!accept('membersof')) return { ...term, values: values() };
+    return { ...term, values: [], group: accept('(') ? closed(word().toLowerCase()) : fail() };
   }
   const both = (): Expression => ({ and: separated(factor, 'and', '&&') });
   const either = (): Expression => ({ or: separated(both, 'or', '||') });

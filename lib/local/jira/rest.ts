@@ -27,6 +27,7 @@ import {
 import {
   queryErrors,
   createSearch,
+  historyJson,
   mayBrowse,
   type SearchInput,
   visibleIssue,
@@ -168,8 +169,15 @@ export function createRest(world: World, registrations: Registration[]): Rest {
       200,
       { values: findPeople('accountId', accountId).slice(0, Number(maxResults)) },
     ],
-    'search/jql': (input) => [200, search.byToken(input)],
-    'search/approximate-count': (input) => [200, { count: search.byOffset(input).total }],
+    'search/jql': search.byToken,
+    'search/approximate-count': search.count,
+    'issue/*/changelog'(input, name) {
+      const state = visibleIssue(world, name);
+      if (!state) return NO_ISSUE;
+      const [startAt, total] = [Number(input.startAt ?? 0), state.history.length];
+      const values = historyJson(state).slice(startAt, startAt + 100);
+      return [200, { startAt, maxResults: 100, total, isLast: startAt + 100 >= total, values }];
+    },
     'jql/parse': ({ queries }) => [
       200,
       {
@@ -206,7 +214,7 @@ export function createRest(world: World, registrations: Registration[]): Rest {
       const errorMessages = validates ? queryErrors(world, input.jql ?? '') : [];
       return errorMessages.length > 0
         ? [400, { errorMessages, errors: {} }]
-        : [200, search.byOffset(input)];
+        : search.byOffset(input);
     },
   };
 

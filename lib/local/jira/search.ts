@@ -3,9 +3,10 @@ import type { Clock } from '../../platform/clock.ts';
 import type { Json } from '../../platform/json.ts';
 import type { Behaviour } from './behaviour.ts';
 import { commentJson, jiraTime, worklogJson } from './entities.ts';
-import { KEY_FIELDS, sorted, spellingsFor, testOf } from './jql-match.ts';
-import { BadQuery, idsBounding, parseQuery, termsOf } from './jql-syntax.ts';
+import { GROUPS, isField, KEY_FIELDS, noSuchField, sorted, testOf } from './jql-match.ts';
+import { BadQuery, idsBounding, parseQuery, type Term, termsOf } from './jql-syntax.ts';
 import { BUILT_IN, type IssueState, projectName, type Site, TOKEN_USER } from './model.ts';
+import type { Answer } from './registrations.ts';
 import { issueJson } from './render.ts';
 import type { Store } from './store.ts';
 
@@ -33,6 +34,11 @@ const PAGE_LIMITS = { cloudIdsOnly: 5000, cloud: 100, datacenter: 1000 };
 
 /** A search or a read of an issue shows only this many of its worklogs and, on Cloud, its comments. */
 const EMBEDDED_NOTES = 20;
+const EMBEDDED_HISTORIES = 40;
+
+/** An issue's edits, oldest first. */
+export const historyJson = ({ history }: IssueState): Json[] =>
+  history.map(({ at, ...edit }) => ({ ...edit, created: jiraTime(at) }));
 
 export const mayBrowse = ({ site, behaviour }: World, project: string): boolean =>
   !behaviour.hiddenProjects.has(project) && !site.closedProjects.has(project);
@@ -51,6 +57,18 @@ export function visibleIssue(world: World, idOrKey: string): IssueState | undefi
   return state && isVisible(world, state) ? state : undefined;
 }
 
+/** An error for each field, group or value in a term that Jira does not know by that name. */
+function unknownNameErrors({ behaviour }: World, { field, values, group }: Term): string[] {
+  const isGone = (name: string): boolean => behaviour.unknownNames.has(name.toLowerCase());
+  if (!isField(field) || isGone(field)) return [noSuchField(field)];
+  if (group !== undefined && (!GROUPS.has(group) || isGone(group)))
+    return [`Function 'membersOf' can not generate a list of users for group '${group}'.`];
+  return values.flatMap((value) => (value && isGone(value) ? noSuchValue(field, value) : []));
+}
+
+const noSuchValue = (field: string, value: string): string =>
+  `The value '${value}' does not exist for the field '${field}'.`;
+
 /**
  * The matches among `issues`, in order. The ids in `fresh` are read from the database, not the
  * index.
@@ -61,9 +79,22 @@ export function matches(
   issues: ReadonlyMap<string, IssueState>,
   fresh: string[] = [],
 ): IssueState[] {
-  const { site, store, clock } = world;
+  const { site, store, clock, behaviour } = world;
   const query = parseQuery(jql);
-  const test = testOf(query.where, site, clock.now());
+  const hasUnknownName = (term: Term): boolean => unknownNameErrors(world, term).length > 0;
+  if (behaviour.unknownNameEmpties === 'query' && termsOf(query.where).some(hasUnknownName))
+    return [];
+  const isMissingBound = ({ field, operator, values }: Term): boolean =>
+    behaviour.boundNeedsIssue &&
+    field === 'id' &&
+    /^[<>]/.test(operator) &&
+    !store.find(String(values[0]));
+  const test = testOf(
+    query.where,
+    site,
+    clock.now(),
+    (term) => hasUnknownName(term) || isMissingBound(term),
+  );
   const ids = idsBounding(query.where) ?? new Set([...issues.keys(), ...fresh]);
   const states = [...ids].flatMap((id) => (fresh.includes(id) ? store.live : issues).get(id) ?? []);
   return sorted(
@@ -85,12 +116,13 @@ export function queryErrors(world: World, jql: string): string[] {
       .namesOf(field)
       .flatMap((name) => [name, site.idOf(field, name), projectName(name)]);
     const exists = known.some((each) => each.toLowerCase() === value.toLowerCase());
-    return exists ? [] : [`The value '${value}' does not exist for the field '${field}'.`];
+    return exists ? [] : [noSuchValue(field, value)];
   }
   try {
-    return termsOf(parseQuery(jql).where).flatMap(({ field, values }) => {
-      spellingsFor(field);
-      return values.flatMap((value) => (value === null ? [] : errorsFor(field, value)));
+    return termsOf(parseQuery(jql).where).flatMap((term) => {
+      const unknown = unknownNameErrors(world, term);
+      if (unknown.length > 0) return unknown;
+      return term.values.flatMap((value) => (value === null ? [] : errorsFor(term.field, value)));
     });
   } catch (error) {
     if (error instanceof BadQuery) return [error.message];
@@ -123,7 +155,7 @@ export function withFields(site: Site, state: IssueState, fields: string | strin
 
 export function createSearch(
   world: World,
-): Record<'byToken' | 'byOffset', (input: SearchInput) => Json> {
+): Record<'byToken' | 'byOffset' | 'count', (input: SearchInput) => Answer> {
   const { site, store, behaviour } = world;
   const lists = new Map<string, IssueState[]>();
   let searches = 0;
@@ -150,13 +182,13 @@ export function createSearch(
     return Math.min(Number(maxResults), limit, pageSizes[page % pageSizes.length] ?? limit);
   }
 
-  /** Data Center lists an issue's history oldest first, and Cloud newest first. */
+  /** Data Center lists an issue's whole history, oldest first. Cloud lists the newest part, newest first. */
   function render(state: IssueState, { fields = '*navigable', expand }: SearchInput): Issue {
     const issue = withFields(site, state, fields);
     if (!namesIn(expand).includes('changelog')) return issue;
-    const histories = state.history.map(({ at, ...edit }) => ({ ...edit, created: jiraTime(at) }));
-    if (site.deployment === 'cloud') histories.reverse();
-    return { ...issue, changelog: { startAt: 0, total: histories.length, histories } };
+    const all = historyJson(state);
+    const histories = site.deployment === 'cloud' ? all.slice(-EMBEDDED_HISTORIES).reverse() : all;
+    return { ...issue, changelog: { startAt: 0, total: all.length, histories } };
   }
 
   return {
@@ -168,7 +200,8 @@ export function createSearch(
       }
       const [search = ++searches, page = 0, start = 0] =
         nextPageToken?.split('.').map(Number) ?? [];
-      const list = listed(`search ${search}`, input);
+      const whole = listed(`search ${search}`, input);
+      const list = whole.slice(0, behaviour.cutsResultsAt);
       const end = start + sizeOf(page, input);
       const issues = list
         .slice(behaviour.repeatsIssue ? Math.max(0, start - 1) : start, end)
@@ -176,12 +209,21 @@ export function createSearch(
       const isLast = end >= list.length;
       if (isLast) lists.delete(`search ${search}`);
       const token = (behaviour.repeatsToken && nextPageToken) || `${search}.${page + 1}.${end}`;
-      return {
-        issues,
-        ...(!isLast && { nextPageToken: token }),
-        ...(!behaviour.omitsIsLast && { isLast }),
-      };
+      const warnings = [
+        { type: 'CLAUSE_RESULT_TRUNCATED', message: 'The results were truncated.' },
+      ];
+      return [
+        200,
+        {
+          issues,
+          ...(!isLast && { nextPageToken: token }),
+          ...(!behaviour.omitsIsLast && { isLast }),
+          ...(list.length < whole.length && { warnings }),
+        },
+      ];
     },
+
+    count: (input) => [200, { count: listed(`search ${++searches}`, input).length }],
 
     byOffset(input) {
       const startAt = Number(input.startAt ?? 0);
@@ -200,8 +242,16 @@ export function createSearch(
       if (startAt === 0) lists.delete(name);
       const list = listed(name, input);
       const maxResults = sizeOf(offsetPages, input);
-      const issues = list.slice(startAt, startAt + maxResults).map((state) => render(state, input));
-      return { startAt, maxResults, total: list.length, issues };
+      const end = startAt + maxResults;
+      const isPastWindow = end > behaviour.resultWindow;
+      if (isPastWindow && behaviour.pastWindow === 'error') {
+        const message = `Search limit exceeded. It requests ${end} results, and the limit is ${behaviour.resultWindow}.`;
+        return [500, { message }];
+      }
+      const issues = isPastWindow
+        ? []
+        : list.slice(startAt, end).map((state) => render(state, input));
+      return [200, { startAt, maxResults, total: list.length, issues }];
     },
   };
 }

@@ -1,6 +1,6 @@
 // Converts the items that release 0.2.0 stored into format 3. No other module knows format 2.
 import { HOUR } from '../clock.ts';
-import type { Json } from '../json.ts';
+import { type Json, own } from '../json.ts';
 import { compressJson, decompressJson } from './compression.ts';
 import type { TableName } from './resources.ts';
 
@@ -77,7 +77,43 @@ function convertLane(item: Json): Json {
   return { ...item, state: compressJson(lane) };
 }
 
+/** How far a search by creation time had come. */
+interface Place {
+  condition?: string;
+  after?: { recent: string[] };
+  reached?: { createdAt: number };
+}
+
+/** What is left of a backfill is the issues from the creation time that it had reached, less its last page. */
+function convertBackfill({ place, siteId = '', ...backfill }: Json): Json {
+  if (!place) return backfill;
+  const { condition, after, reached } = place as Place;
+  const list = { siteId, condition, createdSince: reached?.createdAt, seenIds: after?.recent };
+  return { ...backfill, list };
+}
+
+/** A verification lists Jira's issues again. The repairs that it has made stay counted. */
+const convertVerification = ({ place, ...run }: Json): Json =>
+  place ? { ...run, sums: undefined, checked: 0 } : run;
+
+/**
+ * A schedule's search and a pass of reconciliation had cursors of another kind. With an empty one,
+ * each reads its list from the start, and passes over what it has already dealt with.
+ */
+const restartSearchAt =
+  (...path: string[]) =>
+  (item: Json): Json => {
+    const converted = structuredClone(item);
+    const search = own(converted, 'state', ...path) as Json | undefined;
+    if (search && own(search, 'after', 'recent')) search.after = {};
+    return converted;
+  };
+
 const CONVERSIONS: Conversion[] = [
+  { table: 'config', pk: /^backfill$/, convert: convertBackfill },
+  { table: 'config', pk: /^verify$/, convert: convertVerification },
+  { table: 'due', pk: /^schedule /, convert: restartSearchAt('fire', 'progress') },
+  { table: 'due', pk: /^reconcile /, convert: restartSearchAt('pass') },
   { table: 'lanes', pk: /^/, convert: convertLane },
   { table: 'config', pk: /^session$/, convert: convertSession },
   { table: 'events', pk: /^thread /, convert: convertThread },

@@ -1,27 +1,28 @@
-// The comments and worklogs that a backfill includes. A "note" is either.
-import { savedJira } from '../../jira/client.ts';
+// The comments and worklogs that a backfill includes. Each is an entry in one of an issue's lists.
 import { type Issue, issueTime } from '../../jira/events/body.ts';
 import { typeNamed } from '../../jira/events/catalogue.ts';
 import { eventsIn, type Named } from '../../jira/events/naming.ts';
 import { fetchIssues } from '../../jira/fetch-issues.ts';
 import { failureOf, isNotShown } from '../../jira/http.ts';
+import { entriesIn, wholeList } from '../../jira/issue-lists.ts';
+import { patientJira } from '../../jira/reader.ts';
 import { noteTime, securityFieldsOf } from '../../jira/restriction.ts';
-import { idOf } from '../../jira/search-page.ts';
-import { HOUR, SECOND } from '../../platform/clock.ts';
+import { idOf } from '../../jira/search.ts';
+import { HOUR } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
-import { idAt, isObject, type Json, own } from '../../platform/json.ts';
+import { idAt, type Json, own } from '../../platform/json.ts';
 import { subscribesTo } from '../../webhooks/filter.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
 import type { Found } from './searched.ts';
 
 /** For each kind, the name of its field, of its REST path, and of its key in an event's body. */
 const NOUNS = { comments: 'comment', worklogs: 'worklog' } as const;
-export type NoteKind = keyof typeof NOUNS;
+export type ListKind = keyof typeof NOUNS;
 
 /** An issue's list that the search did not give whole, and how far it has been read. */
 export interface UnreadList {
   issueId: string;
-  kind: NoteKind;
+  kind: ListKind;
   startAt?: number;
   /** The last ids that were read. */
   recent?: string[];
@@ -29,64 +30,61 @@ export interface UnreadList {
 
 /** What Cloud's own comment webhooks show of the issue. */
 const ISSUE_FIELDS = ['summary', 'issuetype', 'project', 'assignee', 'priority', 'status'];
-/** A longer list is read by itself, so that a page of issues never brings very many notes. */
+/** A longer list is read by itself, so that a page of issues never brings very many entries. */
 const MAX_EMBEDDED = 20;
 const PAGE_SIZE = 100;
-/** Pages overlap, since a note that is deleted meanwhile moves the later ones forward. */
+/** Pages overlap, since an entry that is deleted meanwhile moves the later ones forward. */
 const OVERLAP = 10;
 /** What Jira gives is taken to be no more out of date than this. */
 const MAX_LAG_MS = HOUR;
 
-export const fieldsForNotes = (kinds: NoteKind[]): string[] =>
+export const fieldsForLists = (kinds: ListKind[]): string[] =>
   kinds.length > 0 ? [...kinds.map((kind) => NOUNS[kind]), ...ISSUE_FIELDS] : [];
 
-/** The name under which a webhook takes notes of this kind, or undefined if it does not. */
-export const eventNameFor = (webhook: Webhook, kind: NoteKind): string | undefined =>
+/** The name under which a webhook takes entries of this kind, or undefined if it does not. */
+export const eventNameFor = (webhook: Webhook, kind: ListKind): string | undefined =>
   [`${NOUNS[kind]}_created`, `${NOUNS[kind]}_updated`].find((webhookEvent) =>
     subscribesTo(webhook, typeNamed(webhookEvent).eventType, { webhookEvent }),
   );
 
 /**
  * Empty security fields prove that the issue was open when it was last updated. They prove nothing
- * about a newer note, so there `security` is left out, and Jira is asked before the note leaves.
+ * about a newer entry, so there `security` is left out, and Jira is asked before the entry leaves.
  */
-function issueShownWith(issue: Issue, note: Json): Issue {
+function issueShownWith(issue: Issue, entry: Json): Issue {
   const { id, self, key, fields = {} } = issue;
   const shown = Object.fromEntries(ISSUE_FIELDS.map((name) => [name, fields[name]]));
-  const isCovered = noteTime(note) <= issueTime(issue, 'updated');
+  const isCovered = noteTime(entry) <= issueTime(issue, 'updated');
   const security = fields.security ?? (isCovered ? null : undefined);
   const issuerestriction = fields.issuerestriction ?? null;
   return { id, self, key, fields: { ...shown, security, issuerestriction } };
 }
 
 /**
- * Jira stamps a webhook just after the note's own time, so by that time alone the note would always
+ * Jira stamps a webhook just after the entry's own time, so by that time alone the entry would always
  * look older than its webhook. The timestamp is the latest time at which it was surely current.
  */
 function asEvents(
   webhook: Webhook,
-  kind: NoteKind,
-  { issue, notes, readAt }: { issue: Issue; notes: Json[]; readAt: number },
+  kind: ListKind,
+  { issue, entries, readAt }: { issue: Issue; entries: Json[]; readAt: number },
 ): Found[] {
   const webhookEvent = eventNameFor(webhook, kind);
-  return notes.map((note) => {
+  return entries.map((entry) => {
     const body = {
-      timestamp: Math.max(noteTime(note), readAt - MAX_LAG_MS),
+      timestamp: Math.max(noteTime(entry), readAt - MAX_LAG_MS),
       webhookEvent,
-      [NOUNS[kind]]: note,
-      issue: issueShownWith(issue, note),
+      [NOUNS[kind]]: entry,
+      issue: issueShownWith(issue, entry),
     };
-    return { event: eventsIn(body)[0] as Named, version: noteTime(note) };
+    return { event: eventsIn(body)[0] as Named, version: noteTime(entry) };
   });
 }
 
-const notesIn = (list: unknown, kind: NoteKind): Json[] =>
-  [own(list, kind)].flat().filter(isObject);
-
-/** The notes of the lists that a search gave whole, and the lists that must be read by themselves. */
-export function embeddedNotes(
+/** The entries of the lists that a search gave whole, and the lists that must be read by themselves. */
+export function embeddedEntries(
   webhook: Webhook,
-  kinds: NoteKind[],
+  kinds: ListKind[],
   issues: Issue[],
   readAt: number,
 ): { found: Found[]; unread: UnreadList[] } {
@@ -94,23 +92,22 @@ export function embeddedNotes(
   const unread: UnreadList[] = [];
   for (const issue of issues) {
     for (const kind of kinds) {
-      const list = own(issue, 'fields', NOUNS[kind]);
-      const notes = notesIn(list, kind);
-      if (own(list, 'total') === notes.length && notes.length <= MAX_EMBEDDED)
-        found.push(...asEvents(webhook, kind, { issue, notes, readAt }));
+      const entries = wholeList(own(issue, 'fields', NOUNS[kind]), kind);
+      if (entries && entries.length <= MAX_EMBEDDED)
+        found.push(...asEvents(webhook, kind, { issue, entries, readAt }));
       else unread.push({ issueId: idOf(issue), kind });
     }
   }
   return { found, unread };
 }
 
-/** Reads one page of a list. An issue that has gone since the search has no notes. */
-export async function readNotes(
+/** Reads one page of a list. An issue that has gone since the search has no entries. */
+export async function readListPage(
   host: Host,
   webhook: Webhook,
   { issueId, kind, startAt = 0, recent = [] }: UnreadList,
 ): Promise<{ found: Found[]; rest?: UnreadList }> {
-  const jira = await savedJira(host, webhook, { maxWaitMs: 30 * SECOND });
+  const jira = await patientJira(host, webhook);
   const readAt = host.clock.now();
   const query = `startAt=${startAt}&maxResults=${PAGE_SIZE}&expand=properties`;
   const path = `/rest/api/2/issue/${issueId}/${NOUNS[kind]}?${query}`;
@@ -123,10 +120,10 @@ export async function readNotes(
 
   // Data Center gives all of an issue's worklogs, whichever page is asked for.
   const offset = startAt - Number(own(reply.body, 'startAt') ?? 0);
-  const page = notesIn(reply.body, kind).slice(offset, offset + PAGE_SIZE);
-  const notes = page.filter((note) => !recent.includes(idAt(note, 'id') ?? ''));
+  const page = entriesIn(reply.body, kind).slice(offset, offset + PAGE_SIZE);
+  const entries = page.filter((entry) => !recent.includes(idAt(entry, 'id') ?? ''));
   if (page.length === 0) return { found: [] };
-  // The issue is read after its notes, so that its security level is at least as new as they are.
+  // The issue is read after its entries, so that its security level is at least as new as they are.
   const [issue] = await fetchIssues(
     jira,
     [issueId],
@@ -134,10 +131,10 @@ export async function readNotes(
   );
   if (!issue) return { found: [] };
 
-  const found = asEvents(webhook, kind, { issue, notes, readAt });
+  const found = asEvents(webhook, kind, { issue, entries, readAt });
   const end = startAt + page.length;
   if (end >= total) return { found };
   const overlap = page.slice(Math.max(page.length - OVERLAP, 1));
-  const ids = overlap.flatMap((note) => idAt(note, 'id') ?? []);
+  const ids = overlap.flatMap((entry) => idAt(entry, 'id') ?? []);
   return { found, rest: { issueId, kind, startAt: end - overlap.length, recent: ids } };
 }
