@@ -1,21 +1,6 @@
 // Decides, from what each run did, whether a queue's consumer goes on, waits or is stopped.
 
-import { MINUTE, SECOND } from '../../platform/clock.ts';
-
-/** What a consumer's run did with queues. */
-export interface Activity {
-  /** How many messages of its own queue it took or settled, not counting those it requeued at once. */
-  handled: number;
-  acknowledged: boolean;
-  /** Whether it pushed or requeued anything, and so may have woken itself. */
-  wrote: boolean;
-  /** The length of the chain of runs that this one ends, if it sent a consumer a message. */
-  chain?: number;
-  /** Whether it took messages that a consumer had pushed, and pushed more to its queue than it took. */
-  multiplied: boolean;
-  /** Whether it failed on one message that had failed before, which has its own wait. */
-  failedAgain: boolean;
-}
+import { type Activity, backoffMs } from './consumer-run.ts';
 
 export interface Backoff {
   /** Runs in a row that failed or handled nothing. */
@@ -27,13 +12,7 @@ export interface Backoff {
   multiplied?: number;
 }
 
-const LONGEST_BACKOFF_MS = 5 * MINUTE;
-
 export const NO_BACKOFF: Backoff = { stalls: 0 };
-
-/** The wait after this many stalls in a row: one second, doubled each time. */
-export const backoffMs = (stalls: number): number =>
-  stalls === 0 ? 0 : Math.min(2 ** (stalls - 1) * SECOND, LONGEST_BACKOFF_MS);
 
 export function backoffAfter(
   before: Backoff,

@@ -1,15 +1,13 @@
 // One run of a queue's consumer: what it took, and what becomes of the messages it left unsettled.
 
-import { eachOf } from '../../platform/batches.ts';
-import { functions } from '../../platform/aws/resources.ts';
+import { MINUTE, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { ledgerOf } from '../queues/ledger.ts';
-import { PAGE_SIZE } from '../queues/limits.ts';
-import { endAfter, type Lineage, type Message } from '../queues/message.ts';
-import { maxAttemptsOf, type Queue, wakeConsumer } from '../queues/queue.ts';
+import type { Lineage, Message } from '../queues/message.ts';
+import { maxAttemptsOf, type Queue } from '../queues/queue.ts';
 import { failMessage, type Verb } from '../queues/settle.ts';
 import { type Take, takeMessages } from '../queues/take.ts';
-import { type Activity, backoffMs } from './backoff.ts';
+import { keepPulls, type Pull, type Pulls, returnPulls, writeAfterRun } from './pulls.ts';
 
 /** What the consumer job tells each run. */
 export interface ConsumerContext {
@@ -19,48 +17,61 @@ export interface ConsumerContext {
   lastAckRun?: string;
 }
 
-/** Longer than the script function can run, so a lease ends only if that function dies. */
-const RUN_LEASE_SECONDS = functions.script.timeoutSeconds + 5;
-
-interface Held {
-  queue: Queue;
-  message: Message;
+/** What a consumer's run did with queues. */
+export interface Activity {
+  /** How many messages of its own queue it took or settled, not counting those it requeued at once. */
+  handled: number;
+  acknowledged: boolean;
+  /** Whether it pushed or requeued anything, and so may have woken itself. */
+  wrote: boolean;
+  /** If it pushed to a queue with a consumer: how many runs, with this one, led to that push. */
+  chain?: number;
+  /** Whether it took messages that a consumer had pushed, and pushed more to its queue than it took. */
+  multiplied: boolean;
+  /** Whether it failed on a message that had failed before. That message waits, so the consumer need not. */
+  failedAgain: boolean;
 }
+
+const LONGEST_BACKOFF_MS = 5 * MINUTE;
+
+/** The wait after this many failures or stalls in a row: one second, doubled each time. */
+export const backoffMs = (count: number): number =>
+  count === 0 ? 0 : Math.min(2 ** (count - 1) * SECOND, LONGEST_BACKOFF_MS);
 
 export class ConsumerRun {
   readonly #host: Host;
   readonly #runId: string;
   readonly #consuming: ConsumerContext;
-  /** Pulled from any queue and not yet settled, by message id. */
-  readonly #held = new Map<string, Held>();
+  readonly #pulls: Pulls;
   /** The ids of the messages that it took from its own queue. */
   readonly #taken = new Set<string>();
   readonly #handled = new Set<string>();
   #acknowledged = false;
   #consumed = false;
   #pushedBack = 0;
-  /** The fewest hops of any message that the run may be acting on. */
+  /** The fewest hops of the messages that it took. Its pushes continue the shortest chain. */
   #hops: number | undefined;
   #chain: number | undefined;
   #wrote = false;
 
-  constructor(host: Host, runId: string, consuming: ConsumerContext) {
+  constructor(host: Host, runId: string, consuming: ConsumerContext, pulls: Pulls) {
     this.#host = host;
     this.#runId = runId;
     this.#consuming = consuming;
+    this.#pulls = pulls;
   }
 
   #isOwn(queue: Queue): boolean {
     return queue.id === this.#consuming.queueId;
   }
 
-  #heldOfOwnQueue(): Held[] {
-    return [...this.#held.values()].filter(({ queue }) => this.#isOwn(queue));
+  #pullsOfOwnQueue(): Pull[] {
+    return [...this.#pulls.values()].filter(({ queue }) => this.#isOwn(queue));
   }
 
   /** A run gets a suspect message alone, so that another failure can be counted against that message. */
   #apartFromSuspects(offered: Message[]): Message[] {
-    const held = this.#heldOfOwnQueue();
+    const held = this.#pullsOfOwnQueue();
     if (held.some(({ message }) => message.suspect)) return [];
     const first = offered.findIndex(({ suspect }) => suspect);
     if (first < 0) return offered;
@@ -69,15 +80,13 @@ export class ConsumerRun {
 
   /** The script's request, with the rules for a consumer added. */
   adjust(queue: Queue, take: Take): Take {
-    const leaseSeconds = Math.min(queue.leaseSeconds ?? Infinity, RUN_LEASE_SECONDS);
-    if (!this.#isOwn(queue)) return { ...take, leaseSeconds };
+    if (!this.#isOwn(queue)) return take;
     const limit: Take['limit'] = (offered) =>
       take.how === 'pull' ? this.#apartFromSuspects(offered) : offered;
-    return { ...take, leaseSeconds, retries: this.#consuming.retries, limit };
+    return { ...take, retries: this.#consuming.retries, limit };
   }
 
   took(queue: Queue, id: string, message: Message, how: 'pull' | 'consume'): void {
-    if (how === 'pull') this.#held.set(id, { queue, message });
     if (!this.#isOwn(queue)) return;
     this.#hops = Math.min(this.#hops ?? Infinity, message.lineage?.hops ?? 0);
     this.#taken.add(id);
@@ -91,7 +100,6 @@ export class ConsumerRun {
   }
 
   settled(id: string, verb: Verb, delaySeconds = 0): void {
-    this.#held.delete(id);
     this.#wrote ||= verb === 'requeue';
     if (!this.#taken.has(id)) return;
     this.#acknowledged ||= verb === 'ack';
@@ -119,23 +127,15 @@ export class ConsumerRun {
     if (this.#isOwn(queue)) this.#pushedBack += 1;
   }
 
-  /** A run that succeeded keeps what it left unsettled, under the queue's own lease or none. */
-  async #keep({ queue, message }: Held): Promise<void> {
-    if ((queue.leaseSeconds ?? Infinity) <= RUN_LEASE_SECONDS) return;
-    const leaseUntil = endAfter(queue.leaseSeconds, this.#host.clock.now());
-    await ledgerOf(this.#host, queue.id).move(message, { status: 'processing', leaseUntil });
-  }
-
-  async #release({ queue, message }: Held): Promise<void> {
-    const suspect = this.#isOwn(queue) || message.suspect;
-    await ledgerOf(this.#host, queue.id).move(message, { status: 'pending', suspect });
+  async #returnAsSuspect({ queue, message }: Pull): Promise<void> {
+    await ledgerOf(this.#host, queue.id).move(message, { status: 'pending', suspect: true });
   }
 
   /**
    * The run failed while it held only this message. The message is given up only if the consumer
    * has acknowledged another since its first failure, so that an outage fails no message.
    */
-  async #countFailure({ queue, message }: Held, lastError: string): Promise<void> {
+  async #countFailure({ queue, message }: Pull, lastError: string): Promise<void> {
     const ackRun = this.#acknowledged ? this.#runId : this.#consuming.lastAckRun;
     const { count: before, ackRunBefore } = message.failures ?? { count: 0, ackRunBefore: ackRun };
     const failures = { count: before + 1, lastError, ackRunBefore };
@@ -152,21 +152,17 @@ export class ConsumerRun {
     });
   }
 
-  /** Deals with the messages that are still held. `error` is given if the run failed. */
+  /** Deals with the messages that are still unsettled. `error` is given if the run failed. */
   async end(error: string | undefined): Promise<Activity> {
-    const held = [...this.#held.values()];
-    const own = this.#heldOfOwnQueue();
+    const host = this.#host;
+    const own = this.#pullsOfOwnQueue();
     const blamed = error !== undefined && own.length === 1 ? own[0] : undefined;
-    const others = new Set(held.map(({ queue }) => queue).filter((queue) => !this.#isOwn(queue)));
-    try {
-      await eachOf(held, PAGE_SIZE, (one) => {
-        if (error === undefined) return this.#keep(one);
-        return one === blamed ? this.#countFailure(one, error) : this.#release(one);
-      });
-      if (error !== undefined)
-        await eachOf(others, PAGE_SIZE, (queue) => wakeConsumer(this.#host, queue));
-    } catch (fault) {
-      this.#host.log.error("A run's messages were left to their leases", { error: fault });
+    if (error === undefined) await keepPulls(host, this.#pulls);
+    else {
+      await writeAfterRun(host, own, (pull) =>
+        blamed ? this.#countFailure(pull, error) : this.#returnAsSuspect(pull),
+      );
+      await returnPulls(host, [...this.#pulls.values()].filter(({ queue }) => !this.#isOwn(queue)));
     }
     return {
       handled: this.#handled.size,

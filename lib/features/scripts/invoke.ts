@@ -6,8 +6,7 @@ import {
   type Unavailable,
 } from '../../platform/aws/lambda.ts';
 import type { Host } from '../../platform/host.ts';
-import type { ConsumerContext } from './consumer-run.ts';
-import type { Activity } from './backoff.ts';
+import type { Activity, ConsumerContext } from './consumer-run.ts';
 import { withLongNumbersAsText } from './numbers.ts';
 import type { ScriptRun, Trigger } from './runs.ts';
 import type { Runnable } from './store.ts';

@@ -5,7 +5,7 @@ import { invalid } from '../../platform/problem.ts';
 import { queueAccess, queueArguments } from '../queues/access.ts';
 import { countMessages, statsOf } from '../queues/browse.ts';
 import { type IssueArgument, issueArgument } from '../queues/context.ts';
-import type { MessageView } from '../queues/message.ts';
+import { endAfter, type MessageView } from '../queues/message.ts';
 import { pushMessage } from '../queues/push.ts';
 import type { Queue } from '../queues/queue.ts';
 import { type Settlement, settleMessage } from '../queues/settle.ts';
@@ -14,6 +14,7 @@ import { parseArguments } from './arguments.ts';
 import type { ConsumerRun } from './consumer-run.ts';
 import type { HeldWrites } from './held-writes.ts';
 import { MAX_CALL_BYTES } from './limits.ts';
+import { type Pulls, runLeaseSeconds } from './pulls.ts';
 import type { RunSite } from './run-site.ts';
 
 const { count, priority, idempotencyKey, delaySeconds, reason } = queueArguments;
@@ -27,8 +28,9 @@ const pushArguments = {
 const requeueOptions = z.strictObject({ delaySeconds }).prefault({});
 
 export interface QueueCaller {
-  /** Names the webhook delivery that the run is for. Its retries have the same. */
+  /** Identifies the webhook delivery that the run is for. It is the same in each retry. */
   delivery?: string;
+  pulls: Pulls;
   consumer?: ConsumerRun;
   /** Given to the run of a batch. */
   held?: HeldWrites;
@@ -38,7 +40,7 @@ export interface QueueCaller {
 export function queueCalls(
   host: Host,
   site: RunSite,
-  { delivery, consumer, held }: QueueCaller,
+  { delivery, pulls, consumer, held }: QueueCaller,
 ): (method: string, args: unknown[]) => Promise<unknown> {
   const access = queueAccess(host, 'script', site.load);
   /** Scripts settle by id alone, so their receipts are kept for them. */
@@ -73,13 +75,19 @@ export function queueCalls(
   }
 
   async function take(queue: Queue, how: Take['how'], count: number): Promise<MessageView[]> {
-    const plain: Take = { how, count, maxBytes: MAX_CALL_BYTES, leaseSeconds: queue.leaseSeconds };
+    const plain: Take = { how, count, maxBytes: MAX_CALL_BYTES, leaseSeconds: runLeaseSeconds(queue) };
     const request = consumer?.adjust(queue, plain) ?? plain;
     return (await takeMessages(host, queue, request)).map((message) => {
-      const view = takenView(queue, message, request, host.clock.now());
+      const now = host.clock.now();
+      // The script is shown the queue's lease, which is the one that applies if its run succeeds.
+      const leaseUntil = how === 'pull' ? endAfter(queue.leaseSeconds, now) : undefined;
+      const view = takenView(queue, { ...message, leaseUntil }, request, now);
       site.holdWorkFrom(message.pushedAt);
       if (how !== 'peek') consumer?.took(queue, view.id, message, how);
-      if (how === 'pull') receipts.set(view.id, view.receipt);
+      if (how === 'pull') {
+ receipts.set(view.id, view.receipt);
+ pulls.set(view.id, { queue, message, leaseUntil });
+}
       return view;
     });
   }
@@ -95,6 +103,7 @@ export function queueCalls(
     const lineage = countsAsPush ? await consumer?.loadLineage() : undefined;
     const receipt = receipts.get(id);
     const status = await settleMessage(host, queue, verb, { id, receipt, lineage, ...details });
+    pulls.delete(id);
     consumer?.settled(id, verb, details?.delaySeconds);
     if (lineage) consumer?.sent(queue, lineage);
     return { id, status };

@@ -7,6 +7,7 @@ import { ConsumerRun } from './consumer-run.ts';
 import { heldWrites } from './held-writes.ts';
 import type { RunInvocation, RunOutcome } from './invoke.ts';
 import { MAX_CONCURRENT_RUNS } from './limits.ts';
+import { keepPulls, type Pulls, returnPulls } from './pulls.ts';
 import { saveRun } from './runs.ts';
 import type { Sandbox } from './sandbox.ts';
 import { type Runnable, type Script, scriptStore } from './store.ts';
@@ -32,16 +33,18 @@ export function scriptRunner(
     const { runId, trigger, consuming } = invocation;
     const startedAt = host.clock.now();
     const event = await eventText(invocation);
-    const consumer = consuming && new ConsumerRun(host, runId, consuming);
+    const pulls: Pulls = new Map();
+    const consumer = consuming && new ConsumerRun(host, runId, consuming, pulls);
     // The event is part of this id, so a retry that later events have merged into pushes afresh.
     const delivery =
       trigger === 'webhook' ? derivedId(`${saved?.id} ${runId} ${event}`) : undefined;
 
     const held = invocation.isBatch ? heldWrites(host) : undefined;
-    const calls = scriptCalls(host, script, { delivery, consumer, held });
+    const calls = scriptCalls(host, script, { delivery, pulls, consumer, held });
     const ran = await sandbox({ source: script.source, event }, calls);
     if (ran.ok) await held?.release();
     const activity = await consumer?.end(ran.ok ? undefined : ran.error?.toWellFormed());
+    if (!consumer) await (ran.ok ? keepPulls(host, pulls) : returnPulls(host, [...pulls.values()]));
     // The script has already run, so a failure to save its record must not cause a retry.
     await saveRun(host, saved, { runId, trigger, ...ran }, startedAt).catch((error: unknown) =>
       host.log.error("The record of a script's run could not be stored", {
