@@ -1,9 +1,8 @@
 // The thread in which scripts run, so that none can block the function. `script.ts` starts it.
 
 import { parentPort, receiveMessageOnPort, workerData } from 'node:worker_threads';
-import { loadEngine } from '../lib/features/scripts/engine.ts';
+import { boundedLog, loadEngine } from '../lib/features/scripts/engine.ts';
 import { formatForLocale } from '../lib/features/scripts/locale.ts';
-import { boundedLog } from '../lib/features/scripts/log.ts';
 import type { FromWorker, Program, WorkerData } from '../lib/features/scripts/protocol.ts';
 
 const { answered, answers } = workerData as WorkerData;

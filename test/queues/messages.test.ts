@@ -3,7 +3,7 @@ import { table } from '../../lib/platform/aws/table.ts';
 import { dueTable, kindOf, subjectOf } from '../../lib/due/row.ts';
 import { discardJob } from '../../lib/features/queues/discard.ts';
 import { partitionOf } from '../../lib/features/queues/ledger.ts';
-import { queueOfMessageId } from '../../lib/features/queues/message-id.ts';
+import { queueOfMessageId } from '../../lib/features/queues/message.ts';
 import { queueStore } from '../../lib/features/queues/queue.ts';
 import { type Rig, startRig } from './rig.ts';
 

@@ -1,6 +1,6 @@
 import { setImmediate as tick } from 'node:timers/promises';
 import { expect, test } from '@jest/globals';
-import { takeTurns } from '../../lib/features/scripts/turns.ts';
+import { takeTurns } from '../../lib/features/scripts/runner.ts';
 
 test('a script has four runs at once; more wait their turn or give up, and other scripts go on', async () => {
   const timeUp = Promise.withResolvers<void>();

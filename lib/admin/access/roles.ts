@@ -1,6 +1,6 @@
 import type { Json } from '../../platform/json.ts';
 import { Problem } from '../../platform/problem.ts';
-import { queueOfMessageId } from '../../features/queues/message-id.ts';
+import { queueOfMessageId } from '../../features/queues/message.ts';
 import type { Caller } from './caller.ts';
 import { type Role, ROLE_SUMMARIES } from './role-names.ts';
 

@@ -1,13 +1,12 @@
 import * as z from 'zod';
 import { REPLY_BUDGET_BYTES } from '../../platform/aws/admin-budget.ts';
-import { type QueueAccess, queueAccess, queueArguments } from '../../features/queues/access.ts';
+import { issueArgument, queueAccess, type QueueAccess, queueArguments } from '../../features/queues/access.ts';
 import {
   browseMessages,
   purgeMessages,
   queueStats,
-  statsOf,
+  loadStats,
 } from '../../features/queues/browse.ts';
-import { issueArgument } from '../../features/queues/context.ts';
 import { REST_LEASE_SECONDS } from '../../features/queues/limits.ts';
 import { messageView } from '../../features/queues/message-schema.ts';
 import { pushMessage } from '../../features/queues/push.ts';
@@ -115,7 +114,7 @@ export const messageRoutes: Route[] = [
       reply: queueStats,
     },
     async ({ host, params, query }) =>
-      statsOf(
+      loadStats(
         host,
         await accessFor(host, query.site).byName(params.name, query.issue || undefined),
       ),

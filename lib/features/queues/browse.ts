@@ -19,7 +19,7 @@ export const queueStats = z.object({
 
 export type QueueStats = z.infer<typeof queueStats>;
 
-export async function statsOf(host: Host, queue: Queue): Promise<QueueStats> {
+export async function loadStats(host: Host, queue: Queue): Promise<QueueStats> {
   const ledger = ledgerOf(host, queue.id);
   const ranges = rangesAt(host.clock.now());
   const [pending, processing, failed] = await Promise.all([

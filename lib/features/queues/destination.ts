@@ -5,8 +5,7 @@ import type { Host } from '../../platform/host.ts';
 import { parseJson } from '../../platform/json.ts';
 import { messageOf, Problem } from '../../platform/problem.ts';
 import { MAX_PAYLOAD_BYTES } from './limits.ts';
-import { storedJson } from './payload.ts';
-import { pushMessage } from './push.ts';
+import { pushMessage, storedJson } from './push.ts';
 import { queueStore } from './queue.ts';
 
 const PUSH_TIME_MS = 20 * SECOND;

@@ -25,5 +25,5 @@ export const TOMBSTONE_MS = 30 * DAY;
 /** How many messages one call reads or writes at a time. */
 export const PAGE_SIZE = 50;
 
-/** When very many waits end together, one call makes this many pages ready and leaves the rest. */
+/** When very many waits end together, one call makes this many pages of messages ready. Later calls do the rest. */
 export const MAX_RELEASED_PAGES = 20;

@@ -1,10 +1,18 @@
 import type * as z from 'zod';
 import { isoTime, optionalTime, SECOND } from '../../platform/clock.ts';
 import { parseJson } from '../../platform/json.ts';
-import { messageId } from './message-id.ts';
 import type { messageView } from './message-schema.ts';
 import type { Placement, Status } from './place.ts';
 import type { Queue } from './queue.ts';
+
+const MESSAGE_ID = /^([\w.-]{1,64})~([\w-]{16})$/;
+
+export const messageId = (queueName: string, key: string): string => `${queueName}~${key}`;
+
+/** The name of the queue that a message id belongs to, or undefined if it is no message id. */
+export const queueOfMessageId = (id: string): string | undefined => MESSAGE_ID.exec(id)?.[1];
+
+export const keyOfMessageId = (id: string): string => id.slice(id.indexOf('~') + 1);
 
 /** Traces a message that a consumer pushed back to the outside message that began its chain. */
 export interface Lineage {
@@ -24,10 +32,10 @@ export interface Push {
 }
 
 /** The failed consumer runs that held this message and no other. */
-export interface Failures {
+interface Failures {
   count: number;
   lastError: string;
-  /** The id of the consumer's last run that had acknowledged a message, when the first of these failed. */
+  /** At the first of these failures: the id of the consumer's latest run that had acknowledged a message. */
   ackRunBefore?: string;
 }
 

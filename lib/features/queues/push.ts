@@ -1,22 +1,32 @@
+// A push goes to SQS FIFO, which orders it, and then to the ledger. The FIFO queue's trigger writes
+// it to the ledger if the pusher died between the two.
+import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
 import { sendMessage } from '../../platform/aws/sqs.ts';
 import { isoTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { derivedId, randomId } from '../../platform/ids.ts';
+import { nestsDeeper } from '../../platform/json.ts';
+import { invalid, Problem } from '../../platform/problem.ts';
+import { KB } from '../../platform/sizes.ts';
 import { ledgerOf } from './ledger.ts';
-import { messageId } from './message-id.ts';
-import {
-  endAfter,
-  type Lineage,
-  type Message,
-  type MessageView,
-  type Push,
-  viewOf,
-} from './message.ts';
-import { storedJson } from './payload.ts';
-import type { Queue } from './queue.ts';
+import { MAX_PAYLOAD_BYTES, MAX_PAYLOAD_DEPTH } from './limits.ts';
+import { endAfter, type Lineage, type Message, messageId, type MessageView, type Push, viewOf } from './message.ts';
+import { type Queue, queueStore, wakeConsumer } from './queue.ts';
+
+/** The stored form of a message's payload, or of a value in the store, that arrived as JSON. */
+export function storedJson(field: 'payload' | 'value', value: unknown): string {
+  if (value === undefined) throw invalid(field, 'is required, and must be a JSON value');
+  if (nestsDeeper(value, MAX_PAYLOAD_DEPTH))
+    throw invalid(field, `is nested deeper than the limit of ${MAX_PAYLOAD_DEPTH} levels`);
+  const text = JSON.stringify(value);
+  const bytes = Buffer.byteLength(text);
+  if (bytes <= MAX_PAYLOAD_BYTES) return text;
+  const cause = `is ${Math.ceil(bytes / KB)} KB as JSON, over the ${field} size limit of ${MAX_PAYLOAD_BYTES / KB} KB`;
+  throw new Problem(413, cause, field);
+}
 
 /** The body of a message on the FIFO queue. */
-export interface PushRecord {
+interface PushRecord {
   queue: Pick<Queue, 'name' | 'id'>;
   push: Push;
 }
@@ -24,13 +34,13 @@ export interface PushRecord {
 export interface PushRequest {
   payload?: unknown;
   priority?: number;
-  /** The push is a repeat if the queue has seen this before. */
+  /** A push with a key that the queue has already seen adds nothing. */
   idempotencyKey?: string;
   delaySeconds?: number;
   lineage?: Lineage;
 }
 
-export interface PreparedPush {
+interface PreparedPush {
   /** The message as it will be, or the one that an earlier push with the same key added. */
   message: MessageView;
   /** Adds the message. Absent if the push is a repeat. */
@@ -93,4 +103,39 @@ export async function pushMessage(
 ): Promise<{ message: MessageView; repeat: boolean }> {
   const { message, send } = await preparePush(host, queue, request);
   return send ? { message: await send(), repeat: false } : { message, repeat: true };
+}
+
+/** All of the records must belong to one queue. */
+async function storePushes(host: Host, records: SQSRecord[]): Promise<void> {
+  const pushes = records.map(({ body, attributes }) => ({
+    ...(JSON.parse(body) as PushRecord),
+    sequence: attributes.SequenceNumber as string,
+  }));
+  const { name, id } = (pushes[0] as PushRecord).queue;
+  const queue = await queueStore(host).find(name);
+  if (queue?.id !== id) return;
+
+  // Read first: nearly all are already in the ledger, and a read costs less than a failed write.
+  const ledger = ledgerOf(host, id);
+  const known = await ledger.find(pushes.map(({ push }) => push.key));
+  for (const { push, sequence } of pushes) {
+    if (!known.has(push.key)) await ledger.add(push, sequence);
+  }
+  await wakeConsumer(host, queue);
+}
+
+/** The FIFO queue's trigger. It stores any push whose sender crashed, and wakes consumers. */
+export async function admitPushes(host: Host, { Records }: SQSEvent): Promise<SQSBatchResponse> {
+  const groups = Map.groupBy(Records, ({ attributes }) => attributes.MessageGroupId);
+  const failures = [...groups.values()].map(async (records) => {
+    try {
+      await storePushes(host, records);
+      return [];
+    } catch (error) {
+      // Have SQS send the whole message group again, so that its order is kept.
+      host.log.error('Pushes could not be stored, so SQS will send them again', { error });
+      return records.map(({ messageId }) => ({ itemIdentifier: messageId }));
+    }
+  });
+  return { batchItemFailures: (await Promise.all(failures)).flat() };
 }

@@ -4,8 +4,7 @@ import { MINUTE } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { CONCURRENT_CHANGE, conflict, notFound, type Problem } from '../../platform/problem.ts';
 import { ledgerOf } from './ledger.ts';
-import { keyOfMessageId } from './message-id.ts';
-import { endAfter, type Lineage, type Message, statusAt } from './message.ts';
+import { endAfter, keyOfMessageId, type Lineage, type Message, statusAt } from './message.ts';
 import type { Status } from './place.ts';
 import { type Queue, wakeConsumer } from './queue.ts';
 

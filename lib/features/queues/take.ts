@@ -24,8 +24,9 @@ export interface Take {
   /** Without a lease, a pulled message is held until it is settled. */
   leaseSeconds?: number;
   /**
-   * Which of the messages that wait for the consumer's retry are offered. `last` offers the due
-   * ones only if no other is ready. By default all are: only the consumer has to wait.
+   * Whether to offer messages that the consumer failed on and is waiting to retry: `all` of them (the
+   * default, since only the consumer has to wait), those that are `due`, or the due ones `last`,
+   * when no other message is ready.
    */
   retries?: 'all' | 'due' | 'last';
   /** Cuts the messages that would be taken down to the first few. */

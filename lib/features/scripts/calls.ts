@@ -1,16 +1,42 @@
+// Answers a script's calls: it counts them, and passes each to the handler of its global.
+import * as z from 'zod';
 import type { Host } from '../../platform/host.ts';
 import { idAt } from '../../platform/json.ts';
-import { Problem } from '../../platform/problem.ts';
+import { invalid, Problem } from '../../platform/problem.ts';
+import { parseArguments } from './arguments.ts';
 import { connectionCalls } from './connection-calls.ts';
-import { callJira } from './jira-calls.ts';
-import { CALL_LIMITS } from './limits.ts';
+import { callJira, runSite } from './jira-calls.ts';
+import { CALL_LIMITS, MAX_STORE_TTL_SECONDS } from './limits.ts';
 import { hasLongInteger, withLongNumbersAsText } from './numbers.ts';
 import { type QueueCaller, queueCalls } from './queue-calls.ts';
-import { runSite } from './run-site.ts';
 import type { Calls } from './sandbox.ts';
-import { sharedStore } from './shared-store.ts';
+import { sharedStore, type Store, storeKey as key } from './shared-store.ts';
 import type { Runnable } from './store.ts';
-import { callStore } from './store-calls.ts';
+
+const setOptions = z
+  .strictObject({ ttlSeconds: z.number().positive().max(MAX_STORE_TTL_SECONDS).optional() })
+  .prefault({});
+const by = z.int('must be a whole number').default(1);
+
+/** The `store` global. */
+async function callStore(store: Store, method: string, args: unknown[]): Promise<unknown> {
+  switch (method) {
+    case 'get':
+      return store.get(parseArguments({ key }, args).key);
+    case 'set': {
+      const given = parseArguments({ key, value: z.unknown(), options: setOptions }, args);
+      return store.set(given.key, given.value, given.options.ttlSeconds);
+    }
+    case 'increment': {
+      const given = parseArguments({ key, by }, args);
+      return store.increment(given.key, given.by);
+    }
+    case 'delete':
+      return store.delete(parseArguments({ key }, args).key);
+    default:
+      throw invalid('store', `has no method ${method}`);
+  }
+}
 
 type Kind = keyof typeof CALL_LIMITS;
 

@@ -1,3 +1,5 @@
+// A script's requests to its connections, which never leave the connection's base URL or show its secrets.
+import { unescape } from 'node:querystring';
 import * as z from 'zod';
 import { SECOND } from '../../platform/clock.ts';
 import type { Exchange, Reply } from '../../platform/exchange.ts';
@@ -8,22 +10,47 @@ import { parseJsonOr, wellFormed } from '../../platform/json.ts';
 import { invalid, Problem } from '../../platform/problem.ts';
 import { MB } from '../../platform/sizes.ts';
 import { headersToSend } from '../../webhooks/headers.ts';
-import {
-  maskSecrets,
-  maskText,
-  PUBLIC_HEADER,
-  secretsInHeaders,
-} from '../../webhooks/redaction.ts';
+import { maskSecrets, maskText, PUBLIC_HEADER, secretsInHeaders } from '../../webhooks/redaction.ts';
 import { httpMethod, parseArguments } from './arguments.ts';
-import { connectionUrl } from './connection-url.ts';
-import {
-  type ConnectionCredentials,
-  connectionStore,
-  loadCredentials,
-  requestHeaders,
-  UNREADABLE_CREDENTIALS,
-} from './connection.ts';
+import { type ConnectionCredentials, connectionStore, loadCredentials, requestHeaders, UNREADABLE_CREDENTIALS } from './connection.ts';
 import { MAX_REPLY_BYTES, REQUEST_TIMEOUT_SECONDS } from './limits.ts';
+
+/** A chain of proxies may decode a path once each. */
+const MAX_DECODINGS = 4;
+
+/** The path as the most lenient server would read it, or undefined if it is encoded too deeply. */
+function fullyDecoded(path: string): string | undefined {
+  let text = path;
+  for (let round = 0; round < MAX_DECODINGS; round++) {
+    const next = unescape(text).normalize('NFKC');
+    if (next === text) return text;
+    text = next;
+  }
+  return undefined;
+}
+
+/** Tomcat reads `..;x` as `..`, and Windows drops the spaces after it. */
+const DOT_SEGMENT = /(^|[/\\])\s*\.[.\s]*([/\\;?#]|$)/;
+/** Control characters, bytes that are not UTF-8, and the `%u002e` that IIS decodes. */
+const AMBIGUOUS = /[\p{Cc}\ufffd]|%u[\da-f]{4}/iu;
+
+/** Appends a script's path to a connection's base URL, unless a server could read it as leaving that URL. */
+function connectionUrl(baseUrl: string, path: string): string {
+  if (/^([a-z][a-z\d+.-]*:)?[/\\]{2}/i.test(path))
+    throw invalid(
+      'path',
+      "must be a path such as /cases, which is added to the connection's baseUrl",
+    );
+  const [route = ''] = path.split(/[?#]/, 1);
+  const decoded = fullyDecoded(route);
+  if (decoded === undefined || DOT_SEGMENT.test(decoded) || AMBIGUOUS.test(decoded))
+    throw invalid(
+      'path',
+      "must stay under the connection's baseUrl: no dot segments, control characters or bad encoding",
+    );
+  if (route === '') return new URL(baseUrl + path).href;
+  return new URL(`${baseUrl.replace(/\/+$/, '')}/${path.replace(/^\//, '')}`).href;
+}
 
 const requestArguments = {
   connection: z.string("must be a connection's name"),

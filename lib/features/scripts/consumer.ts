@@ -40,7 +40,7 @@ async function runOnce(
   host: Host,
   queue: Queue,
   state: ConsumerState,
-  isFresh: boolean,
+  wasSaved: boolean,
 ): Promise<ConsumerState> {
   const { failing, lastAckRun } = state;
   const runId = randomId(host);
@@ -51,7 +51,7 @@ async function runOnce(
     runId,
     trigger: 'consumer',
     event: { queue: queue.name },
-    consuming: { queueId: queue.id, lastAckRun, retries: isFresh ? 'all' : usualRetries },
+    consuming: { queueId: queue.id, lastAckRun, retries: wasSaved ? 'all' : usualRetries },
   });
   const couldNotRun = outcome.kind === 'unavailable';
   if (couldNotRun)
@@ -77,20 +77,20 @@ async function runOnce(
 export const consumerJob: Job<ConsumerState> = async (host, job) => {
   const startedAt = host.clock.now();
   let state = job.state;
-  for (let first = true; ; first = false) {
+  for (let justWoken = true; ; justWoken = false) {
     const queue = await queueStore(host).find(job.subject);
     if (!queue?.consumer || queue.stoppedReason) return {};
     const { revision } = queue;
-    const isFresh = state?.revision !== revision;
-    if (!state || isFresh) state = { ...state, revision, pace: NO_BACKOFF };
+    const wasSaved = state?.revision !== revision;
+    if (!state || wasSaved) state = { ...state, revision, pace: NO_BACKOFF };
 
-    const readyAt = await nextReadyAt(host, queue, { skipRetryWaits: isFresh });
+    const readyAt = await nextReadyAt(host, queue, { skipRetryWaits: wasSaved });
     if (readyAt === undefined) return {};
     const now = host.clock.now();
     const { notBefore = 0, wakeable } = state.pace;
-    const nextAt = Math.max(now, readyAt, first && wakeable ? 0 : notBefore);
+    const nextAt = Math.max(now, readyAt, justWoken && wakeable ? 0 : notBefore);
     if (nextAt > now || now - startedAt > MAX_JOB_MS) return { nextAt, state };
     if (!(await job.checkpoint(state))) return {};
-    state = await runOnce(host, queue, state, isFresh);
+    state = await runOnce(host, queue, state, wasSaved);
   }
 };

@@ -1,18 +1,11 @@
 // Runs a script in QuickJS. This code runs in the script's worker thread.
 import variant from '@jitl/quickjs-singlefile-mjs-release-sync';
-import {
-  newQuickJSWASMModuleFromVariant,
-  newVariant,
-  type QuickJSContext,
-  type QuickJSHandle,
-  Scope,
-} from 'quickjs-emscripten-core';
+import { newQuickJSWASMModuleFromVariant, newVariant, type QuickJSContext, type QuickJSHandle, Scope } from 'quickjs-emscripten-core';
 import { messageOf } from '../../platform/problem.ts';
 import { KB, MB } from '../../platform/sizes.ts';
-import { MEMORY_LIMIT_BYTES, OVER_MEMORY_LIMIT } from './limits.ts';
+import { MAX_LOG_BYTES, MEMORY_LIMIT_BYTES, OVER_MEMORY_LIMIT } from './limits.ts';
 import { installLocales } from './locale.ts';
-import { type Outcome, prelude } from './prelude.ts';
-import { watchPromises } from './promises.ts';
+import { type Outcome, prelude, watchPromises } from './prelude.ts';
 import { type Ending, failure, type Program } from './protocol.ts';
 import { compile } from './source.ts';
 
@@ -31,9 +24,9 @@ const PRELUDE = `(${prelude.toString()}).bind(undefined, {
 })`;
 
 /** Blocks until it has the answer. */
-export type Send = (method: string, args: string) => string;
+type Send = (method: string, args: string) => string;
 
-export type Engine = (program: Program) => { ending: Ending; reusable: boolean };
+type Engine = (program: Program) => { ending: Ending; reusable: boolean };
 
 /** QuickJS's own memory limit does not hold in WebAssembly; a cap on the memory does. */
 class CappedMemory extends WebAssembly.Memory {
@@ -107,5 +100,25 @@ export async function loadEngine(send: Send): Promise<Engine> {
       const stack = (error as { cause?: { stack?: string } }).cause?.stack;
       return { ending: endingOf({ message: messageOf(error), stack }), reusable: false };
     }
+  };
+}
+
+const OVER_LOG_LIMIT = `Error: the log size limit of ${MAX_LOG_BYTES / KB} KB was reached, and later output is dropped`;
+
+/** JSON takes at most six bytes for a character. */
+const WIDEST_CHARACTER_BYTES = 6;
+
+const storedBytes = (text: string): number => Buffer.byteLength(JSON.stringify(text)) + 1;
+
+/** One run's log. A full log does not fail the run, which may be halfway through its messages. */
+export function boundedLog(write: (text: string) => void): (text: string) => void {
+  let bytesLeft = MAX_LOG_BYTES;
+  return (text) => {
+    if (bytesLeft < 0) return;
+    const start = text.slice(0, bytesLeft / WIDEST_CHARACTER_BYTES).toWellFormed();
+    bytesLeft -= storedBytes(text.slice(0, MAX_LOG_BYTES));
+    if (bytesLeft >= 0) return write(text);
+    if (start) write(start);
+    write(OVER_LOG_LIMIT);
   };
 }

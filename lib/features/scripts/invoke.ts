@@ -14,7 +14,7 @@ import type { Runnable } from './store.ts';
 export interface RunRequest {
   /** A saved script's name, or source that was not saved. */
   script: string | Runnable;
-  /** A webhook's retry gives the same one, and its equal pushes are then not made again. */
+  /** A webhook's retry has the same id, so that a push which an earlier try made is not repeated. */
   runId: string;
   trigger: Trigger;
   /** A delivery's body. `issue` and `issueKey` come from it. */

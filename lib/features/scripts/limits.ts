@@ -14,7 +14,7 @@ export const MAX_CALL_BYTES = 16 * MB;
 
 /** The pushes of a batch's run. They are made after the run, in the time that the function has left. */
 export const MAX_HELD_PUSHES = 1000;
-/** Those pushes, with the values that the run sets in the store. */
+/** The size of a batch's held pushes and held store values together. */
 export const MAX_HELD_BYTES = 16 * MB;
 
 /** For a request to a connection. It leaves a script the time to deal with a service that hangs. */

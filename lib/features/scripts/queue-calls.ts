@@ -2,9 +2,8 @@ import * as z from 'zod';
 import type { Host } from '../../platform/host.ts';
 import { derivedId } from '../../platform/ids.ts';
 import { invalid } from '../../platform/problem.ts';
-import { queueAccess, queueArguments } from '../queues/access.ts';
-import { countMessages, statsOf } from '../queues/browse.ts';
-import { type IssueArgument, issueArgument } from '../queues/context.ts';
+import { issueArgument, type IssueArgument, queueAccess, queueArguments } from '../queues/access.ts';
+import { countMessages, loadStats } from '../queues/browse.ts';
 import { endAfter, type MessageView } from '../queues/message.ts';
 import { pushMessage } from '../queues/push.ts';
 import type { Queue } from '../queues/queue.ts';
@@ -15,7 +14,7 @@ import type { ConsumerRun } from './consumer-run.ts';
 import type { HeldWrites } from './held-writes.ts';
 import { MAX_CALL_BYTES } from './limits.ts';
 import { type Pulls, runLeaseSeconds } from './pulls.ts';
-import type { RunSite } from './run-site.ts';
+import type { RunSite } from './jira-calls.ts';
 
 const { count, priority, idempotencyKey, delaySeconds, reason } = queueArguments;
 const name = z.string("must be a queue's name");
@@ -140,7 +139,7 @@ export function queueCalls(
         return settle(verb, given, given.options);
       }
       case 'stats':
-        return statsOf(host, await find(parseArguments({ name, ...withIssue }, args)));
+        return loadStats(host, await find(parseArguments({ name, ...withIssue }, args)));
       case 'size':
         return countMessages(host, await find(parseArguments({ name, ...withIssue }, args)));
       default:

@@ -1,17 +1,51 @@
+// One run in the script function: wait for a turn, run the script, and record what happened.
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
+import { alongside, type Clock, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { derivedId } from '../../platform/ids.ts';
 import { scriptCalls } from './calls.ts';
 import { ConsumerRun } from './consumer-run.ts';
 import { heldWrites } from './held-writes.ts';
 import type { RunInvocation, RunOutcome } from './invoke.ts';
-import { MAX_CONCURRENT_RUNS } from './limits.ts';
+import { MAX_CONCURRENT_RUNS, MAX_WAIT_FOR_TURN_SECONDS } from './limits.ts';
 import { keepPulls, type Pulls, returnPulls } from './pulls.ts';
 import { saveRun } from './runs.ts';
 import type { Sandbox } from './sandbox.ts';
 import { type Runnable, type Script, scriptStore } from './store.ts';
-import { takeTurns } from './turns.ts';
+
+/** Resolves to undefined if the run waited too long for a free slot. */
+type Turns = <T>(script: string, run: () => Promise<T>) => Promise<T | undefined>;
+
+/**
+ * Limits each script's concurrent runs, so that one script cannot use all the memory or delay the
+ * others.
+ */
+export function takeTurns(clock: Clock): Turns {
+  /** Each script's runs in order of arrival. The first few are running, and the rest wait. */
+  const runsByScript = new Map<string, (() => void)[]>();
+
+  return async (script, run) => {
+    const runs = runsByScript.get(script) ?? [];
+    runsByScript.set(script, runs);
+    const { promise: turn, resolve } = Promise.withResolvers<boolean>();
+    const admit = (): void => resolve(true);
+    const waited = (): Promise<boolean> =>
+      alongside(
+        () => turn,
+        (ended) =>
+          clock.sleep(MAX_WAIT_FOR_TURN_SECONDS * SECOND, ended).then(() => resolve(false)),
+      );
+    try {
+      const hasTurn = runs.push(admit) <= MAX_CONCURRENT_RUNS || (await waited());
+      return hasTurn ? await run() : undefined;
+    } finally {
+      runs.splice(runs.indexOf(admit), 1);
+      runs[MAX_CONCURRENT_RUNS - 1]?.();
+      if (runs.length === 0) runsByScript.delete(script);
+    }
+  };
+}
 
 async function eventText({ event, packedEvent }: RunInvocation): Promise<string | undefined> {
   if (!packedEvent) return JSON.stringify(event);

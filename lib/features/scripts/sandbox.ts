@@ -1,15 +1,37 @@
+// Runs each script in a worker thread, and answers its calls. The thread's side is in `engine.ts`.
+import { MessageChannel, Worker } from 'node:worker_threads';
 import { alongside, type Clock, SECOND } from '../../platform/clock.ts';
 import { MB } from '../../platform/sizes.ts';
-import {
-  MAX_CALL_BYTES,
-  MAX_CONCURRENT_RUNS,
-  MAX_RESULT_BYTES,
-  OVER_TIME_LIMIT,
-  SCRIPT_TIME_LIMIT_SECONDS,
-} from './limits.ts';
-import { type Answer, type Ending, failure, type FromWorker, type Program } from './protocol.ts';
+import { MAX_CALL_BYTES, MAX_CONCURRENT_RUNS, MAX_RESULT_BYTES, OVER_TIME_LIMIT, SCRIPT_TIME_LIMIT_SECONDS } from './limits.ts';
+import { type Answer, type Ending, failure, type FromWorker, type Program, type WorkerData } from './protocol.ts';
 import type { ScriptRun } from './runs.ts';
-import { startThread, type Thread } from './thread.ts';
+
+interface Thread {
+  worker: Worker;
+  /** Unblocks the script's call. */
+  answer(answer: Answer): void;
+}
+
+function startThread(entry: URL): Thread {
+  const answered = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT));
+  const { port1: answers, port2 } = new MessageChannel();
+  const worker = new Worker(entry, {
+    workerData: { answered, answers: port2 } satisfies WorkerData,
+    transferList: [port2],
+    env: {},
+    execArgv: [],
+    // Deep enough that QuickJS's own stack limit, which a script can catch, is met first.
+    resourceLimits: { stackSizeMb: 64 },
+  });
+  return {
+    worker,
+    answer(answer) {
+      answers.postMessage(JSON.stringify(answer));
+      Atomics.store(answered, 0, 1);
+      Atomics.notify(answered, 0);
+    },
+  };
+}
 
 /** Answers a script's call. It never rejects. */
 export type Calls = (method: string, args: unknown[]) => Promise<Answer>;

@@ -9,7 +9,7 @@ import { randomFraction, randomId } from '../../platform/ids.ts';
 import { parseJson } from '../../platform/json.ts';
 import { CONCURRENT_CHANGE, conflict, invalid } from '../../platform/problem.ts';
 import { endAfter } from '../queues/message.ts';
-import { storedJson } from '../queues/payload.ts';
+import { storedJson } from '../queues/push.ts';
 import { MAX_STORE_KEY_BYTES } from './limits.ts';
 
 const PARTITION = 'store';
