@@ -6,8 +6,7 @@ import type {
 import type { Host } from '../lib/platform/host.ts';
 import { type Handler, onLambda } from '../lib/platform/lambda.ts';
 import { asProblem, PROBLEM_TYPE, problemBody } from '../lib/platform/problem.ts';
-import { receive } from '../lib/features/ingest/receive.ts';
-import { noteTooLarge } from '../lib/features/ingest/refusals.ts';
+import { reportTooLarge, receive } from '../lib/features/ingest/receive.ts';
 
 function requestHandler(
   host: Host,
@@ -40,7 +39,7 @@ export function create(
   host: Host,
 ): Handler<APIGatewayProxyEventV2 | CloudWatchLogsEvent, APIGatewayProxyStructuredResultV2 | void> {
   const answer = requestHandler(host);
-  return (event) => ('awslogs' in event ? noteTooLarge(host, event) : answer(event));
+  return (event) => ('awslogs' in event ? reportTooLarge(host, event) : answer(event));
 }
 
 export const handler = onLambda(create);

@@ -1,26 +1,25 @@
 // The sweep cannot report that it has stopped, so it leaves its time for others to check.
 import { type Key, type Table, table } from '../platform/aws/table.ts';
 import { MINUTE } from '../platform/clock.ts';
-import { type Host, perHost } from '../platform/host.ts';
+import type { Host } from '../platform/host.ts';
+import { throttle } from '../platform/throttle.ts';
 import { signal } from './watch.ts';
 
 const KEY = { pk: 'last-sweep', sk: '-' };
-const WRITE_EVERY_MS = 5 * MINUTE;
 const STOPPED_AFTER_MS = 10 * MINUTE;
 
 const store = (host: Host): Table<Key & { at: number }> => table(host, 'config');
-const lastWriteOf = perHost(() => ({ at: -Infinity }));
+const throttled = throttle({ everyMs: 5 * MINUTE });
 
-export async function noteSweepDone(host: Host): Promise<void> {
-  const at = host.clock.now();
-  if (at - lastWriteOf(host).at < WRITE_EVERY_MS) return;
-  await store(host).put({ ...KEY, at });
-  lastWriteOf(host).at = at;
+export async function recordSweepDone(host: Host): Promise<void> {
+  await throttled(host, 'write', async () => {
+    await store(host).put({ ...KEY, at: host.clock.now() });
+  });
 }
 
 /**
- * About when the sweep last succeeded, if that is too long ago. One that has never succeeded is
- * counted from when the oldest webhook was made.
+ * If the sweep has stopped: when it last succeeded, to within five minutes. If it has never
+ * succeeded, that is when the oldest webhook was made.
  */
 export async function loadSweepStoppedAt(
   host: Host,
@@ -31,15 +30,13 @@ export async function loadSweepStoppedAt(
   return host.clock.now() - at > STOPPED_AFTER_MS ? at : undefined;
 }
 
-const lastCheckOf = perHost(() => ({ at: -Infinity }));
-
 /** For a function that runs whenever there is traffic. It reads at most once in five minutes. */
 export async function checkOnSweep(host: Host, webhooks: { createdAt: number }[]): Promise<void> {
-  if (host.clock.now() - lastCheckOf(host).at < WRITE_EVERY_MS) return;
-  lastCheckOf(host).at = host.clock.now();
-  try {
-    if (await loadSweepStoppedAt(host, webhooks)) await signal(host, 'sweep', '-');
-  } catch (error) {
-    host.log.warn('Could not check on the sweep', { error });
-  }
+  await throttled(host, 'check', async () => {
+    try {
+      if (await loadSweepStoppedAt(host, webhooks)) await signal(host, 'sweep', '-');
+    } catch (error) {
+      host.log.warn('Could not check on the sweep', { error });
+    }
+  });
 }

@@ -4,7 +4,7 @@ import type { Host } from '../platform/host.ts';
 import { arm } from './arm.ts';
 import { runsAt } from './bursts.ts';
 import { release } from './claim.ts';
-import { noteSweepDone } from './last-sweep.ts';
+import { recordSweepDone } from './last-sweep.ts';
 import { deadlineOf, type DueRow, dueTable, kindOf, type RowKey } from './row.ts';
 import { wake } from './wake.ts';
 
@@ -53,6 +53,6 @@ export async function sweep(host: Host, standing: RowKey[]): Promise<Swept> {
     for (const pk of siblings.keys()) missing.delete(pk);
   }
   await eachOf(missing.values(), 16, (key) => wake(host, key));
-  await noteSweepDone(host);
+  await recordSweepDone(host);
   return swept;
 }

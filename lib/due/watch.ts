@@ -3,13 +3,15 @@
 // is spent on monitoring while all is well.
 import { MINUTE, SECOND } from '../platform/clock.ts';
 import { type Host, perHost } from '../platform/host.ts';
+import { memoized } from '../platform/memoized.ts';
+import { throttle } from '../platform/throttle.ts';
 import { type DueRow, dueTable, rowKey, subjectOf } from './row.ts';
 import { bringForward } from './wake.ts';
 
-/** The job reads the state of these, so a signal only says that it should look. */
+/** Topics whose state is stored elsewhere. A signal only tells the job to look at that state. */
 type Inspected = 'webhook' | 'queue' | 'sweep' | 'take-back';
 
-/** Nothing but the signals records these. */
+/** Topics of which the signals are the only record. */
 export type Signalled =
   'failing-job' | 'overdue' | 'jira-refused' | 'bad-signature' | 'bad-body' | 'too-large';
 
@@ -30,17 +32,13 @@ export type Watch = DueRow & Signals;
 export const LINGER_MS = MINUTE;
 
 const FIRST_LOOK_MS = 5 * SECOND;
-const QUOTA_PERIOD_MS = LINGER_MS / 2;
-const WRITES_PER_PERIOD = 3;
+/** Well within `LINGER_MS`, so that the watch is still running when a signal is held back. */
+const throttleSignals = throttle({ everyMs: 10 * SECOND, burst: 3 });
 
-interface Quota {
-  since: number;
-  writes: number;
-  heldBack: number;
-  lastWrite?: Promise<void>;
-}
-
-const quotasOf = perHost(() => new Map<string, Quota>());
+/** By subject: the signals that have not been written yet, and the latest write. */
+const recentSignalsOf = perHost(() =>
+  memoized((_subject: string) => ({ unwritten: 0, lastWrite: Promise.resolve() })),
+);
 
 export function topicOf({ pk }: DueRow): { topic: Topic; id: string } {
   const [topic, ...id] = subjectOf(pk).split(' ');
@@ -76,18 +74,14 @@ async function writeSignal(
  */
 export function signal(host: Host, topic: Topic, id: string, detail = ''): Promise<void> {
   const subject = `${topic} ${id}`;
-  const now = host.clock.now();
-  const quota = quotasOf(host).get(subject) ?? { since: now, writes: 0, heldBack: 0 };
-  quotasOf(host).set(subject, quota);
-  if (now - quota.since >= QUOTA_PERIOD_MS) Object.assign(quota, { since: now, writes: 0 });
-  quota.heldBack++;
-  if (quota.lastWrite && quota.writes >= WRITES_PER_PERIOD) return quota.lastWrite;
-
-  quota.lastWrite = writeSignal(host, subject, quota.heldBack, detail);
-  quota.lastWrite.catch(() => (quota.lastWrite = undefined));
-  quota.heldBack = 0;
-  quota.writes++;
-  return quota.lastWrite;
+  const recent = recentSignalsOf(host)(subject);
+  recent.unwritten++;
+  const write = throttleSignals(host, subject, () =>
+    writeSignal(host, subject, recent.unwritten, detail),
+  );
+  if (write) Object.assign(recent, { unwritten: 0, lastWrite: write });
+  // A signal that is held back still waits for the write that stands in for it.
+  return recent.lastWrite;
 }
 
 /** For a caller whose own outcome must not depend on the signal. */

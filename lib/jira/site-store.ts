@@ -1,5 +1,5 @@
 import type { Sealed } from '../platform/aws/seal.ts';
-import { inPartition, IS_NEW, type Key, type Table, table } from '../platform/aws/table.ts';
+import { ifUnchanged, inPartition, type Key, type Table, table } from '../platform/aws/table.ts';
 import type { Host } from '../platform/host.ts';
 import { randomId } from '../platform/ids.ts';
 import { DEFAULT_SITE, ORIGINAL_SITE, type Site } from './site.ts';
@@ -51,13 +51,10 @@ export async function loadSites(host: Host): Promise<Map<string, SiteRecord>> {
 
 /** Returns false if the stored site no longer has the record's `revision`. */
 export function saveSite(host: Host, record: SiteRecord): Promise<boolean> {
-  const [seen, revision] = [record.revision, randomId(host)];
+  const revision = randomId(host);
   return records(host).put(
     { ...record, ...keyOf(record.site), revision },
-    {
-      condition: `${seen ? '#revision = :seen' : IS_NEW} OR #revision = :revision`,
-      values: { seen, revision },
-    },
+    ifUnchanged('revision', record.revision, revision),
   );
 }
 

@@ -45,11 +45,14 @@ test('a run that succeeds leaves a message for a later run to settle', async () 
   expect(await rig.run(`queue.ack('${message.id}')`)).toMatchObject({ ok: true });
 });
 
-test.each([10, 600])("a run that succeeds holds it for the queue's lease of %d s", async (seconds) => {
-  const queue = await queueOf([1], { leaseSeconds: seconds });
-  await rig.run(`queue.pull('${queue}')`);
-  rig.time.now += seconds * 1000 - 1;
-  expect(await rig.payloads(queue)).toEqual([]);
-  rig.time.now += 1;
-  expect(await rig.payloads(queue)).toEqual([1]);
-});
+test.each([10, 600])(
+  "a run that succeeds holds it for the queue's lease of %d s",
+  async (seconds) => {
+    const queue = await queueOf([1], { leaseSeconds: seconds });
+    await rig.run(`queue.pull('${queue}')`);
+    rig.time.now += seconds * 1000 - 1;
+    expect(await rig.payloads(queue)).toEqual([]);
+    rig.time.now += 1;
+    expect(await rig.payloads(queue)).toEqual([1]);
+  },
+);

@@ -2,8 +2,9 @@ import * as z from 'zod';
 import { ttlAt } from '../../platform/aws/items.ts';
 import { type Key, type Table, table } from '../../platform/aws/table.ts';
 import { DAY, isoTime, MINUTE, sortableTime } from '../../platform/clock.ts';
-import { type Host, perHost } from '../../platform/host.ts';
+import type { Host } from '../../platform/host.ts';
 import { randomId } from '../../platform/ids.ts';
+import { throttle } from '../../platform/throttle.ts';
 import { loadConfig } from '../../webhooks/config.ts';
 import { type AuditRecord, describe, objectOf } from './audit-wording.ts';
 import type { Caller } from './caller.ts';
@@ -58,25 +59,17 @@ export async function audit(host: Host, record: Omit<AuditRecord, 'at'>): Promis
     .catch((error: unknown) => host.log.error('Could not store an audit entry', { error }));
 }
 
-const recentRefusals = perHost(() => ({ since: -Infinity, counts: new Map<string, number>() }));
-
-/** Per actor and instance. A program that retries in a loop would otherwise bury the trail. */
-const REFUSALS_PER_MINUTE = 20;
+/** Twenty a minute for each actor. A program that retries in a loop would otherwise bury the trail. */
+const throttleRefusals = throttle({ everyMs: MINUTE / 20, burst: 20 });
 
 /** Past the limit, a refusal goes only to the function's log. */
 export async function auditRefusal(
   host: Host,
   record: Omit<AuditRecord, 'at' | 'fields'> & { refusal: string },
 ): Promise<void> {
-  const recent = recentRefusals(host);
-  if (host.clock.now() - recent.since >= MINUTE) {
-    recent.since = host.clock.now();
-    recent.counts.clear();
-  }
   const actor = JSON.stringify([record.token, record.person]);
-  const count = (recent.counts.get(actor) ?? 0) + 1;
-  recent.counts.set(actor, count);
-  if (count <= REFUSALS_PER_MINUTE) await audit(host, { ...record, fields: [] });
+  const stored = throttleRefusals(host, actor, () => audit(host, { ...record, fields: [] }));
+  if (stored) await stored;
   else host.log.info('Audit', { audit: record });
 }
 

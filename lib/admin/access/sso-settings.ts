@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { seal, type Sealed, tryUnseal, unseal } from '../../platform/aws/seal.ts';
-import { IS_NEW, type Key, type Table, table } from '../../platform/aws/table.ts';
+import { ifUnchanged, type Key, table, type Table } from '../../platform/aws/table.ts';
 import type { Host } from '../../platform/host.ts';
 import { randomId } from '../../platform/ids.ts';
 import { CONCURRENT_CHANGE, conflict, invalid } from '../../platform/problem.ts';
@@ -83,10 +83,7 @@ export async function saveSso(host: Host, input: SsoInput, before: Sso | undefin
   if (clientSecret === before?.clientSecret && isDeepStrictEqual(settings, before.settings))
     return before;
   const sso = { settings, clientSecret, revision: randomId(host) };
-  const isUnchanged = {
-    condition: `${before ? '#revision = :seen' : IS_NEW} OR #revision = :mine`,
-    values: { seen: before?.revision, mine: sso.revision },
-  };
+  const isUnchanged = ifUnchanged('revision', before?.revision, sso.revision);
   if (await ssoTable(host).put({ ...KEY, ...sso }, isUnchanged)) return sso;
   throw conflict(CONCURRENT_CHANGE, 'Single sign-on was changed at the same moment. Try again.');
 }

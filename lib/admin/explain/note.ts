@@ -1,7 +1,6 @@
 // What to say when a timeline is empty.
 import type { EventSummary } from '../../events/receipts.ts';
-import { lastRefusalAt } from '../../features/ingest/last-refusal.ts';
-import { lastEventAt } from '../../features/ingest/last-seen.ts';
+import { lastEventAt, loadLastRefusalAt } from '../../features/ingest/last-seen.ts';
 import { findJira } from '../../jira/client.ts';
 import { unlessUnavailable } from '../../jira/errors.ts';
 import { fetchIssues } from '../../jira/fetch-issues.ts';
@@ -42,7 +41,7 @@ const toTheSecond = (at: number): string => isoTime(at).replace(/\.\d+Z$/, 'Z');
 async function describeTraffic(host: Host, site: Site, isNamed: boolean): Promise<string> {
   const [sentAt, refusedAt] = await Promise.all([
     lastEventAt(host, site.site),
-    lastRefusalAt(host, site.site),
+    loadLastRefusalAt(host, site.site),
   ]);
   const jira = isNamed ? `The Jira of the site "${site.site}"` : 'Jira';
   const sent =

@@ -1,6 +1,11 @@
 import * as z from 'zod';
 import { REPLY_BUDGET_BYTES } from '../../platform/aws/admin-budget.ts';
-import { issueArgument, queueAccess, type QueueAccess, queueArguments } from '../../features/queues/access.ts';
+import {
+  issueArgument,
+  queueAccess,
+  type QueueAccess,
+  queueArguments,
+} from '../../features/queues/access.ts';
 import {
   browseMessages,
   purgeMessages,

@@ -1,21 +1,24 @@
+// The edge of ingest: it checks a request from Jira, and reports each one that is refused.
+import { gunzipSync } from 'node:zlib';
+import type { CloudWatchLogsDecodedData, CloudWatchLogsEvent } from 'aws-lambda';
 import { checkOnSweep } from '../../due/last-sweep.ts';
-import { trySignal } from '../../due/watch.ts';
-import { senderAmong } from '../../jira/identity.ts';
-import type { SiteRecord } from '../../jira/site-store.ts';
-import { parseObject } from '../../platform/parse-body.ts';
+import { signal, trySignal } from '../../due/watch.ts';
 import type { Body } from '../../jira/events/body.ts';
 import { typeNamed } from '../../jira/events/catalogue.ts';
 import { hubSignature, sameSecret } from '../../jira/events/signature.ts';
+import { senderAmong } from '../../jira/identity.ts';
+import type { SiteRecord } from '../../jira/site-store.ts';
+import { DEFAULT_SITE } from '../../jira/site.ts';
 import { allOf } from '../../platform/batches.ts';
 import type { Host } from '../../platform/host.ts';
 import { derivedId } from '../../platform/ids.ts';
 import { idAt } from '../../platform/json.ts';
+import { parseObject } from '../../platform/parse-body.ts';
 import { Problem } from '../../platform/problem.ts';
 import { loadConfig } from '../../webhooks/config.ts';
 import { requireSite } from '../../webhooks/sites.ts';
 import { ingest, type Ingested } from './ingest.ts';
-import { noteSignatureRefused } from './last-refusal.ts';
-import { noteEventSeen } from './last-seen.ts';
+import { recordEventSeen, recordSignatureRefused } from './last-seen.ts';
 import { siteAccepts } from './site-secrets.ts';
 
 async function checkSignature(
@@ -28,7 +31,7 @@ async function checkSignature(
   const matches = (secret: string): boolean => sameSecret(hubSignature(secret, bytes), given ?? '');
   if (given && (await siteAccepts(host, site, matches))) return;
   await trySignal(host, 'bad-signature', site.site);
-  await noteSignatureRefused(host, site.site);
+  await recordSignatureRefused(host, site.site);
   throw new Problem(
     401,
     given
@@ -47,9 +50,9 @@ async function readBody(host: Host, site: SiteRecord, bytes: Uint8Array): Promis
   }
 }
 
-async function noteTraffic(host: Host, site: SiteRecord): Promise<void> {
+async function recordTraffic(host: Host, site: SiteRecord): Promise<void> {
   const { webhooks } = await loadConfig(host);
-  await Promise.all([noteEventSeen(host, site), checkOnSweep(host, webhooks)]);
+  await Promise.all([recordEventSeen(host, site), checkOnSweep(host, webhooks)]);
 }
 
 /** Takes in a body whose sender has proved that it may post to the site. */
@@ -70,7 +73,7 @@ export async function ingestFromJira(
     return { outcome: 'ignored', reason };
   }
   const ingested = ingest(host, body, identity, site.site);
-  await allOf<unknown>([ingested, noteTraffic(host, site)]);
+  await allOf<unknown>([ingested, recordTraffic(host, site)]);
   return ingested;
 }
 
@@ -85,4 +88,20 @@ export async function receive(
   await checkSignature(host, site, bytes, headers['x-hub-signature']);
   const identity = headers['x-atlassian-webhook-identifier'] || derivedId(bytes);
   return ingestFromJira(host, site, await readBody(host, site, bytes), identity);
+}
+
+/**
+ * API Gateway refuses a body that is too large before any function sees it. So the ingest function is
+ * sent the access log's lines for those requests, and reports them here.
+ */
+export async function reportTooLarge(host: Host, { awslogs }: CloudWatchLogsEvent): Promise<void> {
+  const text = gunzipSync(Buffer.from(awslogs.data, 'base64')).toString();
+  const { messageType, logEvents } = JSON.parse(text) as CloudWatchLogsDecodedData;
+  if (messageType !== 'DATA_MESSAGE') return;
+  const { sites } = await loadConfig(host);
+  for (const { message } of logEvents) {
+    const match = /^\d+ \/jira\/(?:events|automation)(?:\/(\S+))? /.exec(message);
+    const site = match && (match[1] ?? DEFAULT_SITE);
+    if (site && sites.has(site)) await signal(host, 'too-large', site);
+  }
 }

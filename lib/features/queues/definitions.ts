@@ -1,5 +1,5 @@
 // Stores the named objects that admins define: queues, scripts and connections.
-import { inPartition, IS_NEW, type Key, table } from '../../platform/aws/table.ts';
+import { ifUnchanged, inPartition, type Key, table } from '../../platform/aws/table.ts';
 import type { Host } from '../../platform/host.ts';
 import { randomId } from '../../platform/ids.ts';
 import { conflict, notFound } from '../../platform/problem.ts';
@@ -45,10 +45,7 @@ export function definitions<T extends Definition>(
   const save = (next: T, over?: T): Promise<boolean> =>
     config.put(
       { ...next, ...keyOf(next.name) },
-      {
-        condition: `${over ? '#revision = :seen' : IS_NEW} OR #revision = :mine`,
-        values: { seen: over?.revision, mine: next.revision },
-      },
+      ifUnchanged('revision', over?.revision, next.revision),
     );
 
   return {

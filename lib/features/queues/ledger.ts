@@ -1,5 +1,5 @@
 import { ttlAt } from '../../platform/aws/items.ts';
-import { IS_NEW, type Page, type Search, table } from '../../platform/aws/table.ts';
+import { ifUnchanged, type Page, type Search, table } from '../../platform/aws/table.ts';
 import type { Host } from '../../platform/host.ts';
 import { randomId } from '../../platform/ids.ts';
 import { TOMBSTONE_MS } from './limits.ts';
@@ -47,20 +47,17 @@ export function ledgerOf(host: Host, queueId: string): Ledger {
   const items = table<Item>(host, 'messages');
   const pk = partitionOf(queueId);
 
-  const write = (item: Item, condition: string, seen?: string): Promise<boolean> =>
-    items.put(item, {
-      condition: `${condition} OR #token = :mine`,
-      values: { seen, mine: item.token },
-    });
+  const write = (item: Item & { token: string }, seen?: Message): Promise<boolean> =>
+    items.put(item, ifUnchanged('token', seen?.token, item.token));
 
   async function save(next: Omit<Message, 'token'>, seen?: Message): Promise<Message | undefined> {
     const message = { ...next, token: randomId(host) };
     const { key, ...fields } = message;
     const item = { ...fields, pk, sk: key, place: placeOf(next) };
-    return (await write(item, seen ? '#token = :seen' : IS_NEW, seen?.token)) ? message : undefined;
+    return (await write(item, seen)) ? message : undefined;
   }
 
-  const tombstone = (sk: string): Item => ({
+  const tombstone = (sk: string): Item & { token: string } => ({
     pk,
     sk,
     token: randomId(host),
@@ -85,8 +82,12 @@ export function ledgerOf(host: Host, queueId: string): Ledger {
     },
     add: (push, sequence) => save({ ...push, sequence, status: 'pending', attempts: 0 }),
     move: (seen, change) => save({ ...seen, ...NO_WAIT, ...change }, seen),
-    remove: (seen) => write(tombstone(seen.key), '#token = :seen', seen.token),
-    removeAt: ({ sk, place }) => write(tombstone(sk), '#place = :seen', place),
+    remove: (seen) => write(tombstone(seen.key), seen),
+    removeAt({ sk, place }) {
+      const item = tombstone(sk);
+      const values = { place, token: item.token };
+      return items.put(item, { condition: '#place = :place OR #token = :token', values });
+    },
     entries: (range, page) => items.page({ ...within(range), ...page }) as Promise<Page<Entry>>,
     async load(entries) {
       const found = await read(entries.map(({ sk }) => sk));

@@ -10,7 +10,15 @@ import { invalid, Problem } from '../../platform/problem.ts';
 import { KB } from '../../platform/sizes.ts';
 import { ledgerOf } from './ledger.ts';
 import { MAX_PAYLOAD_BYTES, MAX_PAYLOAD_DEPTH } from './limits.ts';
-import { endAfter, type Lineage, type Message, messageId, type MessageView, type Push, viewOf } from './message.ts';
+import {
+  endAfter,
+  type Lineage,
+  type Message,
+  messageId,
+  type MessageView,
+  type Push,
+  viewOf,
+} from './message.ts';
 import { type Queue, queueStore, wakeConsumer } from './queue.ts';
 
 /** The stored form of a message's payload, or of a value in the store, that arrived as JSON. */

@@ -10,9 +10,20 @@ import { parseJsonOr, wellFormed } from '../../platform/json.ts';
 import { invalid, Problem } from '../../platform/problem.ts';
 import { MB } from '../../platform/sizes.ts';
 import { headersToSend } from '../../webhooks/headers.ts';
-import { maskSecrets, maskText, PUBLIC_HEADER, secretsInHeaders } from '../../webhooks/redaction.ts';
+import {
+  maskSecrets,
+  maskText,
+  PUBLIC_HEADER,
+  secretsInHeaders,
+} from '../../webhooks/redaction.ts';
 import { httpMethod, parseArguments } from './arguments.ts';
-import { type ConnectionCredentials, connectionStore, loadCredentials, requestHeaders, UNREADABLE_CREDENTIALS } from './connection.ts';
+import {
+  type ConnectionCredentials,
+  connectionStore,
+  loadCredentials,
+  requestHeaders,
+  UNREADABLE_CREDENTIALS,
+} from './connection.ts';
 import { MAX_REPLY_BYTES, REQUEST_TIMEOUT_SECONDS } from './limits.ts';
 
 /** A chain of proxies may decode a path once each. */

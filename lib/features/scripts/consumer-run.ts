@@ -162,7 +162,10 @@ export class ConsumerRun {
       await writeAfterRun(host, own, (pull) =>
         blamed ? this.#countFailure(pull, error) : this.#returnAsSuspect(pull),
       );
-      await returnPulls(host, [...this.#pulls.values()].filter(({ queue }) => !this.#isOwn(queue)));
+      await returnPulls(
+        host,
+        [...this.#pulls.values()].filter(({ queue }) => !this.#isOwn(queue)),
+      );
     }
     return {
       handled: this.#handled.size,

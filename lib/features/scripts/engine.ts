@@ -1,6 +1,12 @@
 // Runs a script in QuickJS. This code runs in the script's worker thread.
 import variant from '@jitl/quickjs-singlefile-mjs-release-sync';
-import { newQuickJSWASMModuleFromVariant, newVariant, type QuickJSContext, type QuickJSHandle, Scope } from 'quickjs-emscripten-core';
+import {
+  newQuickJSWASMModuleFromVariant,
+  newVariant,
+  type QuickJSContext,
+  type QuickJSHandle,
+  Scope,
+} from 'quickjs-emscripten-core';
 import { messageOf } from '../../platform/problem.ts';
 import { KB, MB } from '../../platform/sizes.ts';
 import { MAX_LOG_BYTES, MEMORY_LIMIT_BYTES, OVER_MEMORY_LIMIT } from './limits.ts';

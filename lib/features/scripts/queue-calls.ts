@@ -2,7 +2,12 @@ import * as z from 'zod';
 import type { Host } from '../../platform/host.ts';
 import { derivedId } from '../../platform/ids.ts';
 import { invalid } from '../../platform/problem.ts';
-import { issueArgument, type IssueArgument, queueAccess, queueArguments } from '../queues/access.ts';
+import {
+  issueArgument,
+  type IssueArgument,
+  queueAccess,
+  queueArguments,
+} from '../queues/access.ts';
 import { countMessages, loadStats } from '../queues/browse.ts';
 import { endAfter, type MessageView } from '../queues/message.ts';
 import { pushMessage } from '../queues/push.ts';
@@ -74,7 +79,12 @@ export function queueCalls(
   }
 
   async function take(queue: Queue, how: Take['how'], count: number): Promise<MessageView[]> {
-    const plain: Take = { how, count, maxBytes: MAX_CALL_BYTES, leaseSeconds: runLeaseSeconds(queue) };
+    const plain: Take = {
+      how,
+      count,
+      maxBytes: MAX_CALL_BYTES,
+      leaseSeconds: runLeaseSeconds(queue),
+    };
     const request = consumer?.adjust(queue, plain) ?? plain;
     return (await takeMessages(host, queue, request)).map((message) => {
       const now = host.clock.now();
@@ -84,9 +94,9 @@ export function queueCalls(
       site.holdWorkFrom(message.pushedAt);
       if (how !== 'peek') consumer?.took(queue, view.id, message, how);
       if (how === 'pull') {
- receipts.set(view.id, view.receipt);
- pulls.set(view.id, { queue, message, leaseUntil });
-}
+        receipts.set(view.id, view.receipt);
+        pulls.set(view.id, { queue, message, leaseUntil });
+      }
       return view;
     });
   }

@@ -2,8 +2,21 @@
 import { MessageChannel, Worker } from 'node:worker_threads';
 import { alongside, type Clock, SECOND } from '../../platform/clock.ts';
 import { MB } from '../../platform/sizes.ts';
-import { MAX_CALL_BYTES, MAX_CONCURRENT_RUNS, MAX_RESULT_BYTES, OVER_TIME_LIMIT, SCRIPT_TIME_LIMIT_SECONDS } from './limits.ts';
-import { type Answer, type Ending, failure, type FromWorker, type Program, type WorkerData } from './protocol.ts';
+import {
+  MAX_CALL_BYTES,
+  MAX_CONCURRENT_RUNS,
+  MAX_RESULT_BYTES,
+  OVER_TIME_LIMIT,
+  SCRIPT_TIME_LIMIT_SECONDS,
+} from './limits.ts';
+import {
+  type Answer,
+  type Ending,
+  failure,
+  type FromWorker,
+  type Program,
+  type WorkerData,
+} from './protocol.ts';
 import type { ScriptRun } from './runs.ts';
 
 interface Thread {

@@ -83,6 +83,20 @@ export const WRITES_AT_ONCE = 32;
 export const IS_NEW = 'attribute_not_exists(#pk)';
 export const EXISTS = 'attribute_exists(#pk)';
 
+/**
+ * The condition for a compare-and-set. `attribute` gets a new random value with each write: `seen` is
+ * the value that was read, or undefined if there was no item, and `written` is this write's value.
+ * The condition also holds for `written`, so that the SDK's retry of a write that landed succeeds.
+ */
+export const ifUnchanged = (
+  attribute: string,
+  seen: string | undefined,
+  written: string,
+): Condition => ({
+  condition: `${seen === undefined ? IS_NEW : `#${attribute} = :seen`} OR #${attribute} = :written`,
+  values: { seen, written },
+});
+
 const fits = (text: string, mostBytes: number): boolean =>
   text !== '' && Buffer.byteLength(text) <= mostBytes;
 
