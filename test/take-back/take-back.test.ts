@@ -63,6 +63,15 @@ describe('securing an issue', () => {
     expect(JSON.stringify(await rig.world.items('config'))).not.toMatch(/xoxb|Payroll/);
   });
 
+  test('includes restricting it to a role, which can be lifted too', async () => {
+    const rig = await withBot();
+    await postThread(rig);
+    await rig.tell(rig.jira.edit('ABC-1', { restrictedTo: 'Administrator' }));
+    expectTakenBack(rig);
+    await rig.tell(rig.jira.edit('ABC-1', { restrictedTo: null, priority: 'High' }));
+    expect(rig.shown(0)).toMatch('Payroll is wrong');
+  });
+
   test('clears a thread that a comment began', async () => {
     const { jira, tell, readable } = await withBot({}, { events: ['comment'] });
     await tell(jira.create({ summary: 'Payroll' }), jira.comment('ABC-1', 'Payroll for March'));
@@ -256,6 +265,17 @@ describe('a post that may have landed', () => {
     await world.advance(2 * MINUTE);
     expect(readable()).not.toMatch('Payroll');
     expect(await troubles()).toEqual([]);
+  });
+
+  test('has a trouble that links to its channel by name, if Slack never gave the id', async () => {
+    const rig = await withBot();
+    rig.api.channels.C0ALERTS.isMember = false;
+    crashAfterNextPost(rig);
+    await rig.world.post(rig.jira.create());
+    await rig.world.advance(30 * SECOND);
+    await rig.tell(rig.jira.edit('ABC-1', SECURE));
+    const cause = expect.stringContaining('https://slack.com/app_redirect?channel=alerts ');
+    expect(await rig.troubles()).toMatchObject([{ code: 'not-taken-back', cause }]);
   });
 
   test('is taken back though its delivery is never tried again', async () => {

@@ -17,7 +17,9 @@ export type Search =
 /** Allows for Slack's clock, and for a post that Slack acts on long after its sender gave up. */
 const MARGIN_MS = 5 * MINUTE;
 
-const CHANNEL_ID = /^[CGD][A-Z\d]+$/;
+/** Undefined for a channel that is given by its id. */
+export const channelNameOf = (channel: string): string | undefined =>
+  /^[CGD][A-Z\d]+$/.test(channel) ? undefined : channel.replace(/^#/, '').toLowerCase();
 
 export const metadataOf = (deliveryId: string): Json => ({
   event_type: 'hookwell_delivery',
@@ -52,11 +54,11 @@ function failedSearch(reply: SlackReply): Search {
 
 /** Posting takes a channel's name, but reading needs its id. An unknown name is given back as it is. */
 async function findChannelId(call: Call, channel: string): Promise<string | SlackReply> {
-  if (CHANNEL_ID.test(channel)) return channel;
+  const name = channelNameOf(channel);
+  if (!name) return channel;
   const types = 'public_channel,private_channel';
   const channels = await readAll(call, 'users.conversations', 'channels', { types });
   if (!Array.isArray(channels)) return channels;
-  const name = channel.replace(/^#/, '').toLowerCase();
   const found = channels.find((each) => idAt(each, 'name') === name);
   return idAt(found, 'id') ?? channel;
 }

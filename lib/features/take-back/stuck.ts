@@ -1,4 +1,5 @@
 // The messages that must be taken back and could not be. The monitor reports them as a trouble.
+import { channelNameOf } from '../../destinations/slack/history.ts';
 import type { MessageRecord } from '../../destinations/slack/messages.ts';
 import { inPartition, type Key, type Table, table } from '../../platform/aws/table.ts';
 import type { Host } from '../../platform/host.ts';
@@ -20,7 +21,9 @@ const keyOf = (messageId: string): Required<Key> => ({ pk: PARTITION, sk: messag
 
 /** Without a timestamp, it leads to the thread or the channel in which the message may be. */
 export function linkTo({ channel, threadTs }: MessageRecord, ts = threadTs): string {
-  const inChannel = `https://slack.com/archives/${encodeURIComponent(channel)}`;
+  const name = channelNameOf(channel);
+  if (name) return `https://slack.com/app_redirect?channel=${encodeURIComponent(name)}`;
+  const inChannel = `https://slack.com/archives/${channel}`;
   if (!ts) return inChannel;
   const query = threadTs && threadTs !== ts ? `?thread_ts=${threadTs}` : '';
   return `${inChannel}/p${ts.replace('.', '')}${query}`;
