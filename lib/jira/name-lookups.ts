@@ -5,7 +5,7 @@ import type { Host } from '../platform/host.ts';
 import { idAt, own } from '../platform/json.ts';
 import type { Jira, SavedJira } from './client.ts';
 import { tryFetchIssues } from './fetch-issues.ts';
-import { hasSecurityLevel } from './restriction.ts';
+import { hasSecurityLevel, securityFieldsOf } from './restriction.ts';
 import { idOf } from './search.ts';
 import { type Question, shareAnswers } from './shared-answers.ts';
 
@@ -49,7 +49,7 @@ export const lookUpPeople = (
   );
 
 async function fetchIssueNames(jira: Jira, ids: string[]): Promise<Map<string, IssueName | null>> {
-  const { issues } = await tryFetchIssues(jira, ids, ['summary', 'security']);
+  const { issues } = await tryFetchIssues(jira, ids, ['summary', ...securityFieldsOf(jira)]);
   const names = new Map<string, IssueName | null>(ids.map((id) => [id, null]));
   for (const issue of issues)
     names.set(idOf(issue), {

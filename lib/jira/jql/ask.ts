@@ -5,7 +5,7 @@ import { own } from '../../platform/json.ts';
 import { type Jira, type Patience, savedJira } from '../client.ts';
 import { type Issue, issueTime } from '../events/body.ts';
 import { tryFetchIssues } from '../fetch-issues.ts';
-import { hasSecurityLevel, isInServiceDesk } from '../restriction.ts';
+import { hasSecurityLevel, isInServiceDesk, securityFieldsOf } from '../restriction.ts';
 import { askForQueryErrors, idOf, provesValid, rejectIfInvalid, searchAll } from '../search.ts';
 import { type Question, shareAnswers, type Topic } from '../shared-answers.ts';
 import type { Site } from '../site.ts';
@@ -59,7 +59,11 @@ async function search(jira: Jira, ids: string[], condition?: string): Promise<Ma
   if (ids.length === 0) return new Map();
   const jql = `id in (${ids.join(', ')})${condition ? ` AND (${condition})` : ''}`;
   return byId(
-    await searchAll(jira, { jql, fields: ['updated', 'security', 'project'], reconcileIds: ids }),
+    await searchAll(jira, {
+      jql,
+      fields: ['updated', ...securityFieldsOf(jira), 'project'],
+      reconcileIds: ids,
+    }),
   );
 }
 
@@ -70,7 +74,7 @@ async function readCurrent(
 ): Promise<[id: string, Issue | 'hidden' | 'not-indexed'][]> {
   const { issues, failedIds } = await tryFetchIssues(jira, ids, [
     'updated',
-    'security',
+    ...securityFieldsOf(jira),
     'project',
     'archiveddate',
   ]);

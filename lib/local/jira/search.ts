@@ -137,6 +137,8 @@ export function withFields(site: Site, state: IssueState, fields: string | strin
     state,
     names.some((name) => name.startsWith('*')) ? undefined : names,
   );
+  if (!names.includes('*all') && !names.includes('issuerestriction'))
+    delete issue.fields?.issuerestriction;
   const cutShort = <T>(key: string, notes: T[], render: (note: T) => Json): Json => ({
     startAt: 0,
     maxResults: EMBEDDED_NOTES,
