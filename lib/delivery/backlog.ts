@@ -5,7 +5,6 @@ import { WRITES_AT_ONCE } from '../platform/aws/table.ts';
 import { allOf, eachOf } from '../platform/batches.ts';
 import { MINUTE, SECOND, sleepUntil } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
-import { rateOf } from '../webhooks/webhook.ts';
 import { batchesOf, withoutFillingBatch } from './batching.ts';
 import { dispatch, type DispatchOptions } from './dispatch.ts';
 import { findEndpoint, heldUntil, maySend } from './endpoint.ts';
@@ -44,7 +43,7 @@ const LATE_START_MS = 30 * SECOND;
 const FOR_RECEIVER: BacklogList[] = ['untried', 'failed'];
 
 function gapMsOf({ webhook }: Endpoint): number {
-  return (SECOND / (rateOf(webhook) ?? Infinity)) * RATE_HEADROOM;
+  return (SECOND / (webhook.ratePerSecond ?? Infinity)) * RATE_HEADROOM;
 }
 
 /** Dispatches the lanes, and brings their backlog entries up to date. */
@@ -70,7 +69,7 @@ export async function sendFromBacklog(
 
   const requests: Promise<unknown>[] = [];
   const preparedAtOnce = Math.min(
-    Math.ceil(((rateOf(webhook) ?? Infinity) * PREPARE_MS) / SECOND),
+    Math.ceil(((webhook.ratePerSecond ?? Infinity) * PREPARE_MS) / SECOND),
     WRITES_AT_ONCE,
   );
   const roundEndsAt = nextSlot() + ROUND_MS;

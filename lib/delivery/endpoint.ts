@@ -1,7 +1,7 @@
 // An endpoint is a webhook during one round of work, with its destination and its status.
 import type { Host } from '../platform/host.ts';
 import { loadConfig } from '../webhooks/config.ts';
-import { rateOf, type Webhook } from '../webhooks/webhook.ts';
+import type { Webhook } from '../webhooks/webhook.ts';
 import type { Endpoint, Plugins } from './plugins.ts';
 import { loadStatus } from './status.ts';
 
@@ -47,6 +47,6 @@ export async function maySend(host: Host, endpoint: Endpoint): Promise<boolean> 
 export function sendsDirectly(endpoint: Endpoint, now: number): boolean {
   const { webhook, status, destination } = endpoint;
   const isInDoubt = status.probeAt !== undefined || status.batchFailed || status.slow;
-  const needsOneWorker = destination.limits.needsOneWorker || rateOf(webhook) !== undefined;
+  const needsOneWorker = destination.limits.needsOneWorker || webhook.ratePerSecond !== undefined;
   return heldUntil(endpoint) <= now && !isInDoubt && !needsOneWorker;
 }

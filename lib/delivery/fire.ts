@@ -15,7 +15,7 @@ import { SECOND } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
 import { loadConfig } from '../webhooks/config.ts';
 import { type FilterResult, subscribesTo } from '../webhooks/filter.ts';
-import { windowNameOf } from '../webhooks/window.ts';
+import { subscriptionOf } from '../webhooks/webhook.ts';
 import { logDelivery } from './abandoned.ts';
 import { openEndpoint } from './endpoint.ts';
 import { enqueue } from './enqueue.ts';
@@ -65,7 +65,7 @@ async function logUnreadable(host: Host, row: DueRow, cache: EventCache): Promis
     (each) =>
       each.siteId === splitSiteKey(entity).siteId &&
       subscribesTo(each, eventType) &&
-      windowNameOf(each) === windowOf(row),
+      subscriptionOf(each).window === windowOf(row),
   );
   await eachOf(subscribers, WRITES_AT_ONCE, (webhook) =>
     logDelivery(

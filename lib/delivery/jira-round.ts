@@ -3,6 +3,7 @@ import { WRITES_AT_ONCE } from '../platform/aws/table.ts';
 import { eachOf } from '../platform/batches.ts';
 import { SECOND } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
+import { subscriptionOf } from '../webhooks/webhook.ts';
 import type { Lane, Waiting } from './lane.ts';
 import { writeLog } from './log/row.ts';
 import type { Endpoint, JiraAnswers } from './plugins.ts';
@@ -66,7 +67,8 @@ export async function jiraRound(host: Host, endpoint: Endpoint): Promise<number 
   const due = entries.filter(({ nextAttemptAt }) => nextAttemptAt <= now);
   const isBulk = due.length >= BULK.leastLanes && due.length < BULK.enoughLanes;
   const gatheredAt = entries[0].nextAttemptAt + BULK.gatherMs;
-  if (isBulk && !webhook.immediate && gatheredAt > now) return gatheredAt;
+  if (isBulk && subscriptionOf(webhook).window !== 'immediate' && gatheredAt > now)
+    return gatheredAt;
 
   const lanes = await eachOf(await loadLanes(host, due), WRITES_AT_ONCE, (lane) =>
     unpackLane(host, lane),

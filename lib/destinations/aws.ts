@@ -161,7 +161,7 @@ async function lookUp(target: AwsTarget): Promise<Presence> {
 }
 
 export function awsDestination(host: Host, webhook: Webhook, target: AwsTarget): Destination {
-  const timeMs = webhook.timeoutSeconds * SECOND;
+  const timeMs = webhook.timeoutMs;
   return {
     limits: { ...target.limits, timeMs, concurrency: CALLS_AT_ONCE },
     warmUp: target.load,

@@ -2,25 +2,16 @@
 import { hash } from 'node:crypto';
 import type { Destination, Message } from '../delivery/index.ts';
 import { syntaxOf } from '../payloads/templates/escape.ts';
-import { SECOND } from '../platform/clock.ts';
 import { MB } from '../platform/sizes.ts';
-import type { Webhook } from '../webhooks/webhook.ts';
+import type { Batch, Webhook } from '../webhooks/webhook.ts';
 
 /** Under the 6 MB that Lambda takes, whether it runs a script or a receiver. */
 const MAX_BATCH_BYTES = 4 * MB;
 
-/** The limits that a webhook's `batch` sets. A schedule has one list at a time, so it never waits. */
-export function batchLimitsOf({
-  batch,
-  schedule,
-}: Pick<Webhook, 'batch' | 'schedule'>): Pick<
-  Destination['limits'],
-  'items' | 'batchBytes' | 'waitMs'
-> {
-  if (!batch) return { items: 1 };
-  const waitMs = schedule ? 0 : Math.ceil(batch.waitSeconds * SECOND);
-  return { items: batch.size, batchBytes: MAX_BATCH_BYTES, waitMs };
-}
+export const batchLimitsOf = (
+  batch: Batch | undefined,
+): Pick<Destination['limits'], 'items' | 'batchBytes' | 'waitMs'> =>
+  batch ? { items: batch.size, batchBytes: MAX_BATCH_BYTES, waitMs: batch.waitMs } : { items: 1 };
 
 /** The same deliveries always give the same id. */
 export function batchIdOf(messages: Message[]): string {
@@ -35,10 +26,12 @@ export function batchIdOf(messages: Message[]): string {
 export const jsonOf = ({ body, format }: Message): string =>
   syntaxOf(format.contentType) === 'json' ? body.toString() : JSON.stringify(body.toString());
 
-/** The one message to send: the only one given or, with `batch`, one that holds them all. */
-export function combine({ batch, method, contentType }: Webhook, messages: Message[]): Message {
+/** The one message to send to a URL or a script: the only one given or, with `batch`, one that holds them all. */
+export function combine({ destination, format }: Webhook, messages: Message[]): Message {
   const first = messages[0] as Message;
-  if (!batch) return first;
+  if ((destination.kind !== 'http' && destination.kind !== 'script') || !destination.batch)
+    return first;
+  const { method, contentType } = format;
   return {
     ...first,
     deliveryId: batchIdOf(messages),

@@ -23,7 +23,7 @@ import { parseJson } from '../platform/json.ts';
 import { KB } from '../platform/sizes.ts';
 import { headersToSend } from '../webhooks/headers.ts';
 import { HIDDEN, redactedHeaders, redactedUrl, scrubbed } from '../webhooks/redaction.ts';
-import { type Credentials, rateOf, type Webhook } from '../webhooks/webhook.ts';
+import type { Batch, Credentials, Webhook } from '../webhooks/webhook.ts';
 import { batchLimitsOf, combine } from './batch.ts';
 import { chatUrlOf, correctChatOutcome, correctRetryAfter } from './chat-replies.ts';
 import { loadCredentials, withCredentials } from './credentials.ts';
@@ -103,15 +103,15 @@ async function post(
   options: SendOptions,
 ): Promise<Outcome> {
   const { headers = {}, oauth } = credentials;
-  const url = chatUrlOf(urlFor(credentials.url, message), webhook.preset);
+  const url = chatUrlOf(urlFor(credentials.url, message), webhook.format.preset);
   const { deliveryId, body, format } = message;
-  const method = format.method ?? webhook.method;
+  const method = format.method ?? webhook.format.method;
   const secrets = oauth ? [basicCredentials(oauth)] : [];
   let sent: SentRequest | undefined;
 
   async function request(token?: string): Promise<Exchange | undefined> {
     const now = host.clock.now();
-    const timeoutMs = Math.min(webhook.timeoutSeconds * SECOND, options.deadline - now);
+    const timeoutMs = Math.min(webhook.timeoutMs, options.deadline - now);
     if (timeoutMs <= 0 || (token && !(await options.isStillWanted()))) return undefined;
     if (token) secrets.push(token);
     const bearer = token ? { authorization: `Bearer ${token}` } : undefined;
@@ -133,13 +133,13 @@ async function post(
       timeoutMs,
       maxReplyBytes: MAX_REPLY_BYTES,
     });
-    return correctRetryAfter(exchange, url, webhook.preset);
+    return correctRetryAfter(exchange, url, webhook.format.preset);
   }
 
   const result = await (oauth ? sendWithToken(host, oauth, request) : request());
   const plain = outcomeOf(result, host.clock.now());
   const scoped = hasTag(credentials.url) ? forOwnUrl(plain) : plain;
-  const outcome = correctChatOutcome(scoped, url, webhook.preset);
+  const outcome = correctChatOutcome(scoped, url, webhook.format.preset);
   if (outcome.kind === 'not-sent') return outcome;
   const hidden = { ...credentials, url: withoutTags(credentials.url ?? url) };
   return {
@@ -149,17 +149,17 @@ async function post(
   };
 }
 
-export function httpDestination(host: Host, webhook: Webhook): Destination {
+export function httpDestination(host: Host, webhook: Webhook, batch?: Batch): Destination {
   return {
     limits: {
-      ...batchLimitsOf(webhook),
+      ...batchLimitsOf(batch),
       bytes: Infinity,
-      timeMs: webhook.timeoutSeconds * SECOND,
-      concurrency: webhook.batch ? BATCHES_AT_ONCE : REQUESTS_AT_ONCE,
+      timeMs: webhook.timeoutMs,
+      concurrency: batch ? BATCHES_AT_ONCE : REQUESTS_AT_ONCE,
     },
     async warmUp() {
       const oauth = (await loadCredentials(host, webhook))?.oauth;
-      if (oauth && rateOf(webhook)) await fetchToken(host, oauth);
+      if (oauth && webhook.ratePerSecond) await fetchToken(host, oauth);
     },
     async check(message) {
       urlFor((await loadCredentials(host, webhook))?.url, message);

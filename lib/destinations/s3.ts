@@ -5,9 +5,7 @@ import type { Message } from '../delivery/index.ts';
 import { isoTime } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
 import { MB } from '../platform/sizes.ts';
-import { DEFAULT_S3_BATCH } from '../webhooks/batch-defaults.ts';
-import type { S3Location } from '../webhooks/destination-fields.ts';
-import type { Webhook } from '../webhooks/webhook.ts';
+import type { S3Config } from '../webhooks/webhook.ts';
 import { type AwsTarget, clientFor } from './aws.ts';
 import { batchIdOf, batchLimitsOf, jsonOf } from './batch.ts';
 
@@ -20,11 +18,7 @@ const lineOf = (message: Message): string =>
     .replace(/[\r\n]+/g, ' ')
     .trim()}\n`;
 
-export function s3Target(
-  host: Host,
-  { bucket: Bucket, prefix = '' }: S3Location,
-  { batch = DEFAULT_S3_BATCH, schedule }: Pick<Webhook, 'batch' | 'schedule'>,
-): AwsTarget {
+export function s3Target(host: Host, { bucket: Bucket, prefix, batch }: S3Config): AwsTarget {
   const load = () =>
     import('./sdk/s3.ts').then((sdk) => ({
       ...sdk,
@@ -32,7 +26,7 @@ export function s3Target(
     }));
   return {
     arn: `arn:aws:s3:::${Bucket}`,
-    limits: { ...batchLimitsOf({ batch, schedule }), bytes: Infinity, batchBytes: MAX_FILE_BYTES },
+    limits: { ...batchLimitsOf(batch), bytes: Infinity, batchBytes: MAX_FILE_BYTES },
     load,
     async describe(options) {
       const { client, HeadBucketCommand } = await load();

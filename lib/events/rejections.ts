@@ -40,7 +40,8 @@ export function findRejections(
   const reasons: Reason[] = [];
   let values: Rejections['values'];
   for (const webhook of webhooks) {
-    const { id, filter } = webhook;
+    const { id } = webhook;
+    const { filter } = webhook.source;
     const code = evaluator.match(webhook);
     if (code === 'yes' || code === 'unknown') continue;
     if (code === 'not-subscribed' && !subscribesTo(webhook, event.eventType, event.body)) continue;

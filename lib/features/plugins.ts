@@ -16,11 +16,19 @@ import { skippingEchoes } from './scripts/echoes.ts';
 import { withoutDeleted } from './take-back/review.ts';
 
 function destinationFor(host: Host, webhook: Webhook): Destination {
-  if (webhook.script) return scriptDestination(host, webhook, webhook.script);
-  if (webhook.slack) return slackDestination(host, webhook);
-  if (webhook.queue) return queueDestination(host, webhook.queue);
-  const target = awsTargetOf(host, webhook);
-  return target ? awsDestination(host, webhook, target) : httpDestination(host, webhook);
+  const { destination } = webhook;
+  switch (destination.kind) {
+    case 'http':
+      return httpDestination(host, webhook, destination.batch);
+    case 'slack':
+      return slackDestination(host, webhook);
+    case 'script':
+      return scriptDestination(host, webhook, destination);
+    case 'queue':
+      return queueDestination(host, destination.name);
+    default:
+      return awsDestination(host, webhook, awsTargetOf(host, destination));
+  }
 }
 
 /** All the destinations and kinds of payload, in the form that the delivery core takes them. */

@@ -22,7 +22,7 @@ import { WRITES_AT_ONCE } from '../platform/aws/table.ts';
 import { eachOf } from '../platform/batches.ts';
 import { MINUTE, SECOND } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
-import { filterVersionOf, type Webhook } from '../webhooks/webhook.ts';
+import type { Webhook } from '../webhooks/webhook.ts';
 import { isDelete, loadMatches, wantsLeaveNotice } from './event-checks.ts';
 import { whyFromOtherJira } from './other-site.ts';
 import {
@@ -67,7 +67,8 @@ async function loadWaiter(
     events,
     issueIds: delivery.state === 'awaiting-filter' ? delivery.issueIds : [],
     receivedAt: oldestUsableAnswerAt(delivery, events),
-    condition: delivery.filterVersion === NOT_EVALUATED ? webhook.filter?.condition : undefined,
+    condition:
+      delivery.filterVersion === NOT_EVALUATED ? webhook.source.filter?.condition : undefined,
   };
 }
 
@@ -76,7 +77,7 @@ async function loadWaiter(
  * delivery keeps an older version, so that its bodies are evaluated again before it leaves.
  */
 async function admit(webhook: Webhook, { delivery, events }: Waiter): Promise<Decision> {
-  const filterVersion = filterVersionOf(webhook);
+  const filterVersion = webhook.filterVersion;
   if (delivery.filterVersion !== NOT_EVALUATED)
     return { type: 'admit', filterVersion: delivery.filterVersion };
   const matches = filterVersion > 0 ? await loadMatches(webhook, events) : [];
@@ -92,7 +93,7 @@ async function decideWithoutJira(
 ): Promise<Decision | undefined> {
   const { lane, delivery, events, issueIds, condition } = waiter;
   // A delivery whose events are missing is admitted, so that dispatch logs the loss.
-  if (events.length === 0 || (!condition && webhook.includeRestricted))
+  if (events.length === 0 || (!condition && webhook.privacy.includeRestricted))
     return admit(webhook, waiter);
   if (typeNamed(delivery.eventType).noun === 'issue' && isDelete(delivery)) {
     if (!condition) return admit(webhook, waiter);
@@ -101,7 +102,8 @@ async function decideWithoutJira(
   if (issueIds.length === 0) return { type: 'skip', code: 'no-issue' };
   const elsewhere = whyFromOtherJira(webhook, events);
   if (elsewhere) return { type: 'skip', code: elsewhere };
-  if (webhook.includeRestricted || (await describeConnection(host, webhook))) return undefined;
+  if (webhook.privacy.includeRestricted || (await describeConnection(host, webhook)))
+    return undefined;
   // With no connection Jira cannot say that a restriction was lifted, so a known one decides.
   const knowledge = await loadKnowledge(host, events);
   const isRestricted =
@@ -184,7 +186,7 @@ async function decideFromAnswers(
       leftReason: wantsLeaveNotice(webhook, delivery) ? 'filter' : undefined,
     };
   }
-  if (!webhook.includeRestricted && (await showsSecurityLevels(host, webhook, condition))) {
+  if (!webhook.privacy.includeRestricted && (await showsSecurityLevels(host, webhook, condition))) {
     await eachOf(issueIds.entries(), 2, ([index, id]) =>
       saveCheck(
         host,

@@ -12,7 +12,7 @@ import { siteOf } from '../jira/site.ts';
 import type { Host } from '../platform/host.ts';
 import { type Json, wellFormed } from '../platform/json.ts';
 import { LongText } from '../platform/long-text.ts';
-import { formatOf, loadFormat, type PayloadFormat } from '../webhooks/format.ts';
+import { loadFormat, type PayloadFormat } from '../webhooks/format.ts';
 import type { Webhook } from '../webhooks/webhook.ts';
 import { shortenList } from './chat/list.ts';
 import { policyOf } from './kinds/index.ts';
@@ -136,7 +136,7 @@ export async function buildBody(
   return {
     format,
     siteId: inputs.siteId,
-    payload: isOutdated ? redact(payload, limitsOf(formatOf(webhook), inputs)) : payload,
+    payload: isOutdated ? redact(payload, limitsOf(webhook.format, inputs)) : payload,
     body: await renderPayload(host, format, payload, inputs),
   };
 }

@@ -16,7 +16,7 @@ import { explainRejection } from '../jira/jql/rejection.ts';
 import { eachOf } from '../platform/batches.ts';
 import type { Host } from '../platform/host.ts';
 import { evaluatorFor, type Match } from '../webhooks/filter.ts';
-import { filterVersionOf, type Webhook } from '../webhooks/webhook.ts';
+import { filterVersionOf, subscriptionOf, type Webhook } from '../webhooks/webhook.ts';
 import { whyCreateIsOutdated } from './creates.ts';
 import type { Inputs } from './kinds/policy.ts';
 import { whyNoise } from './noise.ts';
@@ -41,7 +41,7 @@ const mustSendDelete = ({ delivery, lane }: Candidate): boolean =>
   isDelete(delivery) && lane.receiverHasIt !== undefined;
 
 export const wantsLeaveNotice = (webhook: Webhook, { eventType, replayId }: Delivery): boolean =>
-  webhook.notifyOnLeave && !replayId && typeNamed(eventType).noun === 'issue';
+  subscriptionOf(webhook).notifyOnLeave && !replayId && typeNamed(eventType).noun === 'issue';
 
 /** Skips some events. If the newest is among them, `leftReason` tells a mirror to drop the issue. */
 function skipEvents(
@@ -93,8 +93,8 @@ async function checkFilter(
   if (code !== 'filtered') return skipEvents(webhook, candidate, skipped, code);
   const newest = skipped.at(-1) as StoredEvent;
   const rejection =
-    webhook.filter &&
-    explainRejection(webhook.filter, { ...newest, body: await newest.loadBody() });
+    webhook.source.filter &&
+    explainRejection(webhook.source.filter, { ...newest, body: await newest.loadBody() });
   return { ...skipEvents(webhook, candidate, skipped, code, 'filter'), rejection };
 }
 
@@ -113,7 +113,7 @@ async function checkRestrictions(
   candidate: Candidate,
 ): Promise<CheckResult> {
   const { delivery, events } = candidate;
-  if (webhook.includeRestricted) return undefined;
+  if (webhook.privacy.includeRestricted) return undefined;
   const knowledge = await loadKnowledge(host, events, answersSinceOf(delivery));
   const visibilities = knowledge.observations.map((seen) => visibilityOf(knowledge, seen));
   const strictest = strictestOf(visibilities);
@@ -126,7 +126,7 @@ async function checkRestrictions(
   const issueIds = issueIdsOf(events);
   const isIssueGone = isDelete(delivery) && typeNamed(delivery.eventType).noun === 'issue';
   if (strictest === 'unknown' && issueIds.length > 0 && !isIssueGone) {
-    const filterVersion = filterVersionOf(webhook);
+    const filterVersion = webhook.filterVersion;
     return { type: 'ask-jira', issueIds, filterVersion, at: host.clock.now() };
   }
   if (mustSendDelete(candidate)) return 'ids-only';
@@ -147,14 +147,14 @@ async function maySendState(
   if (!stateId) return true;
   const [state] = await loadEvents(host, [stateId], cache);
   if (!state) return false;
-  if ((state.filterVersions?.[webhook.id] ?? 0) < filterVersionOf(webhook)) {
+  if ((state.filterVersions?.[webhook.id] ?? 0) < webhook.filterVersion) {
     const [ofState, ofEvent] = await eachOf([state, ...events.slice(-1)], 1, async (event) =>
-      filterEvaluator({ ...event, body: await event.loadBody() })(webhook.filter),
+      filterEvaluator({ ...event, body: await event.loadBody() })(webhook.source.filter),
     );
     // If the event's own body decided the filter, Jira has not been asked about any newer state.
     if (ofState === 'no' || (ofState === 'unknown' && ofEvent === 'yes')) return false;
   }
-  if (webhook.includeRestricted) return true;
+  if (webhook.privacy.includeRestricted) return true;
   const knowledge = await loadKnowledge(host, [state]);
   return knowledge.observations.every((seen) => visibilityOf(knowledge, seen) === 'open');
 }
@@ -177,7 +177,7 @@ export async function checkEvents(
   const code =
     (await whyCreateIsOutdated(host, candidate)) ?? (await whyNoise(host, webhook, candidate));
   if (code) return { type: 'skip', code };
-  const filterVersion = filterVersionOf(webhook);
+  const filterVersion = webhook.filterVersion;
   if (await maySendState(host, webhook, candidate))
     return { type: 'send', filterVersion, stateId: candidate.stateId };
   // A delete must arrive, so it goes with its own older state.

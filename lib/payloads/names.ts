@@ -7,7 +7,7 @@ import { lookUpIssues, lookUpPeople } from '../jira/name-lookups.ts';
 import type { Site } from '../jira/site.ts';
 import { SECOND } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
-import { formatOf, type PayloadFormat } from '../webhooks/format.ts';
+import type { PayloadFormat } from '../webhooks/format.ts';
 import type { Webhook } from '../webhooks/webhook.ts';
 import { buildPayload, rethrowAsUnsendable } from './body.ts';
 import { showsSummary } from './chat/compose.ts';
@@ -78,7 +78,7 @@ export async function lookUpNames(
   source: BodySource,
   origin: Origin,
 ): Promise<Names> {
-  const format = formatOf(webhook);
+  const format = webhook.format;
   // A list shows each issue by its own fields.
   if (!format.preset || policyOf(source.content.kind).parts) return {};
   if (forNames.isPaused(host, origin.site)) return {};
@@ -97,7 +97,7 @@ export async function mayRepeatNames(
   webhook: Webhook,
   { issues = {}, siteId = '' }: Inputs,
 ): Promise<boolean> {
-  const format = formatOf(webhook);
+  const format = webhook.format;
   if (!showsSummary(format) && Object.values(issues).some(({ summary }) => summary)) return false;
   return (
     (await findRestricted(host, { ...webhook, siteId }, format, Object.keys(issues))).length === 0

@@ -10,8 +10,7 @@ import { matchedBefore } from '../jira/jql/before.ts';
 import { eachOf } from '../platform/batches.ts';
 import type { Host } from '../platform/host.ts';
 import { own } from '../platform/json.ts';
-import { presetOf } from '../webhooks/presets.ts';
-import type { Webhook } from '../webhooks/webhook.ts';
+import { subscriptionOf, type Webhook } from '../webhooks/webhook.ts';
 import { entryPayload } from './kinds/event.ts';
 
 const isEdit = ({ eventType, searched }: StoredEvent): boolean =>
@@ -29,8 +28,8 @@ export async function whyUninteresting(
   webhook: Webhook,
   events: StoredEvent[],
 ): Promise<SkipCode | undefined> {
-  const { watchFields, filter } = webhook;
-  if (!(watchFields ?? presetOf(webhook)) || !events.every(isEdit)) return undefined;
+  const { watchFields, filter } = subscriptionOf(webhook);
+  if (!(watchFields ?? webhook.format.preset) || !events.every(isEdit)) return undefined;
   let burst: Burst | undefined;
   const assignments: ChangeItem[] = [];
   for (const meta of events) {

@@ -13,7 +13,7 @@ import type { Site } from '../jira/site.ts';
 import { chunked } from '../platform/batches.ts';
 import { SECOND } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
-import { formatOf, type PayloadFormat } from '../webhooks/format.ts';
+import type { PayloadFormat } from '../webhooks/format.ts';
 import type { Webhook } from '../webhooks/webhook.ts';
 import { isRendered, limitsOf, renderPayload } from './body.ts';
 import { loadParts, policyOf } from './kinds/index.ts';
@@ -142,15 +142,15 @@ export async function decideOmissions(
   source: BodySource,
   { site, isOutdatedList, receivedAt, openBefore }: OmissionOptions,
 ): Promise<Pick<Inputs, 'hidden' | 'openIssues'> | SkipCode> {
-  const format = formatOf(webhook);
+  const format = webhook.format;
   if (format.includeRestricted && !isOutdatedList) return {};
   const { copies, relatives, listedCount, answers } = await scanBody(
     host,
     source,
     format,
-    isOutdatedList ? webhook.filter : undefined,
+    isOutdatedList ? webhook.source.filter : undefined,
   );
-  const excluded = await findExcluded(host, site, webhook.filter, answers);
+  const excluded = await findExcluded(host, site, webhook.source.filter, answers);
   const toLookUp = format.includeRestricted
     ? []
     : [...copies.keys(), ...[...relatives].map(issueEntity)];
@@ -163,7 +163,7 @@ export async function decideOmissions(
   if (
     listedCount > 0 &&
     hidden.filter((entity) => entity.startsWith('issue:')).length === listedCount &&
-    !webhook.schedule?.sendIfEmpty
+    !(webhook.source.kind === 'schedule' && webhook.source.sendIfEmpty)
   )
     return excluded.length > 0 ? 'filtered' : 'restricted';
 

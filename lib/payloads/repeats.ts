@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { BodySource, Delivery, Permission } from '../delivery/index.ts';
 import type { Body } from '../jira/events/body.ts';
 import type { Host } from '../platform/host.ts';
-import { formatOf, loadFormat } from '../webhooks/format.ts';
+import { loadFormat } from '../webhooks/format.ts';
 import type { Webhook } from '../webhooks/webhook.ts';
 import { buildPayload, isRendered, limitsOf, renderPayload } from './body.ts';
 import { loadParts } from './kinds/index.ts';
@@ -30,7 +30,7 @@ export async function isStillAllowed(
 
   const format = await loadFormat(host, source.request.formatId, webhook);
   const asSent = (body: Body): Body => redact(body, limitsOf(format, before));
-  const asAllowed = (body: Body): Body => redact(asSent(body), limitsOf(formatOf(webhook), inputs));
+  const asAllowed = (body: Body): Body => redact(asSent(body), limitsOf(webhook.format, inputs));
   if (isRendered(format)) {
     const renderWith = async (redacted: (body: Body) => Body): Promise<string> =>
       renderPayload(host, format, await buildPayload(host, format, source, redacted));

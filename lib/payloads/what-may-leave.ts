@@ -17,8 +17,7 @@ import {
 import { siteOf } from '../jira/site.ts';
 import { tryUnseal } from '../platform/aws/seal.ts';
 import type { Host } from '../platform/host.ts';
-import { formatOf } from '../webhooks/format.ts';
-import { filterVersionOf, type Webhook } from '../webhooks/webhook.ts';
+import { runsCode, type Webhook } from '../webhooks/webhook.ts';
 import { draftSourceOf, isRendered } from './body.ts';
 import { checkEvents } from './event-checks.ts';
 import { entryPayload, eventPayload } from './kinds/event.ts';
@@ -36,10 +35,10 @@ import { oldestUsableAnswerAt } from './visibility.ts';
  */
 async function loadTargetHost(
   host: Host,
-  { template, credentials }: Webhook,
+  { body, credentials }: Webhook,
 ): Promise<string | undefined> {
   // The preview of an unsaved webhook may have no credentials.
-  if (template === undefined || !credentials) return undefined;
+  if (body.kind !== 'template' || !credentials) return undefined;
   const unsealed = await tryUnseal(host, credentials);
   return unsealed?.url && new URL(unsealed.url).hostname;
 }
@@ -54,14 +53,14 @@ export async function decideWhatMayLeave(
   const earlier = unconfirmedRequestOf(delivery);
   const mayRepeat =
     earlier !== undefined && earlier.destinationVersion === webhook.destinationVersion;
-  const needsFilter = filterVersion < filterVersionOf(webhook);
+  const needsFilter = filterVersion < webhook.filterVersion;
   const elsewhere = whyFromOtherJira(webhook, events);
   // A script, a queue's consumer or an edited filter would take the old Jira's ids for the new one's.
-  const needsItsJira = Boolean(webhook.script ?? webhook.queue) || needsFilter;
+  const needsItsJira = runsCode(webhook) || needsFilter;
   if (elsewhere === 'other-site' || (elsewhere && needsItsJira))
     return { type: 'skip', code: elsewhere };
   const site = siteOf(events[0]);
-  const siteId = (isRendered(formatOf(webhook)) && site.siteId) || undefined;
+  const siteId = (isRendered(webhook.format) && site.siteId) || undefined;
 
   if (kind === LEAVE) {
     const inputs: Inputs = {

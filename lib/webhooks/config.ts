@@ -6,7 +6,8 @@ import { type Host, perHost } from '../platform/host.ts';
 import { randomId } from '../platform/ids.ts';
 import { notFound } from '../platform/problem.ts';
 import type { Settings } from './settings.ts';
-import { adaptToCurrentJira, type Webhook } from './webhook.ts';
+import { adaptToCurrentJira, type StoredWebhook } from './stored.ts';
+import { parseWebhook, type Webhook } from './webhook.ts';
 
 export const MAX_RETENTION_DAYS = 365;
 
@@ -74,8 +75,8 @@ async function readConfig(host: Host, cache: Cache): Promise<Config> {
       loadSites(host),
     ]);
     const webhooks = items
-      .map(({ json }) => JSON.parse(json) as Webhook)
-      .map((stored) => adaptToCurrentJira(stored, sites.get(siteOf(stored).site)));
+      .map(({ json }) => JSON.parse(json) as StoredWebhook)
+      .map((stored) => parseWebhook(adaptToCurrentJira(stored, sites.get(siteOf(stored).site))));
     loaded = {
       at,
       revision,

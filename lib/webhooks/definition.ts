@@ -142,6 +142,12 @@ export const definitionSchema = z
     ignoreActors: names(500)
       .optional()
       .describe('Account ids, user names or e-mail addresses whose edits are never sent'),
+    mirror: z
+      .boolean()
+      .default(false)
+      .describe(
+        'Keep the receiver equal to Jira: load the existing issues, send leave notices, and verify daily',
+      ),
     notifyOnLeave: z
       .boolean()
       .default(false)

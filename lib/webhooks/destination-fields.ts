@@ -68,5 +68,3 @@ export const destinationFields = {
     .optional()
     .describe('With url or script, sends {deliveries: [...]}. With s3, sets the size of a file'),
 };
-
-export type S3Location = z.infer<typeof s3Schema>;

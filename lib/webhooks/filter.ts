@@ -7,8 +7,7 @@ import { filterEvaluator } from '../jira/jql/event-filter.ts';
 import { hasSecurityLevel, isCommentOnlyUpdate, showsOpenIssue } from '../jira/restriction.ts';
 import { idAt } from '../platform/json.ts';
 import { memoized } from '../platform/memoized.ts';
-import { presetOf } from './presets.ts';
-import { usesNetResult, type Webhook } from './webhook.ts';
+import { subscriptionOf, type Webhook } from './webhook.ts';
 
 /**
  * Why an event goes to a webhook's lane.
@@ -42,18 +41,19 @@ export interface Evaluator {
 }
 
 /** Whether a webhook's `events` names this event. Without a body, any of the type's names counts. */
-export const subscribesTo = (
-  { events = [] }: Webhook,
-  eventType: string,
-  body: Body = {},
-): boolean => subscriptionNames({ eventType, body }).some((name) => events.includes(name));
+export const subscribesTo = (webhook: Webhook, eventType: string, body: Body = {}): boolean =>
+  subscriptionNames({ eventType, body }).some((name) =>
+    subscriptionOf(webhook).events.includes(name),
+  );
 
 /** Whether an event of this type can show an issue entering or leaving the webhook's filter. */
-export function canEnterOrLeave({ on }: Webhook, eventType: string): boolean {
+export function canEnterOrLeave({ source }: Webhook, eventType: string): boolean {
   const { noun, phase } = typeNamed(eventType);
   if (noun !== 'issue') return false;
   return (
-    eventType === ISSUE_UPDATED || phase === 'create' || (phase === 'delete' && on === 'enter')
+    eventType === ISSUE_UPDATED ||
+    phase === 'create' ||
+    (phase === 'delete' && source.kind === 'entries')
   );
 }
 
@@ -73,15 +73,19 @@ export function evaluatorFor(event: Event): Evaluator {
   const match = memoized(findMatch);
 
   function findMatch(webhook: Webhook): Match {
-    const { filter, ignoreActors, on } = webhook;
+    const { filter, ignoreActors } = subscriptionOf(webhook);
     if (!subscribesTo(webhook, eventType, body)) return 'not-subscribed';
     // A webhook gets no events about itself. A receiver that refused its own `recovered` event
     // would otherwise fail and recover for ever.
     if (noun === 'hookwell:webhook' && idAt(body, 'elementId') === webhook.id)
       return 'not-subscribed';
-    if (on === 'enter') {
+    if (webhook.source.kind === 'entries') {
       if (phase === 'delete' || !canEnterOrLeave(webhook, eventType)) return 'not-subscribed';
-    } else if (presetOf(webhook) && isCommentOnlyUpdate(body) && subscribesTo(webhook, COMMENTED)) {
+    } else if (
+      webhook.body.kind === 'preset' &&
+      isCommentOnlyUpdate(body) &&
+      subscribesTo(webhook, COMMENTED)
+    ) {
       // A chat channel gets the comment as a message of its own.
       return 'not-subscribed';
     }
@@ -93,14 +97,19 @@ export function evaluatorFor(event: Event): Evaluator {
   }
 
   function isExit(webhook: Webhook, matched: Match): boolean {
-    if (!usesNetResult(webhook) || !canEnterOrLeave(webhook, eventType)) return false;
-    if (phase === 'delete') return evaluateFilter(webhook.filter) !== 'no';
-    return matched === 'filtered' && !['no', 'same'].includes(matchedBefore(event, webhook.filter));
+    if (subscriptionOf(webhook).judgedBy === 'each-event' || !canEnterOrLeave(webhook, eventType))
+      return false;
+    if (phase === 'delete') return evaluateFilter(webhook.source.filter) !== 'no';
+    return (
+      matched === 'filtered' &&
+      !['no', 'same'].includes(matchedBefore(event, webhook.source.filter))
+    );
   }
 
   function result(webhook: Webhook): FilterResult | undefined {
-    const wantsLeaveNotice = webhook.notifyOnLeave && noun === 'issue' && phase !== 'create';
-    const withholds = !webhook.includeRestricted;
+    const wantsLeaveNotice =
+      subscriptionOf(webhook).notifyOnLeave && noun === 'issue' && phase !== 'create';
+    const withholds = !webhook.privacy.includeRestricted;
     const matched = match(webhook);
     if (isExit(webhook, matched)) return 'exit';
     switch (matched) {
@@ -113,12 +122,12 @@ export function evaluatorFor(event: Event): Evaluator {
         if (wantsLeaveNotice && withholds && isSecured) return 'exit';
         // An ignored edit can still take the issue out of the filter, and only Jira can say if it did.
         if (
-          webhook.on === 'enter' &&
+          webhook.source.kind === 'entries' &&
           eventType === ISSUE_UPDATED &&
-          evaluateFilter(webhook.filter) === 'unknown'
+          evaluateFilter(webhook.source.filter) === 'unknown'
         )
           return 'unknown';
-        return webhook.reconcileSeconds && noun === 'issue' ? 'seen' : undefined;
+        return subscriptionOf(webhook).reconcileSeconds && noun === 'issue' ? 'seen' : undefined;
       case 'yes':
         return withholds && isSecurityLevelUnknown ? 'may-be-restricted' : 'yes';
       case 'unknown':

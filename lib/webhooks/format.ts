@@ -5,7 +5,7 @@ import { derivedId } from '../platform/ids.ts';
 import type { Definition } from './definition.ts';
 import { presetOf } from './presets.ts';
 import type { Slack } from './slack.ts';
-import type { Webhook } from './webhook.ts';
+import type { StoredWebhook } from './stored.ts';
 
 /**
  * The parts of a webhook that decide the bytes of a request. Every version is kept, so that a
@@ -25,14 +25,16 @@ export interface PayloadFormat extends Pick<
   site?: string;
 }
 
+export type CurrentFormat = PayloadFormat & Pick<Definition, 'method'>;
+
 /** The name is part of the stored format. */
 const PARTITION = 'shape';
 
 const formats = (host: Host): Table<Key & { format: PayloadFormat }> => table(host, 'config');
 
 export function formatOf(
-  webhook: Pick<Webhook, Exclude<keyof PayloadFormat, 'jql'> | 'filter'>,
-): PayloadFormat {
+  webhook: Pick<StoredWebhook, Exclude<keyof PayloadFormat, 'jql'> | 'filter'>,
+): CurrentFormat {
   const preset = presetOf(webhook);
   const { slack, template, method, contentType, fields, groupBy, filter } = webhook;
   return {
@@ -60,9 +62,9 @@ export async function storeFormat(host: Host, format: PayloadFormat): Promise<st
 export async function loadFormat(
   host: Host,
   formatId: string,
-  current?: Webhook,
+  current?: { formatId: string; format: PayloadFormat },
 ): Promise<PayloadFormat> {
-  if (current?.formatId === formatId) return formatOf(current);
+  if (current?.formatId === formatId) return current.format;
   const item = await formats(host).get({ pk: PARTITION, sk: formatId });
   if (!item) throw new Error(`The stored payload format ${formatId} is missing`);
   return item.format;

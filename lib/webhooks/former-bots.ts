@@ -8,20 +8,22 @@ import type { Webhook } from './webhook.ts';
 /** A webhook that posts as a Slack bot, or one as it was when it did. */
 export type Bot = Pick<
   Webhook,
-  'id' | 'name' | 'site' | 'credentials' | 'destinationVersion' | 'includeRestricted'
+  'id' | 'name' | 'site' | 'credentials' | 'destinationVersion' | 'privacy'
 >;
+
+export const isBot = ({ destination }: Webhook): boolean => destination.kind === 'slack';
 
 const PARTITION = 'former-bot';
 
 const formerBots = (host: Host): Table<Key & { bot: Bot }> => table(host, 'config');
 
 export const hasHadBots = ({ webhooks, hasFormerBots }: Config): boolean =>
-  hasFormerBots || webhooks.some(({ slack }) => slack);
+  hasFormerBots || webhooks.some(isBot);
 
 /** Call it before the write that replaces or deletes the webhook. */
 export async function keepFormerBot(host: Host, webhook: Webhook): Promise<void> {
-  const { id, name, site, credentials, destinationVersion, includeRestricted, etag } = webhook;
-  const bot = { id, name, site, credentials, destinationVersion, includeRestricted };
+  const { id, name, site, credentials, destinationVersion, privacy, etag } = webhook;
+  const bot = { id, name, site, credentials, destinationVersion, privacy };
   await formerBots(host).put({ pk: PARTITION, sk: `${id} ${etag}`, bot });
   await noteFormerBot(host);
 }
@@ -30,5 +32,5 @@ export async function keepFormerBot(host: Host, webhook: Webhook): Promise<void>
 export async function loadBots(host: Host): Promise<Bot[]> {
   const { webhooks, hasFormerBots } = await loadConfig(host);
   const former = hasFormerBots ? await formerBots(host).all(inPartition(PARTITION)) : [];
-  return [...webhooks.filter(({ slack }) => slack), ...former.map(({ bot }) => bot)];
+  return [...webhooks.filter(isBot), ...former.map(({ bot }) => bot)];
 }

@@ -4,8 +4,7 @@ import { wake } from '../due/wake.ts';
 import { eachOf } from '../platform/batches.ts';
 import { MINUTE } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
-import { presetOf } from './presets.ts';
-import { takesIssueUpdates, tracksIssues, type Webhook } from './webhook.ts';
+import { subscriptionOf, takesIssueUpdates, tracksIssues, type Webhook } from './webhook.ts';
 
 type Trigger = 'daily' | 'jql' | 'project';
 
@@ -14,10 +13,11 @@ const VERIFY_AGAIN_AFTER_MS = 15 * MINUTE;
 
 /** A chat channel or an alert is not a mirror, since it must not be sent every old issue. */
 export const isMirror = (webhook: Webhook): boolean =>
-  (webhook.notifyOnLeave || webhook.reconcileSeconds !== undefined) &&
-  takesIssueUpdates(webhook) &&
-  webhook.on !== 'enter' &&
-  !presetOf(webhook);
+  (subscriptionOf(webhook).notifyOnLeave ||
+    subscriptionOf(webhook).reconcileSeconds !== undefined) &&
+  takesIssueUpdates(subscriptionOf(webhook)) &&
+  webhook.source.kind !== 'entries' &&
+  webhook.body.kind !== 'preset';
 
 export const verifyRowOf = ({ id }: Webhook, trigger: Trigger, suffix = ''): RowKey =>
   rowKey('verify-trigger', `${id} ${trigger}${suffix}`);
@@ -31,10 +31,10 @@ export function readVerifySubject(subject: string): { webhookId: string; trigger
 export async function followEdit(host: Host, before: Webhook, after: Webhook): Promise<void> {
   if (tracksIssues(after) && !tracksIssues(before))
     await wake(host, rowKey('keep-lanes', after.id));
-  if (isMirror(after) && before.filter?.condition !== after.filter?.condition)
+  if (isMirror(after) && before.source.filter?.condition !== after.source.filter?.condition)
     await wake(host, verifyRowOf(after, 'jql'));
   // The daily row ends itself when it runs, and would otherwise stay for up to a day.
-  if (before.reconcileSeconds && !after.reconcileSeconds)
+  if (subscriptionOf(before).reconcileSeconds && !subscriptionOf(after).reconcileSeconds)
     await wake(host, verifyRowOf(after, 'daily'));
 }
 

@@ -1,94 +1,256 @@
+// A webhook as the service uses it. Its owner writes flat JSON, which is parsed here, once, into what
+// it sends, where to, in which form, and what may be in it. Defaults that follow from other keys are
+// settled here too, so no other file has to work out what a webhook is for.
+import type { WindowName } from '../due/bursts.ts';
 import { ISSUE_CREATED, ISSUE_UPDATED, typesTakenBy } from '../jira/events/catalogue.ts';
 import type { Filter } from '../jira/jql/predicate.ts';
-import type { SiteRecord } from '../jira/site-store.ts';
-import { type Site, siteOf } from '../jira/site.ts';
-import type { Sealed } from '../platform/aws/seal.ts';
+import { SECOND } from '../platform/clock.ts';
+import { DEFAULT_S3_BATCH } from './batch-defaults.ts';
 import type { Definition } from './definition.ts';
-import type { DestinationKind } from './destination.ts';
-import { presetOf, presetRatePerSecond } from './presets.ts';
-import { listsIn, type TypedNames, typedNamesOf, withNames } from './resolved-names.ts';
-import type { SiteSpan } from './site-spans.ts';
+import { type CurrentFormat, formatOf } from './format.ts';
+import { type Preset, presetOf, presetRatePerSecond } from './presets.ts';
+import type { Slack } from './slack.ts';
+import type { StoredWebhook } from './stored.ts';
+import { windowNameOf } from './window.ts';
 
-type SecretKey = 'url' | 'headers' | 'oauth' | 'secret';
+export type { Credentials, OpenDefinition } from './stored.ts';
 
-export interface Credentials extends Pick<Definition, SecretKey | DestinationKind> {
-  secret: string;
-  /** The secret before the last rotation, which still signs until `until`. */
-  previous?: { secret: string; until: number };
-}
+// ---- Source: what is sent, and when
 
-/** A definition without its credentials. A webhook that was stored before `on` existed lacks it. */
-export type OpenDefinition = Omit<Definition, SecretKey | 'on'> & Partial<Pick<Definition, 'on'>>;
-
-/** A webhook as it is stored. */
-export interface Webhook extends OpenDefinition, Site {
-  id: string;
-  /** New with each save. */
-  etag: string;
-  createdAt: number;
-  updatedAt: number;
-  /** When its schedule was last changed or enabled. Earlier times do not count as missed. */
-  firesSince?: number;
-  credentials: Sealed<Credentials>;
-  /** The names of fields and users as they were typed. The options themselves are stored resolved. */
-  typedNames?: TypedNames;
+/** What every source that takes events has. */
+export interface Subscription {
+  events: string[];
   filter?: Filter;
-  /** With `on: enter`, names the record of the issues that matched when its filter was saved. */
+  window: WindowName;
+  ignoreActors?: string[];
+  watchFields?: string[];
+  /** Whether the filter is applied to each of a burst's events, or to the state in which the burst ends. */
+  judgedBy: 'each-event' | 'net-result';
+  /** Whether a create and the edits in its window are sent as one. */
+  mergesCreate: boolean;
+  notifyOnLeave: boolean;
+  /** How often Jira is searched for what never arrived. */
+  reconcileSeconds?: number;
+}
+
+/** Sends the events that pass its filter. */
+export interface Changes extends Subscription {
+  kind: 'changes';
+}
+
+/** An alert: sends once each time an issue enters its filter. With `afterMs`, it is an escalation. */
+export interface Entries extends Subscription {
+  kind: 'entries';
+  filter: Filter;
+  judgedBy: 'net-result';
+  afterMs: number;
+  /** Names the record of the issues that matched when the filter was saved. */
   matchesId?: string;
-  /** The id of its `PayloadFormat`. */
-  formatId: string;
-  /** Rises with each edit to `site`, `events`, `jql` or `ignoreActors`. */
-  filterVersion?: number;
-  /** Rises each time its deliveries are pointed at another receiver. */
-  destinationVersion?: number;
-  /** The sites that it has been on, if it has ever moved. */
-  siteSpans?: SiteSpan[];
 }
 
-export const filterVersionOf = (webhook: Webhook): number => webhook.filterVersion ?? 0;
+/** Keeps the receiver equal to Jira. It is the only source that sends old issues without being asked each time. */
+export interface Mirror extends Subscription {
+  kind: 'mirror';
+  ignoreActors?: never;
+  watchFields?: never;
+  judgedBy: 'each-event';
+  notifyOnLeave: true;
+  reconcileSeconds: number;
+}
 
-/** The definition as its owner wrote it, without its credentials. */
-export function openDefinitionOf(webhook: Webhook): Omit<Definition, SecretKey> {
+/** Sends the list of the issues that match, at set times. */
+export interface Schedule extends NonNullable<Definition['schedule']> {
+  kind: 'schedule';
+  filter: Filter;
+  /** When the times were last changed or enabled. Earlier times do not count as missed. */
+  firesSince: number;
+}
+
+export type Source = Changes | Entries | Mirror | Schedule;
+
+const MIRROR_RECONCILE_SECONDS = 300;
+
+function parseSource(stored: StoredWebhook, isChat: boolean): Source {
   const {
-    id,
-    siteId,
-    etag,
-    createdAt,
-    updatedAt,
-    firesSince,
-    credentials,
-    filter,
-    matchesId,
-    formatId,
-    filterVersion,
-    destinationVersion,
-    siteSpans,
-    typedNames,
-    on = 'change',
-    ...definition
-  } = webhook;
-  return withNames({ ...definition, on }, typedNamesOf(webhook));
-}
+    schedule,
+    events = [],
+    ignoreActors,
+    watchFields,
+    notifyOnLeave,
+    reconcileSeconds,
+  } = stored;
+  // A save refuses a schedule or an alert that has no filter.
+  const filter = stored.filter as Filter;
+  if (schedule)
+    return {
+      kind: 'schedule',
+      ...schedule,
+      filter,
+      firesSince: stored.firesSince ?? stored.createdAt,
+    };
 
-/**
- * Adapts a stored webhook if its site has since been connected to another Jira. The ids of
- * projects, fields and users that the earlier Jira gave mean other things in the new one. So until
- * the webhook is saved again, Jira evaluates its whole filter, and its names are used as typed.
- */
-export function adaptToCurrentJira(stored: Webhook, current: SiteRecord | undefined): Webhook {
-  const webhook = { ...stored, ...siteOf(stored) };
-  if (!current || current.siteId === webhook.siteId) return webhook;
-  const { filter } = webhook;
-  const typedNames = listsIn(typedNamesOf(webhook));
+  const common = {
+    events,
+    filter,
+    window: windowNameOf(stored),
+    mergesCreate: stored.mergeCreate ?? isChat,
+  };
+  if (stored.mirror) {
+    return {
+      kind: 'mirror',
+      ...common,
+      judgedBy: 'each-event',
+      notifyOnLeave: true,
+      reconcileSeconds: reconcileSeconds ?? MIRROR_RECONCILE_SECONDS,
+    };
+  }
+  const chosen = { ...common, ignoreActors, watchFields, notifyOnLeave, reconcileSeconds };
+  if (stored.on === 'enter') {
+    const { afterSeconds = 0, matchesId } = stored;
+    return {
+      kind: 'entries',
+      ...chosen,
+      judgedBy: 'net-result',
+      afterMs: afterSeconds * SECOND,
+      matchesId,
+    };
+  }
   return {
-    ...withNames(webhook, typedNames),
-    typedNames,
-    siteId: current.siteId,
-    // A search that began before this time is not resumed, since its cursor is the old Jira's.
-    updatedAt: Math.max(webhook.updatedAt, current.replacedAt ?? 0),
-    filter: filter && { ...filter, predicate: { ask: true }, needsJira: true, checked: undefined },
+    kind: 'changes',
+    ...chosen,
+    judgedBy: isChat || watchFields ? 'net-result' : 'each-event',
   };
 }
+
+const NO_EVENTS: Subscription = {
+  events: [],
+  window: 'immediate',
+  judgedBy: 'each-event',
+  mergesCreate: false,
+  notifyOnLeave: false,
+};
+
+/** For code that serves every kind of source. A schedule subscribes to no events. */
+export const subscriptionOf = ({ source }: Webhook): Subscription =>
+  source.kind === 'schedule' ? NO_EVENTS : source;
+
+// ---- Destination: where it goes
+
+export interface Batch {
+  size: number;
+  /** How long a batch that is not full waits for more. */
+  waitMs: number;
+}
+
+export type ScriptConfig = { kind: 'script'; name: string; batch?: Batch };
+export type S3Config = { kind: 's3'; bucket: string; prefix: string; batch: Batch };
+export type AwsConfig = { kind: 'sqs' | 'sns' | 'eventBridge'; arn: string } | S3Config;
+
+/** The URL, the headers and Slack's token are not here, but sealed in the webhook's `credentials`. */
+export type DestinationConfig =
+  | { kind: 'http'; batch?: Batch }
+  | ({ kind: 'slack' } & Omit<Slack, 'token'>)
+  | ScriptConfig
+  | { kind: 'queue'; name: string }
+  | AwsConfig;
+
+/** Whether deliveries go to the user's own code, which may call Jira about them. */
+export const runsCode = ({ destination }: Webhook): boolean =>
+  destination.kind === 'script' || destination.kind === 'queue';
+
+export const sendsTo = (
+  { destination }: Webhook,
+  kind: 'script' | 'queue',
+  name: string,
+): boolean => destination.kind === kind && destination.name === name;
+
+type DestinationFields = Pick<
+  Definition,
+  'script' | 'queue' | 'slack' | 'sqs' | 'sns' | 'eventBridge' | 's3' | 'batch' | 'schedule'
+>;
+
+export function parseDestination(fields: DestinationFields): DestinationConfig {
+  const { script, queue, slack, sqs, sns, eventBridge, s3, schedule } = fields;
+  // A schedule has one list at a time, so its batch never waits.
+  const parseBatch = ({ size, waitSeconds }: NonNullable<Definition['batch']>): Batch => ({
+    size,
+    waitMs: schedule ? 0 : Math.ceil(waitSeconds * SECOND),
+  });
+  const batch = fields.batch && parseBatch(fields.batch);
+  if (script !== undefined) return { kind: 'script', name: script, batch };
+  if (queue !== undefined) return { kind: 'queue', name: queue };
+  if (slack) return { kind: 'slack', ...slack };
+  if (sqs) return { kind: 'sqs', ...sqs };
+  if (sns) return { kind: 'sns', ...sns };
+  if (eventBridge) return { kind: 'eventBridge', ...eventBridge };
+  if (s3) return { kind: 's3', prefix: '', ...s3, batch: batch ?? parseBatch(DEFAULT_S3_BATCH) };
+  return { kind: 'http', batch };
+}
+
+// ---- Body: in which form
+
+export type BodyConfig =
+  | { kind: 'json' }
+  | { kind: 'template'; template: string }
+  /** A chat message. A backlog of more than `summaryAbove` goes out as one summary. */
+  | { kind: 'preset'; preset: Preset; groupBy?: string; summaryAbove: number };
+
+const DEFAULT_SUMMARY_ABOVE = 20;
+
+function parseBody(stored: StoredWebhook): BodyConfig {
+  const { template, groupBy, summaryAbove = DEFAULT_SUMMARY_ABOVE } = stored;
+  const preset = presetOf(stored);
+  if (preset) return { kind: 'preset', preset, groupBy, summaryAbove };
+  return template === undefined ? { kind: 'json' } : { kind: 'template', template };
+}
+
+// ---- The whole
+
+/** What may be in a body. */
+export interface Privacy {
+  /** The issue fields to send. By default, all. */
+  fields?: string[];
+  includeRestricted: boolean;
+}
+
+export interface Webhook extends StoredWebhook {
+  source: Source;
+  destination: DestinationConfig;
+  body: BodyConfig;
+  privacy: Privacy;
+  /** The format that `formatId` names. */
+  format: CurrentFormat;
+  filterVersion: number;
+  timeoutMs: number;
+  ratePerSecond?: number;
+  /** For the admin API alone, which shows it and patches it. */
+  stored: StoredWebhook;
+}
+
+export function parseWebhook(stored: StoredWebhook): Webhook {
+  const { fields, includeRestricted } = stored;
+  const body = parseBody(stored);
+  const source = parseSource(stored, body.kind === 'preset');
+  // A schedule sends far less often than chat services allow.
+  const usualRate =
+    body.kind === 'preset' && source.kind !== 'schedule'
+      ? presetRatePerSecond[body.preset]
+      : undefined;
+  return {
+    ...stored,
+    source,
+    destination: parseDestination(stored),
+    body,
+    privacy: { fields, includeRestricted },
+    format: formatOf(stored),
+    filterVersion: stored.filterVersion ?? 0,
+    timeoutMs: stored.timeoutSeconds * SECOND,
+    ratePerSecond: stored.ratePerSecond ?? usualRate,
+    stored,
+  };
+}
+
+export const filterVersionOf = (webhook: Webhook): number => webhook.filterVersion;
 
 /** Backfill and reconciliation send each issue as an update, so they need this to be true. */
 export const takesIssueUpdates = ({ events = [] }: Pick<Definition, 'events'>): boolean =>
@@ -97,20 +259,16 @@ export const takesIssueUpdates = ({ events = [] }: Pick<Definition, 'events'>): 
 export const takesIssueCreates = ({ events = [] }: Pick<Definition, 'events'>): boolean =>
   typesTakenBy(events).some(({ eventType }) => eventType === ISSUE_CREATED);
 
-/** Whether an issue's burst is evaluated by its net result, and not event by event. */
-export const usesNetResult = (webhook: Webhook): boolean =>
-  webhook.on === 'enter' || Boolean(webhook.watchFields ?? presetOf(webhook));
-
-export const mergesCreate = (
-  webhook: Pick<Definition, 'mergeCreate' | 'preset' | 'slack'>,
-): boolean => webhook.mergeCreate ?? presetOf(webhook) !== undefined;
-
 /** Whether its behaviour depends on knowing which issues the receiver has, however old they are. */
-export const tracksIssues = ({ notifyOnLeave, reconcileSeconds, on, slack }: Webhook): boolean =>
-  notifyOnLeave || reconcileSeconds !== undefined || on === 'enter' || slack !== undefined;
-
-/** The rate limit. A schedule has no default, since it sends far less often than chat services allow. */
-export function rateOf(webhook: Webhook): number | undefined {
-  const preset = webhook.schedule ? undefined : presetOf(webhook);
-  return webhook.ratePerSecond ?? (preset && presetRatePerSecond[preset]);
+export function tracksIssues(webhook: Webhook): boolean {
+  const { notifyOnLeave, reconcileSeconds } = subscriptionOf(webhook);
+  const { source, destination } = webhook;
+  return (
+    notifyOnLeave ||
+    reconcileSeconds !== undefined ||
+    source.kind === 'entries' ||
+    destination.kind === 'slack'
+  );
 }
+
+export const rateOf = (webhook: Webhook): number | undefined => webhook.ratePerSecond;

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { plugins } from '../../lib/features/plugins.ts';
+import { requireWebhook } from '../../lib/webhooks/config.ts';
 import { issues } from '../delivery/editing.ts';
 import { issueEvent, rename } from '../support/bodies.ts';
 import { eventually } from '../support/eventually.ts';
@@ -36,7 +37,11 @@ test('a queue gets the body as a message, once more for a replay, and not again 
 
   await api('POST', `messages/${id}/ack`, { receipt });
   const repeat = [{ ...row, body: JSON.stringify(payload) }];
-  expect(await plugins.destinationFor(service.host, webhook).send(repeat, {})).toMatchObject({
+  expect(
+    await plugins
+      .destinationFor(service.host, await requireWebhook(service.host, webhook.id))
+      .send(repeat, {}),
+  ).toMatchObject({
     kind: 'accepted',
   });
   expect(await payloadsIn('work')).toEqual([]);

@@ -9,6 +9,7 @@ import { redact } from '../../lib/payloads/redaction.ts';
 import { PRESETS } from '../../lib/webhooks/presets.ts';
 import { render } from '../../lib/payloads/render.ts';
 import { evaluatorFor } from '../../lib/webhooks/filter.ts';
+import { parseWebhook } from '../../lib/webhooks/webhook.ts';
 import { serverComment, SIX_EDITS } from '../support/bodies.ts';
 import { startEmulators } from '../support/emulators.ts';
 
@@ -76,11 +77,9 @@ test('whatever stands in place of any part of a body, it is evaluated, folded an
   });
   const property = fc.asyncProperty(names, replacements, async (name, odd) => {
     for (const { body, ...named } of eventsIn(withOdd(name, odd))) {
-      evaluatorFor({ ...named, body }).result({
-        events: ['*'],
-        filter,
-        ignoreActors: ['bot'],
-      } as any);
+      evaluatorFor({ ...named, body }).result(
+        parseWebhook({ events: ['*'], filter, ignoreActors: ['bot'] } as any),
+      );
       const event = { meta: { ...named, at: named.at ?? 1 }, body };
       const payload = foldBurst(
         [event, event].reduce(extendBurst, undefined),

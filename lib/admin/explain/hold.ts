@@ -8,7 +8,6 @@ import {
   nextAttempt,
 } from '../../delivery/index.ts';
 import { counted } from '../../platform/words.ts';
-import { rateOf } from '../../webhooks/webhook.ts';
 
 export interface Hold {
   outcome: 'waiting' | 'held' | 'retrying';
@@ -39,7 +38,8 @@ export function holdOf(state: WebhookState, lane: Lane, delivery: Delivery, now:
     return { outcome: 'held', reason: withCause('The webhook is disabled', status.disabledReason) };
 
   const ownTime = 'at' in delivery ? delivery.at : now;
-  if (webhook.afterSeconds && ownTime > now && !failures && !delivery.outranIndex) {
+  const isEscalation = webhook.source.kind === 'entries' && webhook.source.afterMs > 0;
+  if (isEscalation && ownTime > now && !failures && !delivery.outranIndex) {
     const reason = 'It will be sent if the issue still matches when afterSeconds has passed';
     return { outcome: 'waiting', reason, nextAttemptAt: ownTime };
   }
@@ -65,7 +65,7 @@ export function holdOf(state: WebhookState, lane: Lane, delivery: Delivery, now:
   if (lane.deliveries[0] !== delivery)
     return held('An earlier delivery about the same element must go first');
   if (ownTime > now) return { outcome: 'waiting', reason: 'It is not due yet', nextAttemptAt };
-  const rate = rateOf(webhook);
+  const rate = webhook.ratePerSecond;
   return held(
     rate === undefined
       ? 'It is waiting for its turn in the backlog'

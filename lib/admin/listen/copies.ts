@@ -48,10 +48,10 @@ export type Copy = z.infer<typeof copySchema>;
 const MAX_STORED_BYTES = 50 * MB;
 const TOO_LARGE = 'It is too large to copy';
 
-/** With `batch`, a copy is a batch of one. On `s3` that field only sets the size of a file. */
+/** With `batch`, a copy is a batch of one. */
 function requestOf({ webhook }: Endpoint, message: Message): Copy['request'] {
-  const { deliveryId, format, body } = webhook.s3 ? message : combine(webhook, [message]);
-  const { method = webhook.method, contentType } = format;
+  const { deliveryId, format, body } = combine(webhook, [message]);
+  const { method = webhook.format.method, contentType } = format;
   return { deliveryId, method, contentType, body: body.toString() };
 }
 

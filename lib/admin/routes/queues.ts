@@ -17,6 +17,7 @@ import {
 import { scriptExists } from '../../features/scripts/store.ts';
 import { loadStuck } from '../../features/scripts/stuck.ts';
 import { loadConfig } from '../../webhooks/config.ts';
+import { sendsTo } from '../../webhooks/webhook.ts';
 import { refuseIfUsed } from '../webhooks/in-use.ts';
 import { definitionName } from './definition-name.ts';
 import { listOf, pageByName, pageQuery } from './paging.ts';
@@ -171,7 +172,7 @@ export const queueRoutes: Route[] = [
     async ({ host, params: { name } }) => {
       const queue = await queueStore(host).get(name);
       const { webhooks } = await loadConfig(host);
-      refuseIfUsed('queue', { webhook: webhooks.filter((each) => each.queue === name) });
+      refuseIfUsed('queue', { webhook: webhooks.filter((each) => sendsTo(each, 'queue', name)) });
       return deleteQueue(host, queue);
     },
   ),

@@ -10,6 +10,7 @@ import { syntaxFaultOf } from '../../features/scripts/source.ts';
 import { type Script, scriptStore } from '../../features/scripts/store.ts';
 import { loadConfig } from '../../webhooks/config.ts';
 import { requireSite } from '../../webhooks/sites.ts';
+import { sendsTo } from '../../webhooks/webhook.ts';
 import { refuseIfUsed } from '../webhooks/in-use.ts';
 import { definitionName } from './definition-name.ts';
 import { listOf, pageByName, pageQuery } from './paging.ts';
@@ -139,7 +140,7 @@ export const scriptRoutes: Route[] = [
       const script = await scriptStore(host).get(name);
       refuseIfUsed('script', {
         queue: await queuesConsumedBy(host, name),
-        webhook: (await loadConfig(host)).webhooks.filter((each) => each.script === name),
+        webhook: (await loadConfig(host)).webhooks.filter((each) => sendsTo(each, 'script', name)),
       });
       await scriptStore(host).delete(script);
     },

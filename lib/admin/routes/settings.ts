@@ -14,7 +14,7 @@ const patchedSettings = (before: Settings, patch: Json): Settings =>
   validated(settingsSchema, patched(DEFAULT_SETTINGS, patched(before, patch, NESTED), NESTED));
 
 function checkRetention({ retentionDays }: Settings, webhooks: Webhook[]): void {
-  const waiting = webhooks.find((each) => outlastsRetention(each, retentionDays));
+  const waiting = webhooks.find((each) => outlastsRetention(each.stored, retentionDays));
   if (waiting)
     throw invalid(
       'retentionDays',

@@ -19,7 +19,8 @@ import { loadConfig, requireWebhook } from '../../webhooks/config.ts';
 import { seal } from '../../platform/aws/seal.ts';
 import { slackSchema } from '../../webhooks/slack.ts';
 import { definitionSchema } from '../../webhooks/definition.ts';
-import type { Webhook } from '../../webhooks/webhook.ts';
+import type { StoredWebhook } from '../../webhooks/stored.ts';
+import { parseWebhook, type Webhook } from '../../webhooks/webhook.ts';
 import type { Caller } from '../access/caller.ts';
 import {
   loadLogDetail,
@@ -85,7 +86,7 @@ async function buildPreview(
     ...(changes.template ? { preset: null, slack: null } : {}),
     ...(changes.preset ? { template: null, slack: null } : {}),
   };
-  const draft = validated(previewSchema, patched(saved ?? {}, { ...replaces, ...changes }));
+  const draft = validated(previewSchema, patched(saved?.stored ?? {}, { ...replaces, ...changes }));
   if (draft.template !== undefined) checkTemplate(draft.template, draft.contentType);
   const payload =
     draft.logId === undefined
@@ -99,7 +100,7 @@ async function buildPreview(
   const url = URL.parse(draft.url ?? '');
   const filter = draft.jql ? { query: tidy(cleanJql(draft.jql)) } : undefined;
   // Only the parts of a webhook that decide a body are read from this one.
-  const unsaved = {
+  const unsaved = parseWebhook({
     ...draft,
     // A plan previews the webhooks of a site that is not yet made, so an unknown name is no fault.
     ...siteOf((await loadConfig(host)).sites.get(draft.site) ?? { site: draft.site }),
@@ -107,7 +108,7 @@ async function buildPreview(
     credentials: url ? await seal(host, { url: url.origin }) : saved?.credentials,
     id: 'preview',
     formatId: 'preview',
-  } as Webhook;
+  } as StoredWebhook);
   const { body } = await buildSample(host, unsaved, payload, caller.role === 'admin');
   return { contentType: draft.contentType, ...shownBody(body.toString()) };
 }

@@ -25,7 +25,8 @@ import {
   rulesOf,
 } from '../../webhooks/destination.ts';
 import { headerValueOf } from '../../webhooks/headers.ts';
-import type { Webhook } from '../../webhooks/webhook.ts';
+import type { StoredWebhook } from '../../webhooks/stored.ts';
+import { parseDestination } from '../../webhooks/webhook.ts';
 
 const NEEDS_JSON: DestinationKind[] = ['queue', 'eventBridge', 's3'];
 const AWS_CHECK_MS = 5 * SECOND;
@@ -103,8 +104,9 @@ export function checkDestination(definition: Definition): string[] {
 
 /** Asks AWS with the admin function's own role, so the answer covers the grant as well. */
 async function checkInAws(host: Host, definition: Definition): Promise<string[]> {
-  const target = awsTargetOf(host, definition);
-  if (!target) return [];
+  const destination = parseDestination(definition);
+  if (!('arn' in destination || 'bucket' in destination)) return [];
+  const target = awsTargetOf(host, destination);
   const { arn } = target;
   const { s3 } = definition;
   const field = `${destinationKindOf(definition)}.${s3 ? 'bucket' : 'arn'}`;
@@ -138,7 +140,7 @@ async function checkInAws(host: Host, definition: Definition): Promise<string[]>
 export async function checkDestinationExists(
   host: Host,
   definition: Definition,
-  before?: Webhook,
+  before?: StoredWebhook,
 ): Promise<string[]> {
   const { script, queue } = definition;
   if (script !== undefined && !(await scriptExists(host, script)))

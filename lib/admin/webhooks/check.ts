@@ -15,7 +15,8 @@ import { loadConfig } from '../../webhooks/config.ts';
 import type { Definition } from '../../webhooks/definition.ts';
 import { presetOf } from '../../webhooks/presets.ts';
 import { namesIn } from '../../webhooks/resolved-names.ts';
-import { takesIssueCreates, takesIssueUpdates, type Webhook } from '../../webhooks/webhook.ts';
+import type { StoredWebhook } from '../../webhooks/stored.ts';
+import { takesIssueCreates, takesIssueUpdates } from '../../webhooks/webhook.ts';
 import { checkDestination, checkDestinationExists } from './check-destination.ts';
 import { chatWarnings, eventWarnings, issueWarnings } from './warnings.ts';
 
@@ -47,6 +48,7 @@ const EXCLUDES: [Key, Key[]][] = [
       'summaryAbove',
     ],
   ],
+  ['mirror', ['schedule', 'preset', 'on', 'watchFields', 'ignoreActors']],
   ['preset', ['template']],
   ['immediate', ['debounceSeconds', 'maxWaitSeconds']],
 ];
@@ -126,7 +128,7 @@ export async function checkDefinition(
   host: Host,
   site: Site,
   definition: Definition,
-  before?: Webhook,
+  before?: StoredWebhook,
 ): Promise<{ filter?: Filter; warnings: string[] }> {
   const { jql, schedule } = definition;
   const warnings = checkWithoutService(definition);

@@ -11,9 +11,9 @@ import { recheckWebhook } from './save.ts';
 const BUDGET_MS = 8 * SECOND;
 const AT_ONCE = 16;
 
-const isUnchecked = (webhook: Webhook): boolean =>
-  Boolean(webhook.filter && !webhook.filter.checked) ||
-  !NAME_LISTS.every((list) => isResolved(typedNamesOf(webhook), list));
+const isUnchecked = ({ stored }: Webhook): boolean =>
+  Boolean(stored.filter && !stored.filter.checked) ||
+  !NAME_LISTS.every((list) => isResolved(typedNamesOf(stored), list));
 
 /** Saves again each of a site's webhooks whose filter or names Jira has not yet checked, and gives the warnings. */
 export async function recheckWebhooks(host: Host, site: string): Promise<string[]> {

@@ -28,7 +28,8 @@ import { REQUEST_BUDGET_MS } from '../../platform/aws/admin-budget.ts';
 import type { Host } from '../../platform/host.ts';
 import type { Json } from '../../platform/json.ts';
 import { invalid, Problem } from '../../platform/problem.ts';
-import { filterVersionOf, type Webhook } from '../../webhooks/webhook.ts';
+import type { Definition } from '../../webhooks/definition.ts';
+import type { Webhook } from '../../webhooks/webhook.ts';
 
 export const TEST_TYPE = 'hookwell:test';
 
@@ -40,7 +41,7 @@ export function sampleFor({
 }: {
   schedule?: object;
   events?: string[];
-  on?: Webhook['on'];
+  on?: Definition['on'];
 }): Body {
   if (schedule) return sampleBody('list');
   if (on === 'enter') {
@@ -73,7 +74,7 @@ export async function buildSample(
   const arrival: Arrival = {
     event,
     result: 'yes',
-    filterVersion: filterVersionOf(webhook),
+    filterVersion: webhook.filterVersion,
     payload: samplePayload,
   };
   const { lane } = step(
@@ -117,7 +118,7 @@ export async function buildTest(
   webhook: Webhook,
   deliveryId: string,
 ): Promise<Message> {
-  const sample = sampleFor(webhook);
+  const sample = sampleFor(webhook.stored);
   const built = await buildSample(host, webhook, {
     ...sample,
     hookwell: { ...(sample.hookwell as Json), deliveryId, test: true },

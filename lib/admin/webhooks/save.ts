@@ -17,18 +17,19 @@ import { loadConfig, publishConfig, webhookTable } from '../../webhooks/config.t
 import type { Definition } from '../../webhooks/definition.ts';
 import { DESTINATION_KINDS, receiverOf, secretDestinationOf } from '../../webhooks/destination.ts';
 import { formatOf, storeFormat } from '../../webhooks/format.ts';
-import { keepFormerBot } from '../../webhooks/former-bots.ts';
+import { isBot, keepFormerBot } from '../../webhooks/former-bots.ts';
 import { HIDDEN } from '../../webhooks/redaction.ts';
 import { resolvedLists, typedNamesOf, withNames } from '../../webhooks/resolved-names.ts';
 import { retireWebhook } from '../../webhooks/retired.ts';
 import { siteSpansAfterSave } from '../../webhooks/site-spans.ts';
 import { requireSite } from '../../webhooks/sites.ts';
 import { backlogRowOf, standingRowsOf } from '../../webhooks/standing-rows.ts';
+import { openDefinitionOf, type StoredWebhook } from '../../webhooks/stored.ts';
 import { followEdit } from '../../webhooks/verify-rows.ts';
 import {
   type Credentials,
   type OpenDefinition,
-  openDefinitionOf,
+  parseWebhook,
   type Webhook,
 } from '../../webhooks/webhook.ts';
 import { openOverlapEnd, overlapWarning } from '../credentials/overlap.ts';
@@ -48,8 +49,8 @@ export interface Draft {
   definition: Definition;
   /** The id of the site whose Jira checked it. */
   siteId: string;
-  filter?: Webhook['filter'];
-  typedNames?: Webhook['typedNames'];
+  filter?: StoredWebhook['filter'];
+  typedNames?: StoredWebhook['typedNames'];
   previous?: Credentials['previous'];
   warnings: string[];
   /** The keys whose values differ from what is saved. */
@@ -96,10 +97,13 @@ export async function checkChanges(host: Host, changes: Json, before?: Webhook):
   const unsealed = before && (await tryUnseal(host, before.credentials));
   const lostCredentials = before !== undefined && unsealed === undefined;
   const { previous, ...credentials }: Partial<Credentials> = unsealed ?? {};
-  const old: Partial<Definition> = { ...(before && openDefinitionOf(before)), ...credentials };
+  const old: Partial<Definition> = {
+    ...(before && openDefinitionOf(before.stored)),
+    ...credentials,
+  };
   const definition = patchedDefinition(old, changes);
   if (lostCredentials) requireCredentials(definition);
-  if (before && Boolean(before.schedule) !== Boolean(definition.schedule)) {
+  if (before && Boolean(before.stored.schedule) !== Boolean(definition.schedule)) {
     throw invalid(
       'schedule',
       'a webhook cannot change between events and a schedule; make a new one',
@@ -111,7 +115,7 @@ export async function checkChanges(host: Host, changes: Json, before?: Webhook):
   );
   const site = siteOf(await requireSite(host, definition.site, 'site'));
   // What one Jira said about the filter and the names is of no use with another.
-  const known = before?.siteId === site.siteId ? before : undefined;
+  const known = before?.siteId === site.siteId ? before.stored : undefined;
   const checked = await checkDefinition(host, site, definition, known);
   const { typedNames, warnings } = await resolveNames(
     host,
@@ -153,8 +157,9 @@ async function followBotEdit(
   after: Webhook,
   changed: string[],
 ): Promise<void> {
-  if (before.slack && changed.includes('slack')) await keepFormerBot(host, before);
-  if (before.slack && before.includeRestricted && !after.includeRestricted)
+  if (!isBot(before)) return;
+  if (changed.includes('slack')) await keepFormerBot(host, before);
+  if (before.privacy.includeRestricted && !after.privacy.includeRestricted)
     await recheckMessages(host, before.id, host.clock.now() + 2 * SECOND);
 }
 
@@ -168,14 +173,15 @@ async function store(
   const open = { ...withNames(masked, resolvedLists(typedNames ?? {})), typedNames };
   const recorded = await recordMatches(host, { ...open, siteId, filter }, before);
   const now = host.clock.now();
-  const webhook: Webhook = {
+  const stored: StoredWebhook = {
     ...open,
     id: before?.id ?? host.randomBytes(6).toString('hex'),
     siteId,
     etag: randomId(host),
     createdAt: before?.createdAt ?? now,
     updatedAt: now,
-    firesSince: open.schedule && (before && sameTimes(before, open) ? before.firesSince : now),
+    firesSince:
+      open.schedule && (before && sameTimes(before.stored, open) ? before.stored.firesSince : now),
     credentials: await seal<Credentials>(host, {
       url,
       headers,
@@ -187,18 +193,19 @@ async function store(
     filter,
     matchesId: recorded.matchesId,
     filterVersion: nextVersion(
-      before?.filterVersion,
+      before?.stored.filterVersion,
       before && FILTER_KEYS.some((key) => changed.includes(key)),
     ),
     destinationVersion: nextVersion(before?.destinationVersion, before && isMoved),
     siteSpans: before && siteSpansAfterSave(before, siteOf(definition).site, now),
     formatId: await storeFormat(host, formatOf({ ...open, filter })),
   };
+  const webhook = parseWebhook(stored);
   if (before) await followBotEdit(host, before, webhook, changed);
   const { id, etag, name } = webhook;
   async function write(): Promise<void> {
     const saved = await webhookTable(host).put(
-      { pk: 'webhook', sk: id, etag, json: JSON.stringify(webhook) },
+      { pk: 'webhook', sk: id, etag, json: JSON.stringify(stored) },
       {
         condition: `${before ? '#etag = :before' : IS_NEW} OR #etag = :etag`,
         values: { before: before?.etag, etag },
@@ -264,7 +271,7 @@ export async function rotateSecret(
 
 export async function deleteWebhook(host: Host, webhook: Webhook): Promise<void> {
   await retireWebhook(host, webhook);
-  if (webhook.slack) await keepFormerBot(host, webhook);
+  if (isBot(webhook)) await keepFormerBot(host, webhook);
   await webhookTable(host).delete({ pk: 'webhook', sk: webhook.id });
   await publishConfig(host);
   await discardMatches(host, webhook);

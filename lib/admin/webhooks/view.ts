@@ -13,7 +13,8 @@ import { isoTime, optionalTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { definitionSchema } from '../../webhooks/definition.ts';
 import { redactedDestination } from '../../webhooks/redaction.ts';
-import { openDefinitionOf, type Webhook } from '../../webhooks/webhook.ts';
+import { openDefinitionOf } from '../../webhooks/stored.ts';
+import type { Webhook } from '../../webhooks/webhook.ts';
 import { fingerprintsSchema, loadFingerprints } from '../credentials/fingerprints.ts';
 import { openOverlapEnd } from '../credentials/overlap.ts';
 
@@ -63,7 +64,7 @@ function stateOf(webhook: Webhook, status: Status): WebhookView['health']['state
 
 /** A webhook as the API shows it, with every credential hidden. */
 export async function loadView(host: Host, webhook: Webhook): Promise<WebhookView> {
-  const { id, schedule } = webhook;
+  const { id, source } = webhook;
   const [unsealed, stored, backlog, abandoned] = await Promise.all([
     loadCredentials(host, webhook),
     loadStatus(host, id),
@@ -77,7 +78,7 @@ export async function loadView(host: Host, webhook: Webhook): Promise<WebhookVie
   const holdEndsAt = Math.max(status.probeAt ?? 0, status.retryAfter ?? 0);
   return {
     id,
-    ...openDefinitionOf(webhook),
+    ...openDefinitionOf(webhook.stored),
     ...redactedDestination(credentials),
     fingerprints: await loadFingerprints(host, credentials, redactedDestination(credentials)),
     enabled,
@@ -93,8 +94,8 @@ export async function loadView(host: Host, webhook: Webhook): Promise<WebhookVie
       heldUntil: optionalTime(holdEndsAt > now ? holdEndsAt : undefined),
     },
     nextFireAt: optionalTime(
-      enabled && schedule
-        ? nextFire(parseQuartz(schedule.cron, 'schedule.cron'), schedule.timeZone, now)
+      enabled && source.kind === 'schedule'
+        ? nextFire(parseQuartz(source.cron, 'schedule.cron'), source.timeZone, now)
         : undefined,
     ),
     previousSecretValidUntil: openOverlapEnd(unsealed?.previous?.until, now),

@@ -5,6 +5,7 @@ import type { Site } from '../../jira/site.ts';
 import { invalid } from '../../platform/problem.ts';
 import type { Definition } from '../../webhooks/definition.ts';
 import { presetOf } from '../../webhooks/presets.ts';
+import type { StoredWebhook } from '../../webhooks/stored.ts';
 import { isMirror } from '../../webhooks/verify-rows.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
 
@@ -87,7 +88,7 @@ export function mirrorWarnings(before: Webhook, isMoved: boolean, changed: strin
 }
 
 /** Restricted content that was meant for a private receiver is easily forgotten when a channel takes its place. */
-export const chatWarnings = (before: Webhook, after: Definition): string[] =>
+export const chatWarnings = (before: StoredWebhook, after: Definition): string[] =>
   before.includeRestricted && after.includeRestricted && presetOf(after) && !presetOf(before)
     ? [
         'includeRestricted is on, so secured issues and internal comments will be posted to the channel.',

@@ -12,7 +12,7 @@ import type { Host } from '../../platform/host.ts';
 import { derivedId } from '../../platform/ids.ts';
 import { idAt, type Json, own } from '../../platform/json.ts';
 import type { Slack } from '../../webhooks/slack.ts';
-import type { Webhook } from '../../webhooks/webhook.ts';
+import { subscriptionOf, type Webhook } from '../../webhooks/webhook.ts';
 import { loadCredentials, withCredentials } from '../credentials.ts';
 import { type Call, callSlack, type SlackReply } from './api.ts';
 import { findUnconfirmed, metadataOf } from './history.ts';
@@ -69,7 +69,7 @@ const callerOf =
   async (method, input) => {
     if (!(await options.isStillWanted())) return NOT_SENT;
     const leftMs = Math.min(deadline, options.deadline) - host.clock.now();
-    return callSlack(host, slack, method, input, Math.min(webhook.timeoutSeconds * SECOND, leftMs));
+    return callSlack(host, slack, method, input, Math.min(webhook.timeoutMs, leftMs));
   };
 
 const contentOf = ({ body }: Message): Json => JSON.parse(body.toString()) as Json;
@@ -93,7 +93,7 @@ const describeContent = ({
   shows: shownBy(payload, message.body.toString()),
   issueKeys: keysShownBy(payload, message.body.toString()),
   preparedAt: message.preparedAt,
-  includeRestricted: webhook.includeRestricted,
+  includeRestricted: webhook.privacy.includeRestricted,
 });
 
 /** The record once the content that is being sent has been added to whatever it shows already. */
@@ -110,7 +110,7 @@ function withContent(sending: Sending, record: MessageRecord): MessageRecord {
 }
 
 const busyUntilOf = ({ host, webhook }: Sending): number =>
-  host.clock.now() + webhook.timeoutSeconds * SECOND + BUSY_MARGIN_MS;
+  host.clock.now() + webhook.timeoutMs + BUSY_MARGIN_MS;
 
 /**
  * Saves the record as busy, and makes the call unless `checked` must be taken back. `messages.ts`
@@ -337,7 +337,7 @@ async function send(sending: Sending): Promise<Outcome> {
   // Ingest has usually asked already, but not for an event that arrived before this was a bot.
   const reason = reasonIn(sending);
   if (reason) await takeBack(host, webhook, issueEntity(message.elementId), reason);
-  if (reason === 'restricted' && !webhook.notifyOnLeave)
+  if (reason === 'restricted' && !subscriptionOf(webhook).notifyOnLeave)
     return accepted('Nothing was posted, since notifyOnLeave is off');
 
   const key = threadKeyOf(sending);
@@ -364,7 +364,7 @@ export function slackDestination(host: Host, webhook: Webhook): Destination {
     limits: {
       items: 1,
       bytes: Infinity,
-      timeMs: CALLS_PER_MESSAGE * webhook.timeoutSeconds * SECOND,
+      timeMs: CALLS_PER_MESSAGE * webhook.timeoutMs,
       concurrency: 1,
       needsOneWorker: true,
     },

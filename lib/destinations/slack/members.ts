@@ -40,7 +40,7 @@ export async function lookUpMembers(
 ): Promise<Record<string, string> | undefined> {
   const found = await allOf(
     people.map(async ({ id, emailAddress }) => {
-      const isNeeded = emailAddress && !own(webhook.slack?.users, id);
+      const isNeeded = emailAddress && !own(webhook.format.slack?.users, id);
       const memberId = isNeeded ? await lookUpMember(host, webhook, emailAddress) : undefined;
       return memberId ? [[id, memberId] as const] : [];
     }),

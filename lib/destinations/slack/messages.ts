@@ -28,6 +28,7 @@ import { eachOf } from '../../platform/batches.ts';
 import type { Host } from '../../platform/host.ts';
 import { randomId } from '../../platform/ids.ts';
 import { loadConfig, PAST_ANY_RETENTION_MS } from '../../webhooks/config.ts';
+import { isBot } from '../../webhooks/former-bots.ts';
 import type { Shown } from './shown.ts';
 
 /** One delivery's message in one place: in the channel itself, or in one thread. */
@@ -153,7 +154,7 @@ export interface Cause {
 /** Whether an admin says, now, that restricted content may be where this message is. */
 async function mayShowRestricted(host: Host, record: MessageRecord): Promise<boolean> {
   const webhook = (await loadConfig(host)).webhooksById.get(record.webhookId);
-  if (!webhook?.slack || !webhook.includeRestricted) return false;
+  if (!webhook || !isBot(webhook) || !webhook.privacy.includeRestricted) return false;
   return (
     record.includeRestricted || record.destinationVersion === (webhook.destinationVersion ?? 0)
   );

@@ -14,7 +14,7 @@ import { loadMatches } from '../../payloads/event-checks.ts';
 import { isOnSecuredIssue, loadKnowledge } from '../../payloads/visibility.ts';
 import type { Host } from '../../platform/host.ts';
 import { canEnterOrLeave } from '../../webhooks/filter.ts';
-import { usesNetResult, type Webhook } from '../../webhooks/webhook.ts';
+import { subscriptionOf, type Webhook } from '../../webhooks/webhook.ts';
 import { isUndecided, notedPoints, notesWith } from './history.ts';
 import { matchedAtSave } from './recorded-matches.ts';
 
@@ -32,7 +32,11 @@ export async function withExitNoted(
   decision: Decision,
 ): Promise<Decision> {
   const isNoMatch = decision.type === 'skip' && decision.code === 'filtered';
-  if (!isNoMatch || !usesNetResult(webhook) || !canEnterOrLeave(webhook, delivery.eventType))
+  if (
+    !isNoMatch ||
+    subscriptionOf(webhook).judgedBy === 'each-event' ||
+    !canEnterOrLeave(webhook, delivery.eventType)
+  )
     return decision;
   const wasInside =
     lane.deliveries.some((each) => isUndecided(webhook, each)) ||
@@ -53,7 +57,8 @@ export async function withIgnoredSkipped(
   decision: Decision,
 ): Promise<Decision> {
   const isAdmitted = decision.type === 'admit' && delivery.filterVersion === NOT_EVALUATED;
-  if (!isAdmitted || !webhook.ignoreActors || delivery.eventType !== ISSUE_UPDATED) return decision;
+  if (!isAdmitted || !subscriptionOf(webhook).ignoreActors || delivery.eventType !== ISSUE_UPDATED)
+    return decision;
   const events = await loadEvents(host, delivery.eventIds, cache);
   const matches = await loadMatches(webhook, events);
   const eventIds = events.filter((_, index) => matches[index] === 'ignored').map(({ id }) => id);
@@ -74,9 +79,10 @@ export async function withLeaveNoticeIfSecured(
   const { noun, phase } = typeNamed(delivery.eventType);
   const isEdit =
     noun === 'issue' && phase === 'change' && delivery.kind !== LEAVE && !delivery.replayId;
-  if (decision.type !== 'skip' || !webhook.notifyOnLeave || !isEdit) return decision;
+  if (decision.type !== 'skip' || !subscriptionOf(webhook).notifyOnLeave || !isEdit)
+    return decision;
   if (decision.leftReason === 'restricted') return decision;
-  if (webhook.includeRestricted || !willHaveIt(lane, delivery)) return decision;
+  if (webhook.privacy.includeRestricted || !willHaveIt(lane, delivery)) return decision;
   const newest = (await loadEvents(host, delivery.eventIds, cache)).at(-1);
   if (!newest || !(decision.eventIds ?? delivery.eventIds).includes(newest.id)) return decision;
   const knowledge = await loadKnowledge(host, [newest]);

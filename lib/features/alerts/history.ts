@@ -20,8 +20,7 @@ import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { derivedId } from '../../platform/ids.ts';
 import { canEnterOrLeave } from '../../webhooks/filter.ts';
-import type { Webhook } from '../../webhooks/webhook.ts';
-import { windowNameOf } from '../../webhooks/window.ts';
+import { subscriptionOf, type Webhook } from '../../webhooks/webhook.ts';
 import { matchedAtSave } from './recorded-matches.ts';
 import type { Point } from './timeline.ts';
 
@@ -37,8 +36,10 @@ const MAX_NOTED_POINTS = 12;
 const OVERDUE_BURST_CHECK_MS = 2 * SECOND;
 
 /** Notes that were made under another filter say nothing about this one. */
-const filterIdOf = ({ filter, matchesId }: Webhook): string =>
-  derivedId(`${matchesId} ${filter?.condition}`);
+const filterIdOf = ({ source }: Webhook): string =>
+  derivedId(
+    `${source.kind === 'entries' ? source.matchesId : undefined} ${source.filter?.condition}`,
+  );
 
 export const notedPoints = (webhook: Webhook, { notes }: Lane): Point[] =>
   notes?.filterId === filterIdOf(webhook) ? (notes.points as Point[]) : [];
@@ -74,7 +75,7 @@ export const isUndecided = (
 
 /** `before` is undefined where the event itself does not show it. */
 async function loadPoint(
-  { filter }: Webhook,
+  { source: { filter } }: Webhook,
   event: StoredEvent,
 ): Promise<Omit<LanePoint, 'before'> & { before?: boolean }> {
   const { id, at, tie } = event;
@@ -127,7 +128,7 @@ export async function findUnfinishedBurst(
   { lane, cache }: Candidate,
   arrivedBy: number,
 ): Promise<number | undefined> {
-  const name = windowNameOf(webhook);
+  const name = subscriptionOf(webhook).window;
   const isMissing = (event: StoredEvent): boolean =>
     event.receivedAt <= arrivedBy &&
     event.results[name]?.[webhook.id] !== undefined &&

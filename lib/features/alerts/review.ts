@@ -5,7 +5,6 @@ import { buildPayload, draftSourceOf } from '../../payloads/body.ts';
 import { mentionedIn } from '../../payloads/chat/mentions.ts';
 import { eachOf } from '../../platform/batches.ts';
 import type { Host } from '../../platform/host.ts';
-import { formatOf } from '../../webhooks/format.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
 import { withLeaveNoticeIfSecured, withExitNoted, withIgnoredSkipped } from './exits.ts';
 import { decideWhenToSend } from './when-to-send.ts';
@@ -17,10 +16,12 @@ async function withSlackIds(
   candidate: Candidate,
   permission: Permission,
 ): Promise<Permission> {
-  if (!webhook.slack?.mention || webhook.schedule || permission.isRepeat) return permission;
+  const { destination } = webhook;
+  const mention = destination.kind === 'slack' ? destination.mention : undefined;
+  if (!mention || webhook.source.kind === 'schedule' || permission.isRepeat) return permission;
   const source = draftSourceOf(webhook, candidate, permission);
-  const payload = await buildPayload(host, formatOf(webhook), source);
-  const slackIds = await lookUpMembers(host, webhook, mentionedIn(payload, webhook.slack.mention));
+  const payload = await buildPayload(host, webhook.format, source);
+  const slackIds = await lookUpMembers(host, webhook, mentionedIn(payload, mention));
   return slackIds ? { ...permission, inputs: { ...permission.inputs, slackIds } } : permission;
 }
 

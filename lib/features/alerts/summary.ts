@@ -24,10 +24,8 @@ import { eachOf } from '../../platform/batches.ts';
 import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { randomId } from '../../platform/ids.ts';
-import { presetOf } from '../../webhooks/presets.ts';
 import { filterVersionOf } from '../../webhooks/webhook.ts';
 
-const DEFAULT_SUMMARY_ABOVE = 20;
 const ELEMENT_ID = 'summary';
 const ENTITY = `${SUMMARY}:${ELEMENT_ID}`;
 
@@ -85,8 +83,9 @@ async function addPart(
  * or a summary is still open for more. Returns whether it did.
  */
 export async function summariseBacklog(host: Host, endpoint: Endpoint): Promise<boolean> {
-  const { id, schedule, summaryAbove = DEFAULT_SUMMARY_ABOVE } = endpoint.webhook;
-  if (!presetOf(endpoint.webhook) || schedule) return false;
+  const { id, source, body } = endpoint.webhook;
+  if (body.kind !== 'preset' || source.kind === 'schedule') return false;
+  const { summaryAbove } = body;
   const now = host.clock.now();
   const [entries, lane] = await Promise.all([
     loadBacklog(host, id, ['untried', 'failed'], {

@@ -9,11 +9,10 @@ import { whyCreateIsOutdated } from '../../payloads/creates.ts';
 import { isDelete, wantsLeaveNotice } from '../../payloads/event-checks.ts';
 import { entryPayload, eventPayload } from '../../payloads/kinds/event.ts';
 import { whyUninteresting } from '../../payloads/noise.ts';
-import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { loadConfig } from '../../webhooks/config.ts';
-import { usesNetResult, mergesCreate, type Webhook } from '../../webhooks/webhook.ts';
-import { windowNamed, windowNameOf } from '../../webhooks/window.ts';
+import { subscriptionOf, type Webhook } from '../../webhooks/webhook.ts';
+import { windowNamed } from '../../webhooks/window.ts';
 import {
   findUnfinishedBurst,
   isUndecided,
@@ -86,7 +85,7 @@ async function decideChange(review: Review): Promise<Decision | undefined> {
   for (const burst of bursts) {
     const own = inDelivery(review, burst);
     if (own.length === 0) continue;
-    if (usesNetResult(webhook) && !endsInside(burst))
+    if (subscriptionOf(webhook).judgedBy === 'net-result' && !endsInside(burst))
       return skipPoints(review, own, whyOutside(own));
     const outside = own.filter(({ after }) => !after);
     if (outside.length > 0) {
@@ -97,7 +96,10 @@ async function decideChange(review: Review): Promise<Decision | undefined> {
     }
     const inside = eventsOf(burst.filter(({ after }) => after));
     const merges =
-      isCreate && mergesCreate(webhook) && inside.length > 1 && inside[0]?.id === first.id;
+      isCreate &&
+      subscriptionOf(webhook).mergesCreate &&
+      inside.length > 1 &&
+      inside[0]?.id === first.id;
     // A create that is going to be skipped must not take the edits with it.
     if (merges && !(await whyCreateIsOutdated(host, candidate)))
       return groupEvents(eventPayload.kind, inside);
@@ -106,6 +108,8 @@ async function decideChange(review: Review): Promise<Decision | undefined> {
 }
 
 // ---- on: enter
+
+const afterMsOf = ({ source }: Webhook): number => (source.kind === 'entries' ? source.afterMs : 0);
 
 /** Any waiting entry will do, since the first was skipped if a flush saw only that the issue had left. */
 const isUnannounced = ({ points }: Stay<LanePoint>): boolean =>
@@ -119,7 +123,7 @@ async function announce(
   entry: LanePoint,
 ): Promise<Decision> {
   const { host, webhook, candidate, windowMs } = review;
-  const afterMs = (webhook.afterSeconds ?? 0) * SECOND;
+  const afterMs = afterMsOf(webhook);
   const start = points.findLast((point) => point.event && isEntry(point)) as LanePoint;
   const sent = points.slice(points.indexOf(start)).filter(({ event, after }) => event && after);
   // The wait runs from the event's arrival, so a Jira whose clock is behind cannot shorten it.
@@ -162,7 +166,7 @@ async function decideEntry(review: Review): Promise<Decision> {
     );
   }
 
-  const entry = lastingEntry(stay, (webhook.afterSeconds ?? 0) * SECOND);
+  const entry = lastingEntry(stay, afterMsOf(webhook));
   return entry
     ? announce(review, stay, entry)
     : skipPoints(review, inDelivery(review, stay.points), 'left-early');
@@ -174,11 +178,15 @@ export async function decideWhenToSend(
   webhook: Webhook,
   candidate: Candidate,
 ): Promise<Decision | undefined> {
-  const applies = usesNetResult(webhook) || mergesCreate(webhook);
+  const applies =
+    subscriptionOf(webhook).judgedBy === 'net-result' || subscriptionOf(webhook).mergesCreate;
   if (!applies || !isUndecided(webhook, candidate.delivery)) return undefined;
-  const { windowMs } = windowNamed(windowNameOf(webhook), (await loadConfig(host)).settings);
+  const { windowMs } = windowNamed(
+    subscriptionOf(webhook).window,
+    (await loadConfig(host)).settings,
+  );
   const bursts = burstsOf(await loadTimeline(host, webhook, candidate), windowMs);
   const eventIds = new Set(candidate.delivery.eventIds);
   const review = { host, webhook, candidate, windowMs, bursts, eventIds };
-  return webhook.on === 'enter' ? decideEntry(review) : decideChange(review);
+  return webhook.source.kind === 'entries' ? decideEntry(review) : decideChange(review);
 }

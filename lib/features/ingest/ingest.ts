@@ -21,8 +21,8 @@ import { type Config, loadConfig } from '../../webhooks/config.ts';
 import { evaluatorFor, needsJira, subscribesTo } from '../../webhooks/filter.ts';
 import { verifyAfterProjectChange } from '../../webhooks/verify-rows.ts';
 import { requireSite } from '../../webhooks/sites.ts';
-import type { Webhook } from '../../webhooks/webhook.ts';
-import { windowNamed, windowNameOf } from '../../webhooks/window.ts';
+import { subscriptionOf, type Webhook } from '../../webhooks/webhook.ts';
+import { windowNamed } from '../../webhooks/window.ts';
 
 export interface Ingested {
   outcome: 'queued' | 'duplicate' | 'ignored';
@@ -93,7 +93,7 @@ function evaluateFilters(
   for (const webhook of webhooks) {
     const result = evaluator.result(webhook);
     if (!result) continue;
-    (results[windowNameOf(webhook)] ??= {})[webhook.id] = result;
+    (results[subscriptionOf(webhook).window] ??= {})[webhook.id] = result;
     if (webhook.filterVersion) (filterVersions ??= {})[webhook.id] = webhook.filterVersion;
   }
   return { results, filterVersions, rejections: findRejections(event, webhooks, evaluator) };

@@ -3,6 +3,7 @@ import type { Host } from '../../platform/host.ts';
 import { counted } from '../../platform/words.ts';
 import type { Config } from '../../webhooks/config.ts';
 import { subscribesTo } from '../../webhooks/filter.ts';
+import { runsCode } from '../../webhooks/webhook.ts';
 import { ledgerOf } from '../queues/ledger.ts';
 import { rangesAt } from '../queues/place.ts';
 import type { Queue } from '../queues/queue.ts';
@@ -17,7 +18,7 @@ const MESSAGE_FAILED = 'hookwell:message.failed';
  */
 function levelOf(failed: number, { webhooks }: Config): number {
   const mayFeedBack = webhooks.some(
-    (webhook) => (webhook.script ?? webhook.queue) && subscribesTo(webhook, MESSAGE_FAILED),
+    (webhook) => runsCode(webhook) && subscribesTo(webhook, MESSAGE_FAILED),
   );
   return mayFeedBack ? Math.floor(Math.log2(failed)) : failed;
 }

@@ -12,7 +12,7 @@ import { HOUR, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { counted } from '../../platform/words.ts';
 import type { Settings } from '../../webhooks/settings.ts';
-import { takesIssueUpdates, type Webhook } from '../../webhooks/webhook.ts';
+import { subscriptionOf, takesIssueUpdates, type Webhook } from '../../webhooks/webhook.ts';
 import { adviceOn, loadVerification } from '../mirror/verify-store.ts';
 import type { Notice, Trouble } from './trouble.ts';
 
@@ -168,7 +168,9 @@ function givenUp(records: Abandoned[]): WebhookTrouble[] {
 
 /** If a verification failed or needs confirming, the mirror may keep stale rows until an admin acts. */
 async function findUnverified(host: Host, webhook: Webhook): Promise<WebhookTrouble[]> {
-  const run = takesIssueUpdates(webhook) ? await loadVerification(host, webhook.id) : undefined;
+  const run = takesIssueUpdates(subscriptionOf(webhook))
+    ? await loadVerification(host, webhook.id)
+    : undefined;
   if (run?.status !== 'failed' && run?.status !== 'needs-confirmation') return [];
   const advice = adviceOn(run, webhook);
   return [

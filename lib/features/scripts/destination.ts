@@ -4,7 +4,7 @@ import { batchLimitsOf, combine } from '../../destinations/batch.ts';
 import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { parseJson } from '../../platform/json.ts';
-import type { Webhook } from '../../webhooks/webhook.ts';
+import type { ScriptConfig, Webhook } from '../../webhooks/webhook.ts';
 import { invokeScript } from './invoke.ts';
 import { SCRIPT_TIME_LIMIT_SECONDS } from './limits.ts';
 
@@ -57,17 +57,20 @@ async function runScript(
   };
 }
 
-export function scriptDestination(host: Host, webhook: Webhook, script: string): Destination {
+export function scriptDestination(
+  host: Host,
+  webhook: Webhook,
+  { name, batch }: ScriptConfig,
+): Destination {
   return {
     limits: {
-      ...batchLimitsOf(webhook),
+      ...batchLimitsOf(batch),
       bytes: Infinity,
       timeMs: SCRIPT_TIME_LIMIT_SECONDS * SECOND,
       // The run of a batch holds its writes to the store, so a run beside it would not see them.
-      concurrency: webhook.batch ? 1 : RUNS_AT_ONCE,
+      concurrency: batch ? 1 : RUNS_AT_ONCE,
       needsOneWorker: true,
     },
-    send: (messages) =>
-      runScript(host, script, combine(webhook, messages), webhook.batch !== undefined),
+    send: (messages) => runScript(host, name, combine(webhook, messages), batch !== undefined),
   };
 }

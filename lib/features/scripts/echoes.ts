@@ -12,7 +12,7 @@ import { isEchoOf, waitForWrites } from './own-writes.ts';
 export const skippingEchoes =
   (review: Plugins['review']): Plugins['review'] =>
   async (host, webhook, candidate) => {
-    const { script } = webhook;
+    const script = webhook.destination.kind === 'script' ? webhook.destination.name : undefined;
     const { delivery, events } = candidate;
     const isNew = !delivery.replayId && !unconfirmedRequestOf(delivery);
     if (!script || !isNew || delivery.kind !== eventPayload.kind)

@@ -85,11 +85,13 @@ async function loadUnrecorded(
   return eachOf(unrecorded, 1, async ([key, thread]) => {
     const [stored] = await loadMessages(host, [thread.messageId]);
     if (stored) return stored;
-    const { slack, includeRestricted } = bots.find(
-      ({ id }) => id === key.webhookId,
-    ) as BotWithToken;
+    const { slack, privacy } = bots.find(({ id }) => id === key.webhookId) as BotWithToken;
     const { issueKey } = await loadLane(host, { pk: key.webhookId, sk: siteKey(key, entity) });
-    const known = { issueKeys: issueKey ? [issueKey] : [], preparedAt: 0, includeRestricted };
+    const known = {
+      issueKeys: issueKey ? [issueKey] : [],
+      preparedAt: 0,
+      includeRestricted: privacy.includeRestricted,
+    };
     return firstMessageOf(key, thread, { ...known, apiUrl: slack.apiUrl });
   });
 }

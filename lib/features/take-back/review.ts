@@ -7,14 +7,14 @@ import { loadTakeBackRequests } from '../../events/take-backs.ts';
 import { siteOf, splitSiteKey } from '../../jira/site.ts';
 import { buildPayload, draftSourceOf } from '../../payloads/body.ts';
 import { inputsOf } from '../../payloads/kinds/policy.ts';
-import { formatOf } from '../../webhooks/format.ts';
+import { isBot } from '../../webhooks/former-bots.ts';
 
 /** A delivery about a deleted entity is skipped. A list, or an edit that came with a comment, goes without it. */
 export const withoutDeleted =
   (review: Plugins['review']): Plugins['review'] =>
   async (host, webhook, candidate) => {
     const decision = await review(host, webhook, candidate);
-    if (decision.type !== 'send' || !webhook.slack) return decision;
+    if (decision.type !== 'send' || !isBot(webhook)) return decision;
     const { lane, delivery, events } = candidate;
     const subjects = [
       splitSiteKey(lane.sk).key,
@@ -26,7 +26,7 @@ export const withoutDeleted =
     // Leaving an issue out of a long list makes room for another, which must be checked too.
     for (let permission = decision; ;) {
       const source = draftSourceOf(webhook, candidate, { ...permission, inputs });
-      const shown = shownBy(await buildPayload(host, formatOf(webhook), source));
+      const shown = shownBy(await buildPayload(host, webhook.format, source));
       const { hidden = [] } = inputs;
       const entities = shown.map(({ entity }) => entity).filter((each) => !hidden.includes(each));
       const requests = await loadTakeBackRequests(host, siteOf(events[0]), entities);

@@ -1,0 +1,90 @@
+// A webhook as it is stored: the flat JSON that its owner wrote, with what the save added. The service
+// reads it only through `parseWebhook`. The admin API also shows it and patches it.
+import type { Filter } from '../jira/jql/predicate.ts';
+import type { SiteRecord } from '../jira/site-store.ts';
+import { type Site, siteOf } from '../jira/site.ts';
+import type { Sealed } from '../platform/aws/seal.ts';
+import type { Definition } from './definition.ts';
+import type { DestinationKind } from './destination.ts';
+import { listsIn, type TypedNames, typedNamesOf, withNames } from './resolved-names.ts';
+import type { SiteSpan } from './site-spans.ts';
+
+type SecretKey = 'url' | 'headers' | 'oauth' | 'secret';
+
+export interface Credentials extends Pick<Definition, SecretKey | DestinationKind> {
+  secret: string;
+  /** The secret before the last rotation, which still signs until `until`. */
+  previous?: { secret: string; until: number };
+}
+
+/** A definition without its credentials. */
+export type OpenDefinition = Omit<Definition, SecretKey>;
+
+export interface StoredWebhook extends OpenDefinition, Site {
+  id: string;
+  /** New with each save. */
+  etag: string;
+  createdAt: number;
+  updatedAt: number;
+  /** When its schedule was last changed or enabled. Earlier times do not count as missed. */
+  firesSince?: number;
+  credentials: Sealed<Credentials>;
+  /** The names of fields and users as they were typed. The options themselves are stored resolved. */
+  typedNames?: TypedNames;
+  filter?: Filter;
+  /** With `on: enter`, names the record of the issues that matched when its filter was saved. */
+  matchesId?: string;
+  /** The id of its `PayloadFormat`. */
+  formatId: string;
+  /** Rises with each edit to `site`, `events`, `jql` or `ignoreActors`. */
+  filterVersion?: number;
+  /** Rises each time its deliveries are pointed at another receiver. */
+  destinationVersion?: number;
+  /** The sites that it has been on, if it has ever moved. */
+  siteSpans?: SiteSpan[];
+}
+
+/** The definition as its owner wrote it, without its credentials. */
+export function openDefinitionOf(webhook: StoredWebhook): OpenDefinition {
+  const {
+    id,
+    siteId,
+    etag,
+    createdAt,
+    updatedAt,
+    firesSince,
+    credentials,
+    filter,
+    matchesId,
+    formatId,
+    filterVersion,
+    destinationVersion,
+    siteSpans,
+    typedNames,
+    ...definition
+  } = webhook;
+  return withNames(definition, typedNamesOf(webhook));
+}
+
+/**
+ * Adapts a stored webhook if its site has since been connected to another Jira. The ids of
+ * projects, fields and users that the earlier Jira gave mean other things in the new one. So until
+ * the webhook is saved again, Jira evaluates its whole filter, and its names are used as typed.
+ */
+export function adaptToCurrentJira(
+  stored: StoredWebhook,
+  current: SiteRecord | undefined,
+): StoredWebhook {
+  const webhook = { ...stored, ...siteOf(stored) };
+  if (!current || current.siteId === webhook.siteId) return webhook;
+  const { filter } = webhook;
+  const typedNames = listsIn(typedNamesOf(webhook));
+  return {
+    ...withNames(webhook, typedNames),
+    typedNames,
+    siteId: current.siteId,
+    // A search that began before this time is not resumed, since its cursor is the old Jira's.
+    updatedAt: Math.max(webhook.updatedAt, current.replacedAt ?? 0),
+    filter: filter && { ...filter, predicate: { ask: true }, needsJira: true, checked: undefined },
+  };
+}
