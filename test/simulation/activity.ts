@@ -1,8 +1,8 @@
 import { MINUTE, SECOND } from '../../lib/platform/clock.ts';
 import type { IssueFields, JiraEvent } from '../../lib/local/jira/jira.ts';
-import { FILTERS } from './plan.ts';
 import type { Context } from './context.ts';
-import { POISON } from './receiver-faults.ts';
+import { FILTERS } from './purposes.ts';
+import { POISON } from './receivers.ts';
 
 /** One event that Jira sent, with the outcome of each attempt to post it. */
 export interface SentEvent {
@@ -21,6 +21,8 @@ export interface SentEvent {
   actor?: string;
   /** The filters that the issue matched when the event happened. */
   matches: string[];
+  /** The issue's real state just after the event. */
+  state: IssueState;
   posts: { at: number; endedAt: number; outcome: string }[];
 }
 
@@ -29,6 +31,8 @@ export interface IssueState {
   issueId: string;
   at: number;
   matches: string[];
+  /** As Jira's API gives it, unless it is deleted. */
+  issue?: any;
   deleted?: boolean;
   secured?: boolean;
 }
@@ -44,6 +48,9 @@ export interface CommentVersion {
   isSecret: boolean;
 }
 
+/** How many issues match every filter from the start, and are never touched. */
+const DORMANT_ISSUES = 2;
+
 const ACTORS = ['Developer', 'Developer', 'Tester'];
 
 /** Simulates users who edit issues, and Jira posting the webhooks: some late, twice or never. */
@@ -51,6 +58,7 @@ export function createActivity(context: Context) {
   const { plan, world, site, random, later, note } = context;
   const { clock } = world;
   const { jira } = site;
+  const restricts = plan.troubles.restrictions;
   const sent: SentEvent[] = [];
   const issueStates: IssueState[] = [];
   const commentVersions: CommentVersion[] = [];
@@ -66,14 +74,22 @@ export function createActivity(context: Context) {
     issueId,
     at,
     matches: matchesOf(issueId),
+    issue: jira.issue(issueId),
     secured: isSecured(issueId),
   });
 
+  const anyProject = () => random.pick(['ABC', 'ABC', 'ABC', 'OPS']);
+
+  /** No two summaries are alike, so a check can tell which issue a chat message shows. */
+  const newSummary = () => `Edit ${++edits}.`;
+
   const anyFields = (): Partial<IssueFields> => ({
-    project: random.pick(['ABC', 'ABC', 'ABC', 'OPS']),
+    ...(plan.troubles.moves && { project: anyProject() }),
     priority: random.pick(['High', 'Medium', 'Low']),
     description: random.pick(['urgent', 'urgent', 'routine']),
   });
+
+  const newIssue = () => ({ summary: newSummary(), ...anyFields(), project: anyProject() });
 
   /** Jira tries again after a failure, for a little over an hour. */
   async function post(event: JiraEvent, { entity, at: stamp, posts }: SentEvent) {
@@ -108,16 +124,18 @@ export function createActivity(context: Context) {
       body,
       actor,
       matches,
+      state: issueStates.at(-1)!,
       posts: [],
     };
     sent.push(record);
     const about = body.comment?.body ?? body.issue?.fields?.security?.name ?? '';
     note(`Jira: ${entity} ${verb} @${at} on ${issueId}, matching [${matches.join('; ')}] ${about}`);
     if (event.twin) send(event.twin, matches);
-    if (isLost || random.chance(plan.post.lost)) return;
-    const delayMs = random.chance(plan.post.late) ? random.spread(100, 3 * MINUTE) : 0;
+    const befalls = (share: number) => context.faultsActive && random.chance(share);
+    if (isLost || befalls(plan.post.lost)) return;
+    const delayMs = befalls(plan.post.late) ? random.spread(100, 3 * MINUTE) : 0;
     later(delayMs, () => keepPosting(event, record));
-    if (random.chance(plan.post.twice))
+    if (befalls(plan.post.twice))
       later(delayMs + random.spread(1, 5 * MINUTE), () => keepPosting(event, record));
   }
 
@@ -127,13 +145,18 @@ export function createActivity(context: Context) {
     return event.issueId;
   }
 
-  const live = jira.populate(plan.issues, anyFields);
-  issueStates.push(...live.map((issueId) => stateOf(issueId, 0)));
+  const live = jira.populate(plan.issues, newIssue);
+  const dormant = jira.populate(DORMANT_ISSUES, () => ({
+    summary: newSummary(),
+    priority: 'High',
+    description: 'urgent',
+  }));
+  issueStates.push(...[...live, ...dormant].map((issueId) => stateOf(issueId, 0)));
 
   function edit(id: string, isPoison = random.chance(plan.poisonShare)) {
     if (!live.includes(id)) return;
     const reclassifies = random.chance(plan.reclassifyShare);
-    const summary = `Edit ${++edits}${isPoison ? ` ${POISON}` : ''}`;
+    const summary = newSummary() + (isPoison ? ` ${POISON}` : '');
     record(jira.edit(id, { summary, ...(reclassifies && anyFields()) }, random.pick(ACTORS)));
   }
 
@@ -145,11 +168,11 @@ export function createActivity(context: Context) {
     const text = `Comment ${++edits}.`;
     const audience = {
       internal: plan.serviceDesk && random.chance(0.35),
-      role: plan.restricts && random.chance(0.2) ? 'Managers' : undefined,
+      role: restricts && random.chance(0.2) ? 'Managers' : undefined,
       markedIn: random.pick(['both', 'comment', 'issue', 'neither'] as const),
     };
     const last = commentVersions.findLast(({ issueId }) => issueId === id);
-    const earlier = plan.restricts && last?.text && random.chance(0.55) && last.commentId;
+    const earlier = restricts && last?.text && random.chance(0.55) && last.commentId;
     const deletes = earlier && random.chance(0.5);
     const event = deletes
       ? jira.deleteComment(id, earlier)
@@ -181,18 +204,19 @@ export function createActivity(context: Context) {
    * Makes the plan's edits. Several in a row touch one issue, often about one debounce window
    * apart.
    */
-  async function work() {
+  async function work(total = plan.edits) {
     const windowMs = Math.min(plan.settings.debounceSeconds, 40) * SECOND;
     let id = live[0];
-    for (let count = 0; count < plan.edits; count++) {
-      if (live.length === 0 || random.chance(0.1))
-        live.push((id = record(jira.create(anyFields()))));
-      else if (random.chance(0.07)) remove(random.pick(live));
+    for (let count = 0; count < total; count++) {
+      if (live.length === 0 || random.chance(0.1)) {
+        const security = restricts && random.chance(0.3) ? 'Staff' : null;
+        live.push((id = record(jira.create({ ...newIssue(), security }))));
+      } else if (random.chance(0.07)) remove(random.pick(live));
       else {
         const staysOnIt = live.includes(id) && random.chance(plan.issues < 8 ? 0.7 : 0.3);
         if (!staysOnIt) id = random.pick(live);
-        if (random.chance(plan.restricts ? 0.4 : 0.08)) comment(id);
-        else if (plan.restricts && random.chance(isSecured(id) ? 0.5 : 0.3)) toggleSecurity(id);
+        if (random.chance(restricts ? 0.35 : 0.08)) comment(id);
+        else if (restricts && random.chance(isSecured(id) ? 0.5 : 0.3)) toggleSecurity(id);
         else edit(id);
       }
       const gaps = [random.spread(2, 3 * SECOND), windowMs + random.between(-300, 300)];

@@ -1,10 +1,11 @@
 import { isoTime, MINUTE, SECOND } from '../../lib/platform/clock.ts';
 import { createEditing } from './editing.ts';
 import type { SentEvent } from './activity.ts';
-import type { SavedHook, Span, Context } from './context.ts';
+import { type Context, repeatDuringFaults, type SavedHook, type Span } from './context.ts';
+import { type Verification, verify } from './verification.ts';
 
 export interface AdminAction extends Span {
-  what: 'flush' | 'release' | 'replay' | 'delete' | 'disabled';
+  what: 'flush' | 'release' | 'replay' | 'delete' | 'backfill' | 'verify' | 'disabled';
   webhookId?: string;
   elementId?: string;
 }
@@ -16,6 +17,7 @@ export function startAdmin(context: Context, sent: SentEvent[]) {
   const { plan, world, random, hooks, later, note } = context;
   const { api, clock } = world;
   const actions: AdminAction[] = [];
+  const verifications: Verification[] = [];
 
   async function perform(about: Omit<AdminAction, keyof Span>, ...call: Parameters<typeof api>) {
     const from = clock.now();
@@ -60,6 +62,20 @@ export function startAdmin(context: Context, sent: SentEvent[]) {
         }));
   }
 
+  function backfill() {
+    const webhookId = random.pick(hooks).id;
+    const path = `/api/webhooks/${webhookId}/backfill`;
+    return perform({ what: 'backfill', webhookId }, 'POST', path, {});
+  }
+
+  /** Starts a verification, and waits for its result. */
+  async function verifyHook({ id }: SavedHook, body?: object) {
+    actions.push({ what: 'verify', webhookId: id, from: clock.now(), to: clock.now() });
+    const verification = await verify(context, id, body);
+    if (verification) verifications.push(verification);
+    return verification;
+  }
+
   const flush = () => perform({ what: 'flush' }, 'POST', '/api/delivery-queue/flush');
   const release = (issueId?: string) => onRow('release', 'POST', '/release', issueId);
   const choices: Record<string, () => Promise<void>> = {
@@ -67,6 +83,8 @@ export function startAdmin(context: Context, sent: SentEvent[]) {
     release,
     delete: async () => (random.chance(0.3) ? onRow('delete', 'DELETE', '') : undefined),
     replay,
+    backfill,
+    verify: async () => later(0, () => verifyHook(random.pick(hooks))),
   };
   const actAtRandom = async () => choices[random.pick(plan.admin)]?.();
 
@@ -86,23 +104,17 @@ export function startAdmin(context: Context, sent: SentEvent[]) {
   }
 
   const repeat = (task: () => Promise<void>) =>
-    later(0, async () => {
-      while (context.faultsActive) {
-        await task();
-        await clock.sleep(random.spread(5 * SECOND, 3 * MINUTE));
-      }
+    repeatDuringFaults(context, async () => {
+      await task();
+      await clock.sleep(random.spread(5 * SECOND, 3 * MINUTE));
     });
-  repeat(actAtRandom);
-  for (const hook of hooks.filter(({ toggled }) => toggled))
-    repeat(() => whileDisabled(hook, pause));
-  for (const hook of hooks.filter(({ edited }) => edited)) {
-    const edit = createEditing(context, hook, sent);
-    const editTwice = () => pause().then(edit).then(edit);
-    repeat(() => (random.chance(0.3) ? whileDisabled(hook, editTwice) : edit().then(edit)));
+  if (plan.troubles.adminActions) repeat(actAtRandom);
+  for (const hook of hooks) {
+    const { edits, disabling } = plan.troubles;
+    const edit = edits ? createEditing(context, hook, sent) : async () => {};
+    const editWhileDisabled = () => whileDisabled(hook, () => pause().then(edit));
+    if (edits || disabling)
+      repeat(() => (disabling && random.chance(0.6) ? editWhileDisabled() : edit()));
   }
-  for (const { id } of hooks.filter(({ definition }) => definition.reconcileSeconds)) {
-    const backfill = () => callUntilAccepted('POST', `/api/webhooks/${id}/backfill`, {});
-    later(random.spread(10, 2 * MINUTE), backfill);
-  }
-  return { actions, actAtRandom, flush, release };
+  return { actions, verifications, actAtRandom, flush, release, verifyHook };
 }

@@ -1,4 +1,4 @@
-// Reads the REST API once a run has ended.
+// Reads the REST API once the faults have stopped.
 import type { TimelineItem } from '../../lib/admin/explain/timeline.ts';
 import { siteKey } from '../../lib/jira/site.ts';
 import { derivedId } from '../../lib/platform/ids.ts';
@@ -16,6 +16,16 @@ export async function readAll<T>(world: World, path: string) {
     cursor = page.cursor;
   } while (cursor);
   return items;
+}
+
+/** The work that the API shows as unfinished: rows in the delivery queue, and backlogs. */
+export async function unfinishedWork(world: World): Promise<string[]> {
+  const { items: rows } = await world.ok('GET', '/api/delivery-queue');
+  const { items: webhooks } = await world.ok('GET', '/api/webhooks');
+  return [
+    ...rows.map(({ elementId, eventType }) => `${eventType} ${elementId} in the queue`),
+    ...webhooks.flatMap(({ id, backlog }) => (backlog > 0 ? `${backlog} held for ${id}` : [])),
+  ];
 }
 
 /**

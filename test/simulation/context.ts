@@ -1,14 +1,24 @@
-import type { Answer } from '../support/world/network.ts';
+import type { slackApi } from '../support/slack-api.ts';
+import type { Answer, Receiver } from '../support/world/network.ts';
 import type { Random } from '../support/world/random.ts';
 import type { World } from '../support/world/world.ts';
-import type { Definition, HookPlan, Plan } from './plan.ts';
+import type { HookPlan, Plan } from './plan.ts';
+import type { Definition } from './purposes.ts';
 
 /** A webhook's definition. It took effect at some moment between `from` and `to`. */
 export interface Version extends Span {
   definition: Definition;
 }
 
-export type SavedHook = HookPlan & Awaited<ReturnType<World['webhook']>> & { versions: Version[] };
+export interface SavedHook extends HookPlan, Receiver {
+  id: string;
+  savedAt: number;
+  versions: Version[];
+  /** The workspace that a bot posts to. */
+  slack?: ReturnType<typeof slackApi>;
+}
+
+export const presentDefinitionOf = ({ versions }: SavedHook) => versions.at(-1)!.definition;
 
 /** The state that the simulated users, admin and receivers of one site share. */
 export interface Context {
@@ -33,3 +43,10 @@ export interface Span {
 }
 
 export const overlaps = (a: Span, b: Span) => a.from <= b.to && b.from <= a.to;
+
+/** Does `task` in the background again and again, until the faults stop. */
+export function repeatDuringFaults(context: Context, task: () => Promise<unknown>) {
+  context.later(0, async () => {
+    while (context.faultsActive) await task();
+  });
+}

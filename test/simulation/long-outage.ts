@@ -8,9 +8,9 @@ import type { Context } from './context.ts';
  */
 export const UNKNOWN_FAULT_WAIT_MS = 5 * MINUTE;
 
-/** Runs the plan's receiver outage, with edits in Jira near its start and near its end. */
+/** Runs the plan's long outage, with edits in Jira near its start and near its end. */
 export async function runOutage(context: Context, activity: Activity) {
-  const { plan, world, random, hooks, note } = context;
+  const { plan, world, random, note } = context;
   const { clock, faults } = world;
   const { answer, lastsMs } = plan.outage!;
   const from = clock.now() + random.pick([0, 10 * SECOND]);
@@ -33,13 +33,11 @@ export async function runOutage(context: Context, activity: Activity) {
   if (plan.poisonShare > 0) activity.edit(random.pick(activity.live), true);
   editSome(random.between(0, 1));
   await world.advance(to - clock.now());
-  const status = (await world.items('owed')).find(({ pk, sk }) => pk === hooks[0].id && sk === '-');
-  const wasOpen = status?.probeAt !== undefined;
-  note(`The outage ends, with the circuit ${wasOpen ? 'open' : 'closed'}`);
+  note('The outage ends');
 
   const probeMs = plan.settings.probeSeconds * SECOND;
   await world.advance(UNKNOWN_FAULT_WAIT_MS + 2 * (plan.issues + 1) * probeMs);
   editSome(2);
   await world.advance(2 * probeMs + 4 * MINUTE);
-  return { from, to, wasOpen };
+  return { from, to };
 }

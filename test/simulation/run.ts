@@ -1,71 +1,42 @@
-import { decompressJson } from '../../lib/platform/aws/compression.ts';
 import type { LogRow } from '../../lib/admin/logs/view.ts';
 import { DEFAULT_SITE } from '../../lib/jira/site.ts';
 import { MINUTE, SECOND } from '../../lib/platform/clock.ts';
 import { createRandom } from '../support/world/random.ts';
 import { addSite } from '../support/world/sites.ts';
-import { createWorld, type World } from '../support/world/world.ts';
+import { createWorld } from '../support/world/world.ts';
 import { createActivity } from './activity.ts';
 import { startAdmin } from './admin.ts';
-import { forceRaces } from './races.ts';
-import { leftovers } from './leftovers.ts';
+import { askExplain, readAll } from './api-results.ts';
+import { injectAwsFaults } from './aws-faults.ts';
+import { type Context, presentDefinitionOf } from './context.ts';
+import { drain } from './drain.ts';
+import { SPARE_SITE } from './editing.ts';
 import { injectJiraFaults } from './jira-faults.ts';
 import { runOutage } from './long-outage.ts';
 import type { Plan } from './plan.ts';
-import { askExplain, readAll } from './api-results.ts';
-import { asReceived } from './received.ts';
-import type { Context } from './context.ts';
-import { scriptFor } from './receiver-faults.ts';
-import { mirrorOf, secureAnIssue, verifyMirror } from './verification.ts';
-import { injectAwsFaults } from './aws-faults.ts';
-
-/**
- * Long enough for a last debounce window, a last retry, and a sweep to recover their lost timers.
- */
-const DRAIN_MS = 15 * MINUTE;
+import { forceRaces } from './races.ts';
+import { asReceived, saveHook } from './receivers.ts';
+import { hasMirror, secureAnIssue, verifyMirrors, verifyWhileHidden } from './verification.ts';
 
 /** How often reconciliation looks for changes that a late event has undone. */
 const DEEP_PASS_MS = 15 * MINUTE;
 
-const SERVICE_DESKS = ['ABC', 'OPS'];
+/** How many edits users make once the faults have stopped, to show what those have left behind. */
+const CALM_EDITS = 3;
 
-/** Waits for the service to have nothing left to do, and returns what is left if it never does. */
-async function drain(world: World) {
-  const retries = (await world.items('lanes')).flatMap(
-    ({ state }) => decompressJson<any>(state).deliveries,
-  );
-  // A backlog may wait for its next probe, and a backfill that has ended counts once more after an hour.
-  const jobs = (await world.items('due')).filter(({ pk }) => /^(backlog|backfill) /.test(pk));
-  const times = [...retries.map(({ at = 0 }) => at), ...jobs.map(({ dueAt = 0 }) => dueAt)];
-  const limit = Math.max(world.clock.now(), ...times) + DRAIN_MS;
-  for (;;) {
-    await world.advance(30 * SECOND);
-    const left = await leftovers(world);
-    if (left.length === 0 || world.clock.now() > limit) return left;
-  }
-}
-
-function addSecondSite(world: World, { secondSite, serviceDesk }: Plan) {
-  const serviceDesks = serviceDesk ? SERVICE_DESKS : [];
-  return addSite(world, 'second', { deployment: secondSite!.deployment, serviceDesks });
-}
-
-async function saveHooks(context: Context) {
-  const { plan, world, site, hooks } = context;
-  for (const hook of plan.hooks) {
-    const saved = await world.webhook(
-      { ...hook.definition, site: site.name },
-      scriptFor(context, hook),
-    );
-    const definition = { ...hook.definition, url: saved.url, secret: saved.secret };
-    hooks.push(Object.assign(saved, hook, { versions: [{ definition, from: 0, to: 0 }] }));
-  }
+/** How long it takes until each webhook that searches Jira has found what was lost. */
+function catchUpMs(contexts: Context[]) {
+  const periods = contexts
+    .flatMap(({ hooks }) => hooks.map(presentDefinitionOf))
+    .flatMap(({ reconcileSeconds, mirror }) => reconcileSeconds ?? (mirror ? 300 : []));
+  return periods.length > 0 ? DEEP_PASS_MS + 2 * Math.max(...periods) * SECOND : 0;
 }
 
 /** Runs a plan, and returns everything that Jira, the receivers and the admin could observe. */
 export async function runSimulation(plan: Plan) {
   const { seed, settings, schedulerOnly, deployment } = plan;
-  const jira = { deployment, serviceDesks: plan.serviceDesk ? SERVICE_DESKS : [] };
+  const serviceDesks = plan.serviceDesk ? ['ABC', 'OPS'] : [];
+  const jira = { deployment, serviceDesks };
   const world = await createWorld({ seed, settings, schedulerOnly, jira });
   const { clock } = world;
   const random = createRandom(`stage ${seed}`);
@@ -89,12 +60,17 @@ export async function runSimulation(plan: Plan) {
     };
     const activity = createActivity(context);
     if (site.jira === world.jira) await world.connectJira();
-    await saveHooks(context);
+    await world.advance(SECOND);
+    for (const hook of sitePlan.hooks) context.hooks.push(await saveHook(context, hook));
     return { context, activity };
   }
   const prepared = [await setUp(plan, { name: DEFAULT_SITE, jira: world.jira, post: world.post })];
-  if (plan.secondSite)
-    prepared.push(await setUp({ ...plan, ...plan.secondSite }, await addSecondSite(world, plan)));
+  if (plan.secondSite) {
+    const options = { deployment: plan.secondSite.deployment, serviceDesks };
+    const site = await addSite(world, 'second', options);
+    prepared.push(await setUp({ ...plan, ...plan.secondSite }, site));
+  }
+  if (plan.troubles.edits) await addSite(world, SPARE_SITE);
 
   const awsFaults = injectAwsFaults(prepared[0].context);
   const sites = prepared.map(({ context, activity }) => ({
@@ -106,28 +82,42 @@ export async function runSimulation(plan: Plan) {
   const [first] = sites;
   forceRaces(first.context, awsFaults, { ...first.activity, ...first.admin });
 
+  const contexts = sites.map(({ context }) => context);
+  const onEachSite = (step: (site: typeof first) => Promise<unknown>) =>
+    clock.until(Promise.all(sites.map(step)));
+
   const outage = plan.outage && (await runOutage(first.context, first.activity));
-  if (!outage) await clock.until(Promise.all(sites.map(({ activity }) => activity.work())));
+  if (!outage) await onEachSite(({ activity }) => activity.work());
   await world.advance(random.spread(SECOND, 2 * MINUTE));
-  for (const { context } of sites) context.faultsActive = false;
+  for (const context of contexts) context.faultsActive = false;
   const faultsEndedAt = clock.now();
   first.context.note('The faults stop');
+  await finishTasks();
+
+  await onEachSite(({ activity }) => activity.work(CALM_EDITS));
   for (const { context, activity } of sites) secureAnIssue(context, activity);
   await finishTasks();
-  const period = mirrorOf(first.context)?.definition.reconcileSeconds;
-  if (period) await world.advance(DEEP_PASS_MS + 2 * period * SECOND);
-  let left = await drain(world);
-  const verifications = await clock.until(
-    Promise.all(sites.map(({ context, activity }) => verifyMirror(context, activity))),
-  );
-  if (period && left.length === 0) left = await drain(world);
-  // Late requests land, and indexes catch up.
-  await world.advance(80 * SECOND);
+  await world.advance(catchUpMs(contexts));
+  const left = await drain(contexts);
+  const settledAt = clock.now();
 
+  // The second verification repairs what the first could not see, and the third finds nothing.
+  const steps = contexts.some(hasMirror) ? [verifyWhileHidden, verifyMirrors, verifyMirrors] : [];
+  for (const step of steps) {
+    await onEachSite(step);
+    if (left.length === 0) left.push(...(await drain(contexts)));
+  }
+  // Late requests land, indexes catch up, and each schedule fires again.
+  await world.advance(
+    plan.hooks.some(({ definition }) => definition.schedule) ? 10 * MINUTE : 80 * SECOND,
+  );
+
+  const endedAt = clock.now();
   const log = await readAll<LogRow>(world, '/api/logs?limit=200');
-  const shared = { world, outage, faultsEndedAt, awsFaults, log };
+  const { attention: troubles } = await world.ok('GET', '/api/overview');
+  const shared = { world, outage, faultsEndedAt, settledAt, endedAt, awsFaults, log, troubles };
   const runs = [];
-  for (const [index, { context, activity, jiraFaults, admin }] of sites.entries()) {
+  for (const { context, activity, jiraFaults, admin } of sites) {
     const { sent, issueStates, commentVersions } = activity;
     const others = sites.filter((other) => other.context !== context);
     // A flush on one site flushes the queue of every site.
@@ -143,9 +133,9 @@ export async function runSimulation(plan: Plan) {
       sent,
       issueStates,
       commentVersions,
-      jiraFaults,
+      jiraFaults: jiraFaults.periods,
       adminActions: [...admin.actions, ...flushes],
-      verification: verifications[index],
+      verifications: admin.verifications,
       explained: await askExplain(context, sent),
     });
   }

@@ -4,9 +4,12 @@ import { isMainThread, parentPort, Worker } from 'node:worker_threads';
 import { Command, InvalidArgumentError } from 'commander';
 import '../support/offline.ts';
 import { runChecks, type CheckReport, timesApplied } from './checks/index.ts';
-import { planOf } from './plan.ts';
+import { countPairs, planOf } from './plan.ts';
 import { runSimulation } from './run.ts';
 import { traceOf } from './trace.ts';
+
+/** A run of this many seeds fails unless every purpose has met every trouble. */
+const SEEDS_FOR_EVERY_PAIR = 500;
 
 interface Result extends CheckReport {
   seed: number;
@@ -56,7 +59,10 @@ async function runMany(from: number, count: number, workers: number, showCounts:
     });
   await Promise.all(Array.from({ length: workers }, work));
 
-  const counts = timesApplied(results);
+  const pairs = countPairs(results.map(({ seed }) => planOf(seed)));
+  const undrawn = count < SEEDS_FOR_EVERY_PAIR ? [] : pairs.filter(([, times]) => times === 0);
+  for (const [pair] of undrawn) console.log(`Never drawn: ${pair}`);
+  const counts = [...pairs, ...timesApplied(results)];
   if (showCounts) for (const [rule, times] of counts) console.log(`${times}\t${rule}`);
   const total = (key: 'calls' | 'faults' | 'requests') =>
     `${results.reduce((sum, result) => sum + result[key], 0)} ${key}`;
@@ -65,7 +71,7 @@ async function runMany(from: number, count: number, workers: number, showCounts:
       `and ${total('requests')} to receivers.`,
   );
   if (failed() > 0) console.log('Replay one with: npm run simulate -- --seed N');
-  return failed() === 0;
+  return failed() === 0 && undrawn.length === 0;
 }
 
 function wholeNumber(text: string) {
@@ -80,7 +86,7 @@ if (isMainThread) {
     .option('--seeds <count>', 'how many seeds to run', wholeNumber, 1000)
     .option('--from <number>', 'the first of them', wholeNumber, 1)
     .option('--workers <count>', 'threads', wholeNumber, availableParallelism())
-    .option('--counts', 'show how often each rule applied', false)
+    .option('--counts', 'show how often each pair was drawn, and each rule applied', false)
     .parse()
     .opts();
   const passed = await (seed ? replay(seed, calls) : runMany(from, seeds, workers, counts));

@@ -8,7 +8,15 @@ import type { Simulation } from './run.ts';
 function requestLine(name: string, request: Arrival) {
   const { body, answer, timedOut, at, endedAt } = request;
   const result = timedOut ? `no reply, lands after ${answer.afterMs} ms` : (answer.status ?? 200);
-  if (!body.hookwell) return `${name} gets ${idOf(request)}, a chat message: ${result}`;
+  if (!body.hookwell) {
+    const shown = new Set(request.text.match(/(Edit|Comment) \d+\.|[A-Z]{3}-\d+|restricted/g));
+    const what = idOf(request) ?? request.url.split('/').at(-1);
+    return `${name} gets ${what}, a chat message with [${[...shown].join()}]: ${result}`;
+  }
+  if (body.issues) {
+    const ids = body.issues.map(({ id }: any) => id).join();
+    return `${name} gets ${idOf(request)}, a list for ${Date.parse(body.hookwell.scheduledFor)} [${ids}]: ${result}`;
+  }
   const { sequence, history } = body.hookwell;
   const what = isLeave(request) ? 'leave notice' : body.webhookEvent;
   const stamps = history.map(({ timestamp }: any) => `@${timestamp}`).join(' ');

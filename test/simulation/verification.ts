@@ -1,54 +1,75 @@
-// The end of a run with a mirror: some issues are hidden from Hookwell's token, and an admin
-// verifies the mirror.
+// An admin's verifications, and the end of a run that has a mirror.
 import { MINUTE, SECOND } from '../../lib/platform/clock.ts';
 import type { Activity } from './activity.ts';
-import type { Context } from './context.ts';
+import { type Context, presentDefinitionOf, type SavedHook } from './context.ts';
+import type { JiraFaults } from './jira-faults.ts';
 
-export const HIDDEN_PROJECT = 'OPS';
+const HIDDEN_PROJECT = 'OPS';
+const LONGEST_VERIFICATION_MS = 10 * MINUTE;
+const COUNTS = ['missing', 'stale', 'extra', 'hidden', 'unchecked', 'unrepaired'];
 
-export const mirrorOf = ({ hooks }: Context) =>
-  hooks.find(({ definition }) => definition.reconcileSeconds);
-
-/** If the mirror includes restricted issues, sets a security level on one of its issues. */
-export function secureAnIssue(context: Context, activity: Activity) {
-  const { jql, includeRestricted } = mirrorOf(context)?.definition ?? {};
-  const [id] = includeRestricted ? context.site.jira.matching(jql!) : [];
-  if (id) activity.toggleSecurity(id);
+export interface Verification {
+  webhookId: string;
+  /** When the admin read `view`. */
+  readAt: number;
+  view: { status: string; startedAt: string; hidden: number } & Record<string, unknown>;
 }
 
-/** Loses more deletes, hides every secured issue and a project, and waits for a verification. */
-export async function verifyMirror(context: Context, activity: Activity) {
-  const {
-    world,
-    site: { jira },
-    random,
-    note,
-  } = context;
-  const mirror = mirrorOf(context);
-  if (!mirror) return undefined;
-  for (const id of activity.live.filter(() => random.chance(0.3)))
-    activity.remove(id, { isLost: true });
-  jira.behaviour.hiddenProjects.add(HIDDEN_PROJECT);
-  const secured = jira
-    .matching('project is not EMPTY')
-    .filter((id) => jira.issue(id)?.fields?.security);
-  jira.behaviour.hidden = new Set(secured);
+export const isClean = ({ view }: Verification) =>
+  view.status === 'done' && COUNTS.every((count) => !view[count]);
 
-  const at = world.clock.now();
-  const path = `/api/webhooks/${mirror.id}/verify`;
-  async function verify(body?: object) {
-    let view = await world.ok('POST', path, body);
-    while (view.status === 'running' && world.clock.now() < at + 10 * MINUTE) {
-      await world.clock.sleep(10 * SECOND);
-      view = await world.ok('GET', path);
-    }
-    return view;
+/** Starts a verification and waits for it. Gives nothing if the API refuses or fails. */
+export async function verify({ world, note }: Context, webhookId: string, body?: object) {
+  const { api, clock } = world;
+  const path = `/api/webhooks/${webhookId}/verify`;
+  const giveUpAt = clock.now() + LONGEST_VERIFICATION_MS;
+  let reply = await api('POST', path, body);
+  while (reply.body?.status === 'running' && clock.now() < giveUpAt) {
+    await clock.sleep(10 * SECOND);
+    reply = await api('GET', path);
   }
-  let result = await verify();
-  // Deleting a project's last issues looks like a lost permission, so the admin is asked.
-  if (result.status === 'needs-confirmation') result = await verify({ confirm: true });
-  note(
-    `Verified, with ${HIDDEN_PROJECT} and [${secured.join()}] hidden: ${JSON.stringify(result)}`,
-  );
-  return { at, status: result.status as string };
+  note(`Admin: verifies ${webhookId}: ${JSON.stringify(reply.body)}`);
+  const verification: Verification = { webhookId, readAt: clock.now(), view: reply.body };
+  return reply.status < 300 ? verification : undefined;
+}
+
+const mirrorsOf = ({ hooks }: Context) => hooks.filter((hook) => presentDefinitionOf(hook).mirror);
+
+export const hasMirror = (context: Context) => mirrorsOf(context).length > 0;
+
+/** If a mirror includes restricted issues, secures or opens one of its issues. */
+export function secureAnIssue(context: Context, activity: Activity) {
+  for (const { jql, includeRestricted } of mirrorsOf(context).map(presentDefinitionOf)) {
+    const matching = jql ? context.site.jira.matching(jql) : activity.live;
+    const id = matching.find((each) => activity.live.includes(each));
+    if (includeRestricted && id) activity.toggleSecurity(id);
+  }
+}
+
+interface Site {
+  context: Context;
+  activity: Activity;
+  admin: { verifyHook(hook: SavedHook, body?: object): Promise<Verification | undefined> };
+  jiraFaults: JiraFaults;
+}
+
+/** Verifies each mirror, and confirms its removals if asked. */
+export function verifyMirrors({ context, admin }: Site) {
+  async function verifyAndConfirm(mirror: SavedHook) {
+    // Deleting a project's last issues looks like a lost permission, so the admin is asked.
+    if ((await admin.verifyHook(mirror))?.view.status === 'needs-confirmation')
+      await admin.verifyHook(mirror, { confirm: true });
+  }
+  return Promise.all(mirrorsOf(context).map(verifyAndConfirm));
+}
+
+/** Loses more deletes, and verifies while the token can see no secured issue, nor one project. */
+export async function verifyWhileHidden(site: Site) {
+  const { context, activity, jiraFaults } = site;
+  if (!hasMirror(context)) return;
+  for (const id of activity.live.filter(() => context.random.chance(0.3)))
+    activity.remove(id, { isLost: true });
+  const secured = activity.live.filter((id) => context.site.jira.issue(id)?.fields?.security);
+  const hiding = { hidden: new Set(secured), hiddenProjects: new Set([HIDDEN_PROJECT]) };
+  await jiraFaults.during(hiding, () => verifyMirrors(site));
 }

@@ -1,16 +1,28 @@
-import { SECOND } from '../../../lib/platform/clock.ts';
+import { MINUTE, SECOND } from '../../../lib/platform/clock.ts';
+import type { Arrival } from '../../support/world/network.ts';
 import type { SentEvent } from '../activity.ts';
+import type { Definition } from '../purposes.ts';
 import type { Hook, Run } from '../run.ts';
-import { overlaps } from '../context.ts';
+import { overlaps, presentDefinitionOf } from '../context.ts';
 import { type Check, rule } from './rule.ts';
 import {
   acceptanceOf,
+  adminActionsOn,
+  admits,
   carries,
+  definitionsOf,
   entityOf,
+  eventsIn,
   firstPostOf,
   idOf,
+  isLeave,
+  kept,
   nameOf,
   needsJira,
+  statesByIssue,
+  wasDropped,
+  wasHidden,
+  wasReceivedBefore,
 } from './queries.ts';
 
 const oneId = rule(
@@ -24,13 +36,34 @@ const oneIdAfterFaults = rule(
 );
 const noRepeat = rule('announcesEachEntry/no entry has two delivery ids');
 const briefEntry = rule('announcesEachEntry/an entry that is undone within its window has none');
-const onlyEntries = rule('announcesEachEntry/there are no more delivery ids than entries');
-const noExit = rule('announcesEachEntry/nothing of an edit that left the filter is sent');
+const lastEntry = rule('announcesEachEntry/an issue that enters and stays is announced');
+const onlyEntries = rule('announcesOnlyEntries/there are no more alerts than entries');
+const noExit = rule('announcesOnlyEntries/nothing of an edit that left the filter is sent');
+const waited = rule('announcesOnlyEntries/an escalation follows an entry that lasted its wait');
+
+/** The keys that decide what an alert announces. */
+const DECIDING: (keyof Definition)[] = [
+  'site',
+  'events',
+  'on',
+  'afterSeconds',
+  'jql',
+  'includeRestricted',
+  'ignoreActors',
+  'watchFields',
+  'preset',
+  'debounceSeconds',
+  'maxWaitSeconds',
+  'immediate',
+];
 
 /** How long a post that is not late takes to be stored. */
 const ARRIVAL_MS = 200;
 
-/** One of an issue's events, and whether the issue truly matched before it and after it. */
+/**
+ * One of an issue's events, and whether the issue was truly inside before it and after it. An issue
+ * is inside if it matches the filter, and may be sent.
+ */
 interface Step {
   event: SentEvent;
   before: boolean;
@@ -39,15 +72,23 @@ interface Step {
 
 const isEntry = ({ before, after }: Step) => !before && after;
 
-function stepsOf({ issueStates }: Run, jql: string, events: SentEvent[]): Step[] {
-  const atStart = issueStates.find(({ issueId, at }) => issueId === events[0].issueId && at === 0);
-  let before = atStart?.matches.includes(jql) ?? false;
-  return events.map((event) => {
-    const step = { event, before, after: event.verb !== 'deleted' && event.matches.includes(jql) };
-    before = step.after;
-    return step;
-  });
+/** The steps of an issue, with those whose webhooks were lost. */
+function stepsOf(run: Run, definition: Definition, issueId: string): Step[] {
+  const atStart = run.issueStates.find((state) => state.issueId === issueId && state.at === 0);
+  let before = atStart !== undefined && admits(definition, atStart);
+  return run.sent
+    .filter(({ entity }) => entity === `issue ${issueId}`)
+    .map((event) => {
+      const step = { event, before, after: admits(definition, event.state) };
+      before = step.after;
+      return step;
+    });
 }
+
+const isReceived = ({ event }: Step) => wasReceivedBefore(event, Infinity);
+
+const alertsAbout = (hook: Hook, issueId: string) =>
+  hook.requests.filter((each) => entityOf(each) === `issue ${issueId}` && !isLeave(each));
 
 /** Splits the steps wherever the issue was left alone for longer than the window. */
 function splitIntoBursts(steps: Step[], windowMs: number) {
@@ -104,10 +145,10 @@ function* checkBursts(run: Run, hook: Hook, steps: Step[]) {
     new Set(
       requests.filter((request) => some.some(({ event }) => carries(request, event))).map(idOf),
     );
+  const accepted = hook.requests.filter((request) => hook.accepted.includes(request));
   const cameOutOfOrder = steps.some(
     ({ event }, index) => index > 0 && firstPostOf(event) < firstPostOf(steps[index - 1].event),
   );
-  const isDeleted = steps.at(-1)!.event.verb === 'deleted';
 
   for (const bursts of groupIntoStays(splitIntoBursts(steps, debounceSeconds * SECOND))) {
     const [first] = bursts;
@@ -123,33 +164,110 @@ function* checkBursts(run: Run, hook: Hook, steps: Step[]) {
       if (isSeenWhole) yield briefEntry(count === 0, problem);
       continue;
     }
-    // Nothing is sent about an issue that is known to be deleted.
-    if (isDeleted && count === 0) continue;
-    const holds =
-      idsOf(entries, hook.accepted).size > 0 && count <= (isSeenWhole ? 1 : entries.length);
+    // Nothing is sent about an issue that is known to be deleted or secured.
+    const wasWithdrawn = steps.some(
+      ({ event: { at, state } }) =>
+        at > first[0].event.at && !admits({ ...hook.definition, jql: undefined }, state),
+    );
+    const wasAccepted = idsOf(entries, accepted).size > 0;
+    const holds = (wasAccepted || wasWithdrawn) && count <= (isSeenWhole ? 1 : entries.length);
     yield oneId(holds, problem);
     if (cameOutOfOrder) yield oneIdOutOfOrder(holds, problem);
     if (run.world.invocations.some(({ death }) => death)) yield oneIdAfterFaults(holds, problem);
   }
 }
 
+/**
+ * The entry since which the issue has been inside, if Hookwell was told enough to know it for one.
+ * Whatever else was lost or edited, that entry must be announced.
+ */
+function lastingEntryOf(run: Run, hook: Hook, issueId: string) {
+  const definition = presentDefinitionOf(hook);
+  const steps = stepsOf(run, definition, issueId);
+  const index = steps.findLastIndex(isEntry);
+  if (index < 0 || !steps.at(-1)!.after || !isReceived(steps[index])) return undefined;
+  const { event } = steps[index];
+  const earlier = steps.slice(0, index);
+  const since = { from: event.at - 2 * MINUTE, to: Infinity };
+  if (!kept(hook, DECIDING, since) || definition.ignoreActors || definition.watchFields)
+    return undefined;
+  if (!earlier.some(({ before, after }) => before || after)) return event;
+  // Jira evaluates the issue's present state, so it may be asked too late to see an exit.
+  if (needsJira(definition) || !kept(hook, DECIDING)) return undefined;
+  // To leave and return within one window is no entry.
+  const last = earlier.at(-1)!;
+  const windowMs = (definition.debounceSeconds ?? run.plan.settings.debounceSeconds) * SECOND;
+  return isReceived(last) && event.at - last.event.at > windowMs ? event : undefined;
+}
+
 export const announcesEachEntry: Check = function* (run, hook) {
-  const { on, jql } = hook.definition;
-  if (on !== 'enter') return;
-  const issueEvents = run.sent.filter(({ entity }) => entity.startsWith('issue'));
-  for (const [entity, events] of Map.groupBy(issueEvents, (event) => event.entity)) {
-    const steps = stepsOf(run, jql!, events);
-    const requests = hook.requests.filter((request) => entityOf(request) === entity);
-    const [ids, entries] = [new Set(requests.map(idOf)).size, steps.filter(isEntry).length];
-    yield onlyEntries(ids <= entries, `${entity} entered ${entries} times, and has ${ids} ids`);
-    // Jira evaluates the issue's current state, so it cannot say whether each earlier edit matched.
-    if (needsJira(hook.definition)) continue;
-    yield* checkBursts(run, hook, steps);
+  const definition = presentDefinitionOf(hook);
+  if (definition.on !== 'enter' || definition.preset || hook.slack) return;
+  for (const issueId of statesByIssue(run).keys()) {
+    if (wasDropped(run, hook, issueId)) continue;
+    const entry = lastingEntryOf(run, hook, issueId);
+    const couldAskJira = !wasHidden(run, issueId, { from: entry?.at ?? 0, to: run.settledAt });
+    if (entry && (couldAskJira || !needsJira(definition)))
+      yield lastEntry(
+        alertsAbout(hook, issueId).some(
+          (alert) => alert.at >= entry.at - ARRIVAL_MS && hook.accepted.includes(alert),
+        ),
+        `No alert followed ${nameOf(entry)}`,
+      );
+
+    // Entries can be counted exactly only where Hookwell had every event, and could evaluate it.
+    const steps = stepsOf(run, definition, issueId);
+    const isExact =
+      !hook.isEdited &&
+      !needsJira(definition) &&
+      !definition.afterSeconds &&
+      steps.every(isReceived) &&
+      adminActionsOn(run, 'replay', hook, issueId).length === 0;
+    if (isExact) yield* checkBursts(run, hook, steps);
+  }
+};
+
+/** Whether the issue entered at least the wait before the alert, with no exit that Hookwell had in time. */
+function hasLasted(steps: Step[], waitMs: number, alert: Arrival) {
+  return steps.filter(isEntry).some(({ event: entry }) => {
+    const dueAt = entry.at + waitMs;
+    const isKnownExit = ({ event, after }: Step) =>
+      !after && event.at > entry.at && wasReceivedBefore(event, dueAt - SECOND);
+    return dueAt <= alert.at && !steps.some(isKnownExit);
+  });
+}
+
+export const announcesOnlyEntries: Check = function* (run, hook) {
+  const definitions = definitionsOf(hook);
+  if (!definitions.every(({ on }) => on === 'enter')) return;
+  const filters = Map.groupBy(definitions, (each) => `${each.jql} ${each.includeRestricted}`);
+  for (const issueId of statesByIssue(run).keys()) {
+    // An admin can replay any row of the log, even one that was skipped as no entry.
+    if (adminActionsOn(run, 'replay', hook, issueId).length > 0) continue;
+    // A repeat has an event that an earlier request had.
+    const alerts = alertsAbout(hook, issueId).filter(
+      (alert, index, all) =>
+        !eventsIn(run, alert).some((event) => all.slice(0, index).some((e) => carries(e, event))) &&
+        all.findIndex((each) => idOf(each) === idOf(alert)) === index,
+    );
+    const timelines = [...filters.values()].map(([each]) => stepsOf(run, each, issueId));
+    const entries = timelines.flat().filter(isEntry).length;
+    yield onlyEntries(
+      alerts.length <= entries,
+      `Issue ${issueId} entered ${entries} times, and has ${alerts.length} alerts`,
+    );
+
+    // Jira evaluates the issue's present state, so it cannot say whether each earlier edit matched.
+    if (!kept(hook, DECIDING) || needsJira(hook.definition)) continue;
+    const [steps] = timelines;
     for (const { event } of steps.filter(({ before, after }) => before && !after)) {
-      const leak = requests.find(
+      const leak = alertsAbout(hook, issueId).find(
         (request) => carries(request, event) || request.body.timestamp === event.at,
       );
       yield noExit(!leak, `${leak && idOf(leak)} shows ${nameOf(event)}`);
     }
+    const waitMs = (hook.definition.afterSeconds ?? 0) * SECOND;
+    for (const alert of waitMs > 0 ? alerts : [])
+      yield waited(hasLasted(steps, waitMs, alert), `${idOf(alert)} about issue ${issueId}`);
   }
 };

@@ -9,8 +9,9 @@ const withinRole = rule("awsWouldAllowIt/each call is within its function's role
 const valid = rule('awsWouldAllowIt/DynamoDB would accept each call');
 
 function isAllowed(call: Call) {
-  const { tables, blobs, reads, sendsTo, schedules } = access[call.function];
+  const { tables, blobs, reads, sendsTo, schedules, invokesScript } = access[call.function];
   const { service, operation, input } = call;
+  if (service === 'lambda') return invokesScript;
   if (service === 's3') return blobs;
   if (service === 'scheduler') return schedules;
   if (service === 'secretsmanager') return reads?.includes(input.SecretId);

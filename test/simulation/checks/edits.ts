@@ -1,6 +1,6 @@
 import { createHmac } from 'node:crypto';
 import type { Arrival } from '../../support/world/network.ts';
-import type { Definition } from '../plan.ts';
+import type { Definition } from '../purposes.ts';
 import { type Check, rule } from './rule.ts';
 import { definitionsFor, idOf } from './queries.ts';
 
@@ -22,7 +22,7 @@ function hasCredentials({ headers, text }: Arrival, definition: Definition) {
 }
 
 const fieldsIn = ({ body }: Arrival): string[] => [
-  ...Object.keys(body.issue?.fields ?? {}),
+  ...(body.issues ?? [body.issue]).flatMap((issue: any) => Object.keys(issue?.fields ?? {})),
   ...(body.changelog?.items ?? []).map(({ field }: any) => field),
 ];
 
@@ -34,7 +34,7 @@ const hasFormat = ({ method, headers, body }: Arrival, definition: Definition) =
 
 export const obeysEdits: Check = function* (run, hook) {
   const [original] = hook.versions;
-  for (const request of hook.attempts) {
+  for (const request of hook.slack ? [] : hook.attempts) {
     const id = idOf(request);
     const first = hook.attempts.find((each) => idOf(each) === id)!;
     const current = definitionsFor(run, hook, request);

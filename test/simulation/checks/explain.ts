@@ -41,7 +41,7 @@ function wasConfirmed(run: Run, hook: Hook, event: SentEvent) {
     logOf(run, hook).some(({ deliveryId, status }) => deliveryId === id && status === 'success');
   return hook.accepted.some(
     (request) =>
-      request.body.hookwell &&
+      hook.requests.includes(request) &&
       carries(request, event) &&
       !request.timedOut &&
       isRecorded(idOf(request)),

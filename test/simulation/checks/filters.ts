@@ -1,8 +1,8 @@
 import type { Arrival } from '../../support/world/network.ts';
 import type { SentEvent } from '../activity.ts';
-import type { Definition } from '../plan.ts';
+import type { Definition } from '../purposes.ts';
 import type { Hook, Run } from '../run.ts';
-import type { Span } from '../context.ts';
+import { overlaps, type Span } from '../context.ts';
 import { type Check, rule } from './rule.ts';
 import {
   byEntity,
@@ -22,6 +22,8 @@ import {
   logOf,
   nameOf,
   needsJira,
+  projectOf,
+  statesDuring,
   subscribes,
   wasEver,
   wasHidden,
@@ -47,7 +49,7 @@ function matchesFilter(
   const isDecidedByBody = !needsJira(definition) && event.body.issue?.fields;
   if (isDecidedByBody) return false;
   // A delete goes to a receiver that has the entity, whichever filter let it in.
-  if (event.verb === 'deleted' && hook.edited) return true;
+  if (event.verb === 'deleted' && hook.isEdited) return true;
   // A comment's event has no `updated` time for the issue, so a stale answer from the index may be
   // used.
   const askedFrom = isComment(event) ? event.at - INDEX_LAG_MS : event.at;
@@ -93,6 +95,25 @@ export const obeysFilters: Check = function* (run, hook) {
   }
 };
 
+/**
+ * Jira answers alike for a deleted issue and a hidden one. So a hidden issue may be taken for deleted,
+ * unless what the receiver was given explains why it is hidden: a security level, or its project.
+ */
+function lookedDeleted(run: Run, hook: Hook, notice: Arrival) {
+  const { issue, timestamp } = notice.body;
+  const span = { from: timestamp, to: notice.at };
+  const given = hook.requests.findLast(
+    (each) => each.at < notice.at && entityOf(each) === entityOf(notice) && !isLeave(each),
+  );
+  const from = given?.body.timestamp ?? 0;
+  const states = statesDuring(run, issue.id, { from: from + 10, to: notice.at });
+  if (states.every(({ secured }) => secured)) return false;
+  const hasMoved = new Set(states.map((state) => projectOf(state.issue))).size > 1;
+  return hasMoved
+    ? wasHidden(run, issue.id, span)
+    : run.jiraFaults.some((fault) => fault.hidden?.has(issue.id) && overlaps(fault, span));
+}
+
 /** A notice or a log row may say "no match" only if Jira showed the issue and it did not match. */
 export const noFalseNoMatch: Check = function* (run, hook) {
   const filters = definitionsOf(hook).flatMap(({ jql }) => jql ?? []);
@@ -112,8 +133,8 @@ export const noFalseNoMatch: Check = function* (run, hook) {
     const reasons: Record<string, boolean> = {
       filter: failedToMatch(issue.id, span) || wasSecured(timestamp),
       restricted: wasSecured(0) && (wasSecured(timestamp) || failedToMatch(issue.id, span)),
-      // Jira does not tell a deleted issue from one that is hidden in a project the token can browse.
-      'not-found': wasHidden(run, issue.id, span),
+      'not-found':
+        wasEver(run, issue.id, span, ({ deleted }) => deleted) || lookedDeleted(run, hook, request),
     };
     yield trueLeave(
       reasons[hookwell.leftReason],

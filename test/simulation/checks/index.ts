@@ -1,5 +1,5 @@
 import type { Simulation } from '../run.ts';
-import { announcesEachEntry } from './alerts.ts';
+import { announcesEachEntry, announcesOnlyEntries } from './alerts.ts';
 import { awsWouldAllowIt } from './aws.ts';
 import { batchesAreSound } from './batches.ts';
 import { obeysEdits } from './edits.ts';
@@ -7,11 +7,12 @@ import { explainIsTrue } from './explain.ts';
 import { obeysFilters, noFalseNoMatch } from './filters.ts';
 import { logIsTrue, nothingIsLost } from './loss.ts';
 import { keepsTheRate, waitsWhenAsked } from './pacing.ts';
-import { endsEqualToJira } from './mirror.ts';
+import { cleanMeansEqual, endsEqualToJira, sendsNoOldIssues } from './mirror.ts';
 import { burstsFold, neverBackInTime, repeatsAreRecognisable } from './order.ts';
 import { givesUpOnlyOnEvidence, outagesHeal } from './outages.ts';
 import { type Check, RULES, type ServiceCheck } from './rule.ts';
-import { keepsSecrets } from './secrets.ts';
+import { listsAreTrue } from './schedules.ts';
+import { keepsSecrets, takesBack } from './secrets.ts';
 import { drains, onlyInjectedErrors, jiraNeverWaits, keepsItsLeases } from './service.ts';
 import { sitesStayApart } from './sites.ts';
 import { neverEarly, neverStarved } from './timing.ts';
@@ -27,15 +28,20 @@ const WEBHOOK_CHECKS: Check[] = [
   repeatsAreRecognisable,
   noFalseNoMatch,
   keepsSecrets,
+  takesBack,
   obeysEdits,
   outagesHeal,
   givesUpOnlyOnEvidence,
   keepsTheRate,
   waitsWhenAsked,
   endsEqualToJira,
+  cleanMeansEqual,
+  sendsNoOldIssues,
+  listsAreTrue,
   sitesStayApart,
   batchesAreSound,
   announcesEachEntry,
+  announcesOnlyEntries,
   explainIsTrue,
 ];
 

@@ -1,6 +1,6 @@
 import type { LogRow } from '../../../lib/admin/logs/view.ts';
 import type { SentEvent } from '../activity.ts';
-import type { Definition } from '../plan.ts';
+import type { Definition } from '../purposes.ts';
 import type { Hook, Run } from '../run.ts';
 import { type Check, rule } from './rule.ts';
 import {
@@ -14,6 +14,7 @@ import {
   idOf,
   ignores,
   INDEX_LAG_MS,
+  isChat,
   isComment,
   isSecondCopy,
   logOf,
@@ -75,14 +76,18 @@ function hasTrueReason(run: Run, hook: Hook, event: SentEvent, row: LogRow) {
     hidden: wasHidden(run, issueId, span) || isCommentNow(({ text }) => !text),
     restricted: definitions.some(excludesRestricted) && isRestricted,
     // The event would have to carry a newer state, which may no longer be sent.
-    superseded: (hook.edited ?? hadSecrets(run, issueId, span.to)) && hook.attempts.length > 0,
+    superseded: (hook.isEdited || hadSecrets(run, issueId, span.to)) && hook.attempts.length > 0,
     duplicate: wasReconciled,
-    'not-subscribed': definitions.some((each) => !subscribes(each, event) || each.preset),
+    'not-subscribed': definitions.some((each) => !subscribes(each, event) || isChat(each)),
+    'other-site': definitions.some(({ site }) => site !== run.site.name),
     ignored: definitions.some((each) => ignores(each, event)),
     'not-watched': definitions.some(({ watchFields }) => watchFields),
-    undone: definitions.some(({ watchFields, preset }) => watchFields ?? preset),
+    undone: definitions.some((each) => each.watchFields ?? (isChat(each) || each.on)),
     'not-entered': definitions.some(({ on }) => on),
-    summarised: definitions.some(({ preset }) => preset),
+    'left-early':
+      definitions.some(({ afterSeconds }) => afterSeconds) &&
+      (hasLeft || wasSecured(event.at) || later.some(({ verb }) => verb === 'deleted')),
+    summarised: definitions.some(isChat),
   };
   return reasons[row.code];
 }
@@ -103,9 +108,10 @@ const isOfType = ({ eventType }: LogRow, event: SentEvent) =>
 
 export const nothingIsLost: Check = function* (run, hook) {
   const skipped: SentEvent[] = [];
-  // A chat message about a new issue includes the edits that were queued with it.
+  // An alert or a chat message about a new issue includes the edits that were queued with it.
   const mayIncludeEdits = ({ eventType }: LogRow) =>
-    eventType.includes('created') && definitionsOf(hook).some(({ preset }) => preset);
+    eventType.includes('created') &&
+    definitionsOf(hook).some((each) => each.mergeCreate ?? each.on ?? isChat(each));
   const messageIds = new Set(hook.messages.map(idOf));
   for (const event of run.sent.filter(acceptanceOf)) {
     const posting = { from: firstPostOf(event) - 1000, to: acceptanceOf(event)!.endedAt };
@@ -120,7 +126,7 @@ export const nothingIsLost: Check = function* (run, hook) {
     const hasEnded =
       tries.some((request) => hook.accepted.includes(request)) ||
       rows.some(({ final, deliveryId }) => final && tries.map(idOf).includes(deliveryId)) ||
-      rows.some(({ deliveryId, at }) => messageIds.has(deliveryId) && Date.parse(at) > event.at);
+      rows.some((row) => messageIds.has(row.deliveryId) && Date.parse(row.at) > event.at);
     if (!hasEnded) skipped.push(event);
     yield arrives(
       hasEnded ||
@@ -143,10 +149,12 @@ export const logIsTrue: Check = function* (run, hook) {
   const accepted = new Set(hook.accepted.map(idOf));
   for (const { deliveryId } of rows.filter(({ status }) => status === 'success'))
     yield trueSuccess(accepted.has(deliveryId), `The receiver never accepted ${deliveryId}`);
+  // One attempt can make several calls to Slack.
+  if (hook.slack) return;
   // A worker that dies does not log its last attempt. The request is then repeated and logged,
   // unless an edit or a restriction now forbids it.
   const mayBeDropped =
-    run.awsFaults.length > 0 && (hook.edited ?? excludesRestricted(hook.definition));
+    run.awsFaults.length > 0 && (hook.isEdited || excludesRestricted(hook.definition));
   const ids = new Set(rows.map(({ deliveryId }) => deliveryId));
   for (const request of mayBeDropped ? [] : hook.accepted) {
     if (adminActionsOn(run, 'delete', hook, request.body.hookwell?.elementId).length === 0)

@@ -19,7 +19,7 @@ import {
   excludesRestricted,
   isDelete,
   isLeave,
-  isMirror,
+  getsSearchResults,
   nameOf,
 } from './queries.ts';
 
@@ -51,7 +51,7 @@ function runsOf(steps: string[][]) {
 }
 
 export const burstsFold: Check = function* (run, hook) {
-  if (isMirror(hook)) return;
+  if (getsSearchResults(run, hook)) return;
   const isWhole = definitionsOf(hook).every((each) => !each.fields && !excludesRestricted(each));
   const shownOf = (issue: any) => (isWhole ? issue : issue?.fields?.summary);
   for (const request of hook.requests.filter((each) => !isLeave(each) && !isIdsOnly(each))) {
@@ -126,7 +126,7 @@ export const neverBackInTime: Check = function* (run, hook) {
     const create = run.sent.find(
       ({ entity, verb }) => entity === first?.entity && verb === 'created',
     );
-    const isPlain = !hook.edited && !hook.definition.jql && !excludesRestricted(hook.definition);
+    const isPlain = !hook.isEdited && !hook.definition.jql && !excludesRestricted(hook.definition);
     const cameFirst = create && (acceptanceOf(create)?.endedAt ?? Infinity) < firstPostOf(first);
     const isUntouched =
       !run.adminActions.some(({ what }) => what === 'delete') && run.awsFaults.length === 0;
@@ -137,7 +137,8 @@ export const neverBackInTime: Check = function* (run, hook) {
 
 export const repeatsAreRecognisable: Check = function* (run, hook) {
   for (const [id, requests] of Map.groupBy(hook.attempts, idOf)) {
-    if (requests.length > 1)
+    // A post to Slack names its thread, which may have been started meanwhile.
+    if (!hook.slack && requests.length > 1)
       yield oneBody(
         requests.every(({ text }) => text === requests[0].text),
         `${id} had two bodies`,
@@ -149,7 +150,10 @@ export const repeatsAreRecognisable: Check = function* (run, hook) {
   for (const event of run.sent.filter(isSingle)) {
     const requests = hook.requests.filter((request) => carries(request, event));
     const replays = adminActionsOn(run, 'replay', hook, elementOf(event));
-    const landed = requests.findIndex((each) => each.timedOut || hook.accepted.includes(each));
+    // The script throws if its own call times out, and so refuses the delivery.
+    const mayHaveLanded = (each: Arrival) =>
+      each.timedOut ? !hook.definition.script : hook.accepted.includes(each);
+    const landed = requests.findIndex(mayHaveLanded);
     const again = requests
       .slice(landed + 1)
       .find((each) => landed >= 0 && idOf(each) !== idOf(requests[landed]));

@@ -1,8 +1,9 @@
 import { MINUTE, SECOND } from '../../../lib/platform/clock.ts';
 import { UNKNOWN_FAULT_WAIT_MS } from '../long-outage.ts';
-import { isPoisoned } from '../receiver-faults.ts';
+import { isPoisoned } from '../receivers.ts';
+import type { Hook, Run } from '../run.ts';
 import { type Check, rule } from './rule.ts';
-import { acceptanceOf, carries, entityNamedBy, logOf, nameOf } from './queries.ts';
+import { acceptanceOf, carries, entityNamedBy, entityOf, logOf, nameOf } from './queries.ts';
 
 const goodOnesArrive = rule('outagesHeal/every good delivery is made, with no admin');
 const resumesOpen = rule('outagesHeal/an open circuit resumes within a probe interval');
@@ -13,20 +14,36 @@ const evidence = rule('givesUpOnlyOnEvidence/another delivery was accepted betwe
 /** A probe that is in flight when the receiver recovers may still take its whole timeout. */
 const SLACK_MS = 20 * SECOND;
 
+/** Whether the outage gave the evidence on which a circuit opens. */
+function opensCircuit({ plan, outage }: Run, { definition, requests }: Hook) {
+  const { status = 'unreachable' } = plan.outage!.answer;
+  const failed = requests.filter(({ at }) => at >= outage!.from && at < outage!.to - MINUTE);
+  // The script throws at any failure, which is a refusal.
+  const blamesReceiver = !definition.script && /^(unreachable|429|50[234])$/.test(`${status}`);
+  return new Set(failed.map(entityOf)).size >= (blamesReceiver ? 1 : 3);
+}
+
 export const outagesHeal: Check = function* (run, hook) {
   const { outage, sent, plan, faultsEndedAt } = run;
   if (!outage) return;
+  const wasOpen = opensCircuit(run, hook);
   const poisoned = new Set(sent.filter(({ body }) => isPoisoned(body)).map(({ entity }) => entity));
   const probeMs = plan.settings.probeSeconds * SECOND;
-  const resumesBy = outage.to + (outage.wasOpen ? probeMs : UNKNOWN_FAULT_WAIT_MS) + SLACK_MS;
-  const resumes = outage.wasOpen ? resumesOpen : resumesClosed;
+  const pacedMs = (sent.length * SECOND) / (hook.definition.ratePerSecond ?? Infinity);
+  const resumesBy =
+    outage.to + Math.max(probeMs, wasOpen ? 0 : UNKNOWN_FAULT_WAIT_MS) + SLACK_MS + pacedMs;
+  const resumes = wasOpen ? resumesOpen : resumesClosed;
+  const escalationMs = (hook.definition.afterSeconds ?? 0) * SECOND;
+  const accepted = hook.requests.filter((request) => hook.accepted.includes(request));
 
   for (const event of sent.filter((each) => acceptanceOf(each) && !poisoned.has(each.entity))) {
-    const at = hook.accepted.find((request) => carries(request, event))?.at ?? Infinity;
-    const rows = logOf(run, hook, event.entity);
-    if (at === Infinity && rows.some(({ code }) => code === 'deleted-since')) continue;
-    yield goodOnesArrive(at < faultsEndedAt, `${nameOf(event)} did not arrive`);
-    if (at < outage.to || acceptanceOf(event)!.endedAt > outage.to - MINUTE) continue;
+    const at = accepted.find((request) => carries(request, event))?.at;
+    const wasGivenUp = logOf(run, hook, event.entity).some(({ final }) => final);
+    // `nothingIsLost` checks the reason for any other event that never came.
+    if (event.at >= faultsEndedAt - escalationMs || !(at ?? wasGivenUp)) continue;
+    yield goodOnesArrive(at && at < faultsEndedAt, `${nameOf(event)} did not arrive`);
+    const dueAt = acceptanceOf(event)!.endedAt + escalationMs;
+    if (!at || at < outage.to || dueAt > outage.to - MINUTE) continue;
     const problem = `${nameOf(event)} came ${at - outage.to} ms after the recovery`;
     if (poisoned.size === 0) yield resumes(at <= resumesBy, problem);
     else yield passesPoison(at <= resumesBy + 2 * poisoned.size * probeMs, problem);
@@ -35,15 +52,17 @@ export const outagesHeal: Check = function* (run, hook) {
 
 export const givesUpOnlyOnEvidence: Check = function* (run, hook) {
   for (const row of logOf(run, hook).filter(({ final }) => final)) {
-    // A verification that stops gives up no delivery.
-    if (row.eventType === 'hookwell:verify') continue;
+    // A verification or a search that fails gives up no delivery.
+    if (row.eventType === 'hookwell:verify' || row.code === 'search-failed') continue;
     const entity = entityNamedBy(row);
     const failures = logOf(run, hook, entity).filter(({ status }) => status === 'failed');
     const firstAt = Math.min(...failures.map(({ at }) => Date.parse(at)));
     // After a fault, a log row can be stamped later than the failure that it records.
     const since = firstAt - (run.awsFaults.length > 0 ? MINUTE : SECOND);
     const wasAccepted = hook.accepted.some(({ at }) => at > since && at < Date.parse(row.at));
-    const isRefusal = row.code === 'refused' && ![429, 502, 503, 504].includes(row.statusCode);
+    const isRefusal =
+      row.code === 'script-failed' ||
+      (row.code === 'refused' && ![429, 502, 503, 504].includes(row.statusCode));
     yield evidence(
       wasAccepted && isRefusal,
       `${row.deliveryId} was given up after ${row.code} ${row.statusCode}`,

@@ -1,9 +1,11 @@
 // Queries on a finished run that several checks share.
+import { isDeepStrictEqual } from 'node:util';
 import { MINUTE, SECOND } from '../../../lib/platform/clock.ts';
 import type { Arrival } from '../../support/world/network.ts';
 import type { SentEvent, IssueState } from '../activity.ts';
 import type { AdminAction } from '../admin.ts';
-import { type Definition, FILTERS } from '../plan.ts';
+import { type Definition, FILTERS } from '../purposes.ts';
+import { SPARE_SITE } from '../editing.ts';
 import type { Hook, Run } from '../run.ts';
 import { overlaps, type Span } from '../context.ts';
 
@@ -12,7 +14,9 @@ export const INDEX_LAG_MS = 30 * SECOND;
 
 // ---- Requests and events
 
-export const idOf = ({ headers }: Arrival) => headers['webhook-id'];
+/** A post to Slack has its delivery's id as metadata. Any other call to Slack has none. */
+export const idOf = ({ headers, body }: Arrival): string =>
+  headers['webhook-id'] ?? body.metadata?.event_payload?.delivery_id;
 export const elementOf = ({ entity }: SentEvent) => entity.split(' ')[1];
 export const isComment = ({ entity }: SentEvent) => entity.startsWith('comment');
 export const isLeave = ({ body }: Arrival): boolean => body.hookwell?.left === true;
@@ -40,6 +44,9 @@ export function carries(request: Arrival, event: SentEvent): boolean {
   return history.some(({ timestamp, user }: any) => user && timestamp === event.at);
 }
 
+/** When a receiver that accepted the request acted on it. */
+export const landingOf = ({ at, answer }: Arrival) => at + (answer.afterMs ?? 0);
+
 export const eventsIn = ({ sent }: Run, request: Arrival) =>
   sent.filter((event) => carries(request, event));
 
@@ -49,20 +56,34 @@ export const byEntity = ({ requests }: Hook) => Map.groupBy(requests, entityOf).
 export const acceptanceOf = ({ posts }: SentEvent) =>
   posts.find(({ outcome }) => outcome === 'queued' || outcome === 'duplicate');
 
+/** Even a post that no webhook subscribes to tells Hookwell of an issue's state. */
+export const wasReceivedBefore = ({ posts }: SentEvent, time: number) =>
+  posts.some(({ outcome, endedAt }) => !outcome.startsWith('failed') && endedAt < time);
+
 export const firstPostOf = ({ posts }: SentEvent) => Math.min(...posts.map(({ at }) => at));
 
 // ---- Definitions
 
 export const needsJira = ({ jql }: Definition) => jql !== undefined && jql !== FILTERS.local;
 
-export const subscribes = ({ events, on }: Definition, { entity, verb }: SentEvent) =>
-  events.includes(entity.split(' ')[0]) && !(on === 'enter' && verb === 'deleted');
+export const subscribes = ({ events = [], on, site }: Definition, { entity, verb }: SentEvent) =>
+  site !== SPARE_SITE &&
+  events.includes(entity.split(' ')[0]) &&
+  !(on === 'enter' && verb === 'deleted');
+
+export const isChat = ({ preset, slack }: Definition) => Boolean(preset ?? slack);
 
 /** A chat channel gets a comment once, and not as an update of its issue as well. */
-export const isSecondCopy = ({ preset }: Definition, event: SentEvent) =>
-  preset && !isComment(event) && event.body.comment;
+export const isSecondCopy = (definition: Definition, event: SentEvent) =>
+  isChat(definition) && !isComment(event) && event.body.comment;
 
 export const excludesRestricted = ({ includeRestricted }: Definition) => !includeRestricted;
+
+/** Whether a webhook with this definition may have an issue that is in this state. */
+export const admits = (definition: Definition, { deleted, matches, secured }: IssueState) =>
+  !deleted &&
+  (!definition.jql || matches.includes(definition.jql)) &&
+  !(secured && excludesRestricted(definition));
 
 export const ignores = ({ ignoreActors }: Definition, { actor = '' }: SentEvent) =>
   ignoreActors?.includes(actor) ?? false;
@@ -73,11 +94,22 @@ export const definitionsOf = ({ versions }: Hook, span: Span = { from: 0, to: In
     .filter(({ from }, index) => overlaps({ from, to: versions[index + 1]?.to ?? Infinity }, span))
     .map(({ definition }) => definition);
 
-/**
- * An edit to `jql` starts a verification, which sends issues from a search as reconciliation does.
- */
-export const isMirror = (hook: Hook) =>
-  definitionsOf(hook).some((each) => each.reconcileSeconds ?? (hook.edited && each.notifyOnLeave));
+/** Whether these keys kept their values throughout the span. By default, throughout the run. */
+export function kept(hook: Hook, keys: (keyof Definition)[], span?: Span) {
+  const [first, ...others] = definitionsOf(hook, span);
+  return others.every((each) => keys.every((key) => isDeepStrictEqual(each[key], first[key])));
+}
+
+/** Whether an admin had asked by then for the webhook to be sent issues that have not changed. */
+export const askedForOldIssues = (run: Run, hook: Hook, to = Infinity) =>
+  definitionsOf(hook, { from: 0, to }).some(({ mirror }) => mirror) ||
+  [...adminActionsOn(run, 'backfill', hook), ...adminActionsOn(run, 'verify', hook)].some(
+    ({ from }) => from <= to,
+  );
+
+/** Whether the webhook may be sent states that come from a search, and not from an event. */
+export const getsSearchResults = (run: Run, hook: Hook) =>
+  askedForOldIssues(run, hook) || definitionsOf(hook).some((each) => each.reconcileSeconds);
 
 /**
  * The request must obey every edit and restriction from before this time. Each fault can delay a
@@ -94,25 +126,39 @@ export const definitionsFor = (run: Run, hook: Hook, request: Arrival) =>
 
 // ---- Jira, the admin and the log
 
-/** Whether the issue's real state satisfied `wanted` at any moment of the span. */
-export function wasEver(
-  { issueStates }: Run,
-  issueId: string,
-  span: Span,
-  wanted: (state: IssueState) => boolean | undefined,
-) {
+/** Each issue's real states in Jira, oldest first, by its id. */
+export const statesByIssue = ({ issueStates }: Run) =>
+  Map.groupBy(issueStates, ({ issueId }) => issueId);
+
+/** The real states that the issue had at some moment of the span. */
+export function statesDuring({ issueStates }: Run, issueId: string, span: Span) {
   const own = issueStates.filter((state) => state.issueId === issueId);
   // Jira stamps an edit a millisecond later if the one before it has the same time.
   const endOf = (index: number) => (own[index + 1]?.at ?? Infinity) + 5;
-  return own.some(
-    (state, index) => wanted(state) && overlaps({ from: state.at, to: endOf(index) }, span),
-  );
+  return own.filter(({ at }, index) => overlaps({ from: at, to: endOf(index) }, span));
 }
+
+/** Whether the issue's real state satisfied `wanted` at any moment of the span. */
+export const wasEver = (
+  run: Run,
+  issueId: string,
+  span: Span,
+  wanted: (state: IssueState) => boolean | undefined,
+) => statesDuring(run, issueId, span).some(wanted);
+
+export const projectOf = (issue: any): string | undefined => issue?.key.split('-')[0];
 
 /** Whether the issue was deleted, or hidden from the token, at any moment of the span. */
 export const wasHidden = (run: Run, issueId: string, span: Span) =>
   wasEver(run, issueId, span, ({ deleted }) => deleted) ||
-  run.jiraFaults.some((jiraFault) => jiraFault.hidden?.has(issueId) && overlaps(jiraFault, span));
+  run.jiraFaults.some(
+    ({ hidden, hiddenProjects, from, to }) =>
+      overlaps({ from, to }, span) &&
+      (hidden?.has(issueId) ||
+        wasEver(run, issueId, { from: from - INDEX_LAG_MS, to }, ({ issue }) =>
+          hiddenProjects?.has(projectOf(issue)!),
+        )),
+  );
 
 /** Whether the issue, or any comment on it, had been restricted by then. */
 export const hadSecrets = (run: Run, issueId: string, to: number) =>
@@ -134,3 +180,8 @@ export const adminActionsOn = (
 
 export const logOf = ({ log }: Run, hook: Hook, entity?: string) =>
   log.filter((row) => row.webhookId === hook.id && (!entity || entityNamedBy(row) === entity));
+
+/** Whether a delivery about the issue was given up, or deleted by an admin. */
+export const wasDropped = (run: Run, hook: Hook, issueId: string) =>
+  logOf(run, hook, `issue ${issueId}`).some(({ final }) => final) ||
+  adminActionsOn(run, 'delete', hook, issueId).length > 0;

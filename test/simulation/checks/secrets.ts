@@ -1,18 +1,20 @@
 import type { Arrival } from '../../support/world/network.ts';
-import type { CommentVersion, SentEvent } from '../activity.ts';
-import type { Run } from '../run.ts';
+import type { CommentVersion } from '../activity.ts';
+import type { Hook, Run } from '../run.ts';
 import { overlaps } from '../context.ts';
 import { type Check, rule } from './rule.ts';
 import {
   decidedBy,
   definitionsFor,
-  entityNamedBy,
+  definitionsOf,
+  entityOf,
   eventsIn,
   idOf,
   isIdsOnly,
   isLeave,
   issueIdOf,
-  logOf,
+  statesByIssue,
+  wasReceivedBefore,
   nameOf,
   excludesRestricted,
 } from './queries.ts';
@@ -25,10 +27,10 @@ const secretComment = rule('keepsSecrets/a restricted comment is never sent');
 const withdrawnComment = rule(
   'keepsSecrets/a comment that is restricted or deleted later is not sent',
 );
-
-/** Even a post that no webhook subscribes to tells Hookwell of a restriction. */
-const wasReceivedBefore = ({ posts }: SentEvent, time: number) =>
-  posts.some(({ outcome, endedAt }) => !outcome.startsWith('failed') && endedAt < time);
+const issueTakenBack = rule('takesBack/nothing of a secured issue is left in Slack');
+const commentTakenBack = rule(
+  'takesBack/nothing of a restricted or deleted comment is left in Slack',
+);
 
 /** Since when the issue has had a security level without a break, if it had one at that time. */
 function securedSince({ issueStates }: Run, issueId: string, at: number) {
@@ -38,23 +40,26 @@ function securedSince({ issueStates }: Run, issueId: string, at: number) {
   return own[own.findLastIndex(({ secured }) => !secured) + 1]?.at ?? Infinity;
 }
 
-function* checkSecurityLevel(run: Run, request: Arrival, issueId: string) {
-  const id = idOf(request);
-  const since = securedSince(run, issueId, request.at);
-  const wasEverSecured = run.issueStates.some(
-    (state) => state.issueId === issueId && state.secured,
-  );
-  if (!wasEverSecured) return;
-  const securingEvent = run.sent.find(
+/** Whether the issue is secured at `at`, and a webhook that Hookwell had by `knownBy` showed that. */
+const wasKnownSecured = (run: Run, issueId: string, at: number, knownBy = at) =>
+  run.sent.some(
     (event) =>
       event.issueId === issueId &&
-      event.at >= since &&
       event.body.issue?.fields?.security &&
-      wasReceivedBefore(event, decidedBy(run, request)),
+      event.at >= securedSince(run, issueId, at) &&
+      wasReceivedBefore(event, knownBy),
+  );
+
+function* checkSecurityLevel(run: Run, hook: Hook, request: Arrival, issueId: string) {
+  if (!run.issueStates.some((state) => state.issueId === issueId && state.secured)) return;
+  const id = idOf(request) ?? request.url;
+  const since = securedSince(run, issueId, request.at);
+  const showsLevel = (request.body.issues ?? [request.body.issue]).some(
+    (issue: any) => issue?.id === issueId && issue.fields?.security,
   );
   yield knownLevel(
-    !securingEvent && !request.body.issue?.fields?.security,
-    `${id} is about issue ${issueId}, which was known to be secured`,
+    !showsLevel && !wasKnownSecured(run, issueId, request.at, decidedBy(run, request)),
+    `${id} shows issue ${issueId}, which was known to be secured`,
   );
   // Hookwell trusts Cloud's search to honour `reconcileIssues`, so skip the periods in which it did
   // not.
@@ -64,7 +69,7 @@ function* checkSecurityLevel(run: Run, request: Arrival, issueId: string) {
       jiraFault.reconciles === false &&
       overlaps(jiraFault, { from: since, to: request.at }),
   );
-  if (searchMisled || !request.body.hookwell) return;
+  if (searchMisled || !hook.requests.includes(request)) return;
   // A delete's body may have no fields, and Jira cannot be asked about a deleted issue.
   for (const event of eventsIn(run, request).filter(
     ({ body }) => body.issue?.fields || body.comment,
@@ -88,16 +93,14 @@ function wasKnownSecret({ sent }: Run, { commentId, at }: CommentVersion, time: 
   );
 }
 
-function* checkComments(run: Run, request: Arrival, issueId: string) {
-  const commentVersions = run.commentVersions.filter(
-    (each) => each.issueId === issueId && each.at <= request.at,
-  );
+function* checkComments(run: Run, request: Arrival) {
+  const commentVersions = run.commentVersions.filter(({ at }) => at <= request.at);
   for (const version of commentVersions.filter(({ text }) => text)) {
     const shows = request.text.includes(version.text!);
     const since = commentVersions.filter(
       ({ commentId, at }) => commentId === version.commentId && at >= version.at,
     );
-    const problem = `${idOf(request)} shows "${version.text}"`;
+    const problem = `${idOf(request) ?? request.url} shows "${version.text}"`;
     // Jira is asked about a comment as it is now, so an internal version may be sent if the comment
     // was later made public.
     const mayLookOpen =
@@ -108,25 +111,54 @@ function* checkComments(run: Run, request: Arrival, issueId: string) {
   }
 }
 
-/** In a chat message, a leave notice is one of these sentences, with no summary beside it. */
-const isChatLeaveNotice = ({ text }: Arrival) =>
-  /This issue (is now restricted|no longer matches|can no longer be found)/.test(text) &&
-  !/Edit \d/.test(text);
+/** The texts that only this issue has ever had: its summaries and its comments. */
+const textsOf = (run: Run, issueId: string): string[] => [
+  ...run.issueStates.flatMap((state) =>
+    state.issueId === issueId && state.issue ? state.issue.fields.summary : [],
+  ),
+  ...run.commentVersions.flatMap((each) => (each.issueId === issueId && each.text) || []),
+];
+
+/** The issues of which the request has any content. */
+function issuesShownBy(run: Run, hook: Hook, request: Arrival) {
+  const isAbout = (issueId: string) =>
+    hook.requests.includes(request) &&
+    issueIdOf(run, entityOf(request)) === issueId &&
+    !isLeave(request) &&
+    !isIdsOnly(request);
+  return [...statesByIssue(run).keys()].filter(
+    (id) => isAbout(id) || textsOf(run, id).some((text) => request.text.includes(text)),
+  );
+}
 
 export const keepsSecrets: Check = function* (run, hook) {
-  const rows = logOf(run, hook);
   for (const request of hook.attempts) {
     if (!definitionsFor(run, hook, request).every(excludesRestricted)) continue;
-    const about =
-      request.body.hookwell ?? rows.find(({ deliveryId }) => deliveryId === idOf(request));
-    if (!about) continue;
-    const issueId = issueIdOf(run, entityNamedBy(about));
-    yield* checkComments(run, request, issueId);
-    // A chat message about a delete has no structure to tell whether it has only the key.
-    const mayBeIdsOnly = request.body.hookwell
-      ? isIdsOnly(request)
-      : about.eventType.includes('deleted');
-    const isNotice = isLeave(request) || isChatLeaveNotice(request);
-    if (!isNotice && !mayBeIdsOnly) yield* checkSecurityLevel(run, request, issueId);
+    yield* checkComments(run, request);
+    for (const issueId of issuesShownBy(run, hook, request))
+      yield* checkSecurityLevel(run, hook, request, issueId);
+  }
+};
+
+/** At the end, Slack shows nothing that Hookwell knows to be restricted, or a trouble says so. */
+export const takesBack: Check = function* (run, hook) {
+  if (!hook.slack || !definitionsOf(hook).every(excludesRestricted)) return;
+  const readable = hook.slack.readable().join();
+  const wasPosted = (text: string) => hook.attempts.some((call) => call.text.includes(text));
+  const isReported = run.troubles.some(
+    ({ id, code }) => id === hook.id && code === 'not-taken-back',
+  );
+  for (const issueId of statesByIssue(run).keys()) {
+    const texts = wasKnownSecured(run, issueId, run.endedAt) ? textsOf(run, issueId) : [];
+    for (const text of texts.filter(wasPosted))
+      yield issueTakenBack(
+        isReported || !readable.includes(text),
+        `Slack still shows "${text}" of the secured issue ${issueId}`,
+      );
+  }
+  for (const [, versions] of Map.groupBy(run.commentVersions, ({ commentId }) => commentId)) {
+    if (!wasKnownSecret(run, versions.at(-1)!, run.endedAt)) continue;
+    for (const text of versions.flatMap((version) => version.text ?? []).filter(wasPosted))
+      yield commentTakenBack(isReported || !readable.includes(text), `Slack still shows "${text}"`);
   }
 };

@@ -20,7 +20,7 @@ export const jiraNeverWaits: ServiceCheck = function* ({ world, runs, plan }) {
 };
 
 export const drains: ServiceCheck = function* ({ left }) {
-  yield nothingLeft(left.length === 0, left.map(({ kind, name }) => `${kind} ${name}`).join(', '));
+  yield nothingLeft(left.length === 0, left.join(', '));
 };
 
 const isClaim = ({ input }: Call) =>

@@ -1,5 +1,5 @@
 import { type Check, rule } from './rule.ts';
-import { idOf, logOf } from './queries.ts';
+import { idOf, kept, logOf } from './queries.ts';
 
 const ownRequests = rule('sitesStayApart/a request names its site, and has nothing from the other');
 const ownRows = rule('sitesStayApart/a log row names its site');
@@ -8,7 +8,8 @@ const ownRows = rule('sitesStayApart/a log row names its site');
 export const sitesStayApart: Check = function* (run, hook) {
   if (!run.plan.secondSite) return;
   const { name, jira } = run.site;
-  for (const request of hook.requests) {
+  if (!kept(hook, ['site'])) return;
+  for (const request of [...hook.requests, ...hook.lists]) {
     const origins = new Set(request.text.match(/https:\/\/(jira|second)\.example\.com/g));
     origins.delete(jira.siteUrl);
     yield ownRequests(

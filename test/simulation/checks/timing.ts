@@ -12,7 +12,7 @@ import {
   elementOf,
   eventsIn,
   idOf,
-  logOf,
+  hadSecrets,
   nameOf,
   needsJira,
   subscribes,
@@ -38,7 +38,7 @@ const eventsInSameRow = ({ sent }: Run, { entity, verb }: SentEvent) =>
   sent.filter((other) => other.entity === entity && other.verb === verb);
 
 export const neverEarly: Check = function* (run, hook) {
-  if (hook.edited) return;
+  if (hook.isEdited) return;
   const { windowMs, maxWaitMs } = windowOf(run, hook);
   const takesAll = !hook.definition.jql && !excludesRestricted(hook.definition);
   for (const request of hook.requests) {
@@ -86,7 +86,8 @@ function usualLatenessMs({ plan, sent }: Run, { definition }: Hook) {
   // A row's timer and its backlog's can each wait for Scheduler.
   const schedulerMs = plan.schedulerOnly ? 2 * 65 * SECOND : 0;
   const batchMs = (definition.batch?.waitSeconds ?? 0) * SECOND;
-  return 3 * SECOND + pacedMs + schedulerMs + batchMs;
+  const escalationMs = (definition.afterSeconds ?? 0) * SECOND;
+  return 3 * SECOND + pacedMs + schedulerMs + batchMs + escalationMs;
 }
 
 /**
@@ -125,17 +126,21 @@ function latestFor(run: Run, hook: Hook, event: SentEvent, slackMs: number) {
 
 /** A healthy receiver gets each event on time, or three minutes later for each fault. */
 export const neverStarved: Check = function* (run, hook) {
-  const { definition, receiverKind, edited } = hook;
+  const { definition, receiverKind, isEdited } = hook;
   const asksJira = needsJira(definition) || excludesRestricted(definition);
-  const isJiraFaulty = run.plan.flakyJira || run.plan.jiraOutage;
-  if (receiverKind !== 'healthy' || edited || run.outage || (asksJira && isJiraFaulty)) return;
+  const isJiraFaulty = run.plan.troubles.flakyJira || run.plan.jiraOutage;
+  if (receiverKind !== 'healthy' || isEdited || run.outage || (asksJira && isJiraFaulty)) return;
   const isOnTime = asksJira && run.isOtherJiraDown ? unaffected : onTime;
   for (const event of run.sent.filter(
     (each) => acceptanceOf(each) && subscribes(definition, each),
   )) {
     const at = hook.requests.find((request) => carries(request, event))?.at;
-    const wasSkipped = logOf(run, hook, event.entity).some(({ status }) => status === 'skipped');
-    if (!at || wasSkipped || adminActionsOn(run, 'delete', hook, elementOf(event)).length > 0)
+    // `nothingIsLost` checks an event that never came.
+    if (!at || adminActionsOn(run, 'delete', hook, elementOf(event)).length > 0) continue;
+    // An event that was skipped is first sent when an admin replays it.
+    const replays = adminActionsOn(run, 'replay', hook, elementOf(event));
+    const mayBeSkipped = definition.jql ?? hadSecrets(run, event.issueId, at);
+    if (mayBeSkipped && replays.some((replay) => overlaps(replay, { from: event.at, to: at })))
       continue;
     const latestWith = (slackMs: number) =>
       adminActionsOn(run, 'disabled', hook).reduce(

@@ -1,5 +1,7 @@
 // Bugs that the simulation must catch. `npm run planted-bugs` plants each in a copy of the code.
-import { type HookPlan, type Plan, type Scenario, scenarioOf } from '../plan.ts';
+import { needsJira } from '../checks/queries.ts';
+import type { HookPlan, Plan, Trouble } from '../plan.ts';
+import type { Purpose } from '../purposes.ts';
 
 export interface Bug {
   name: string;
@@ -16,14 +18,21 @@ export interface Bug {
 
 type Condition = (plan: Plan) => unknown;
 
-const inSeedsOf =
-  (scenario: Scenario) =>
+const inSeeds =
+  (...always: Condition[]) =>
   (check: string, ...conditions: Condition[]) => ({
     check,
-    suits: (plan: Plan) =>
-      scenarioOf(plan.seed) === scenario && conditions.every((holds) => holds(plan)),
+    suits: (plan: Plan) => [...always, ...conditions].every((holds) => holds(plan)),
   });
 
+const meets =
+  (trouble: Trouble): Condition =>
+  ({ troubles }) =>
+    troubles[trouble];
+const spares =
+  (trouble: Trouble): Condition =>
+  ({ troubles }) =>
+    !troubles[trouble];
 const hasNoAwsFaults: Condition = ({ faultRate }) => faultRate === 'none';
 const hasHook =
   (wanted: (hook: HookPlan) => unknown): Condition =>
@@ -32,16 +41,25 @@ const hasHook =
 const hangsForAMinute = hasHook(
   ({ receiverKind, definition }) => receiverKind === 'hangs' && definition.timeoutSeconds === 60,
 );
-const hasFlakyJira: Condition = ({ flakyJira }) => flakyJira;
-const asksJira = hasHook(({ name }) => name === 'asked');
-const editsAHangingWebhook = hasHook(
-  ({ edited, receiverKind }) => edited && receiverKind === 'hangs',
-);
+const hasFlakyJira = meets('flakyJira');
+const has = (wanted: Purpose) => hasHook(({ purpose }) => purpose === wanted);
+const asksJira = hasHook(({ definition }) => definition.events && needsJira(definition));
+const editsAHangingWebhook: Condition = (plan) =>
+  plan.troubles.edits &&
+  hasHook(({ receiverKind, purpose }) => receiverKind === 'hangs' && purpose === 'relay')(plan);
 const isBusy: Condition = ({ issues, settings }) => issues <= 2 && settings.debounceSeconds <= 10;
 
-const [delivery, mirror, restrictions, outage, alerts] = (
-  ['delivery', 'mirror', 'restrictions', 'outage', 'alerts'] as const
-).map(inSeedsOf);
+const delivery = inSeeds(has('relay'), spares('edits'), spares('longOutage'));
+const mirror = inSeeds(has('mirror'), spares('longOutage'));
+const restrictions = inSeeds(
+  meets('restrictions'),
+  spares('longOutage'),
+  hasHook(
+    ({ definition }) => !definition.includeRestricted && definition.events?.includes('comment'),
+  ),
+);
+const outage = inSeeds(has('relay'), meets('longOutage'));
+const alerts = inSeeds(has('alert'), spares('longOutage'));
 const LANE_TEST = { test: 'test/delivery/lane.test.ts' };
 
 const bugsIn = (file: string, ...bugs: [string, string, string, Bug['caughtBy']][]): Bug[] =>
@@ -161,7 +179,7 @@ const FILTERS = [
     'Reconciliation looks for no issues that left',
     "=== 'no-match'",
     "=== 'never'",
-    mirror('endsEqualToJira', ({ post, restricts }) => post.lost > 0.3 && !restricts),
+    mirror('endsEqualToJira', ({ post }) => post.lost > 0.3),
   ]),
 ];
 

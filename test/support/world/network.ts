@@ -17,7 +17,7 @@ export interface Arrival {
   method: string;
   headers: Record<string, string>;
   text: string;
-  /** Parsed, if it is JSON. */
+  /** Parsed, if it is JSON or a form. */
   body: any;
   answer: Answer;
   /** When the sender stopped waiting, and whether it had no reply by then. */
@@ -45,19 +45,24 @@ const UNREACHABLE: Exchange = {
   mayHaveLanded: false,
 };
 
+function parseBody(text: string, contentType = '') {
+  if (contentType.includes('json')) return JSON.parse(text);
+  const isForm = contentType.includes('x-www-form-urlencoded');
+  return isForm ? Object.fromEntries(new URLSearchParams(text)) : undefined;
+}
+
 async function exchange(
   clock: VirtualClock,
   receiver: Receiver,
   { url, method, headers, body: sent = '', timeoutMs }: OutboundRequest,
 ): Promise<Exchange> {
   const text = sent.toString();
-  const isJson = headers['content-type']?.includes('json');
   const request = {
     at: clock.now(),
     url,
     headers,
     text,
-    body: isJson ? JSON.parse(text) : undefined,
+    body: parseBody(text, headers['content-type']),
   };
   const answer = receiver.script(request);
   const { status = 200, afterMs = ROUND_TRIP_MS } = answer;
