@@ -1,12 +1,34 @@
-// Node strips no types inside node_modules, so the package ships JavaScript.
+// Builds the npm package. Node strips no types inside node_modules, so the package ships JavaScript.
 import { execFile } from 'node:child_process';
-import { rm, writeFile } from 'node:fs/promises';
+import { readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { build, type Plugin } from 'esbuild';
+import { build, type Metafile, type Plugin } from 'esbuild';
 import manifest from '../../package.json' with { type: 'json' };
 import { buildFunctions, bundle, ROOT } from './functions.ts';
-import { readNotices } from './notices.ts';
+
+const PACKAGE_FOLDER = /^.*node_modules\/(@[^/]+\/)?[^/]+/;
+
+async function readNotice(folder: string): Promise<string> {
+  const read = (file: string): Promise<string> => readFile(join(ROOT, folder, file), 'utf8');
+  const { name, version, license } = JSON.parse(await read('package.json')) as Record<
+    string,
+    string
+  >;
+  const entries = await readdir(join(ROOT, folder), { withFileTypes: true });
+  const files = entries.filter((each) => each.isFile() && /^(licen[cs]e|notice)/i.test(each.name));
+  const texts = await Promise.all(files.map((file) => read(file.name)));
+  return [`${name} ${version} (${license})`, ...texts].join('\n\n');
+}
+
+/** The licences of the packages in a bundle, which must travel with their code. */
+async function readNotices({ inputs }: Metafile): Promise<string> {
+  const folders = new Set(
+    Object.keys(inputs).flatMap((path) => PACKAGE_FOLDER.exec(path)?.[0] ?? []),
+  );
+  const notices = await Promise.all([...folders].sort().map(readNotice));
+  return notices.join(`\n\n${'-'.repeat(80)}\n\n`);
+}
 
 const CONSTRUCT = 'lib/stack/index.ts';
 

@@ -1,13 +1,74 @@
+// Folds a burst of events into one body: Jira's newest, with the net changes and the history.
 import { type Body, type ChangeItem, changeItemsOf } from '../jira/events/body.ts';
 import { typeNamed } from '../jira/events/catalogue.ts';
 import { actorOf } from '../jira/events/naming.ts';
+import { holdsWholeValue, isCustomChange } from '../jira/fields.ts';
 import { isoTime } from '../platform/clock.ts';
-import { isObject, own } from '../platform/json.ts';
+import { idAt, isObject, own } from '../platform/json.ts';
+import { memoized } from '../platform/memoized.ts';
 import type { EventMeta } from './event.ts';
-import { netChanges } from './net-changes.ts';
 import type { StoredEvent } from './store.ts';
 
-export interface EventWithBody {
+const NO_VALUE = JSON.stringify(['', '']);
+
+/**
+ * How many earlier items an added value searches for its own removal. This keeps the work linear.
+ */
+const LOOK_BACK = 200;
+
+// Jira writes an empty side as null, as "", or not at all.
+const sideOf = (item: ChangeItem, side: 'from' | 'to'): string =>
+  JSON.stringify([own(item, side) ?? '', own(item, `${side}String`) ?? '']);
+
+/** Data Center gives no id, and a custom field may have the name of a built-in one. */
+const fieldOf = (item: ChangeItem): string =>
+  idAt(item, 'fieldId') ??
+  `${isCustomChange(item) ? 'custom ' : ''}${idAt(item, 'field')?.toLowerCase() ?? ''}`;
+
+/** Successive changes to one value, as a single item from the first `from` to the last `to`. */
+interface Chain {
+  item: ChangeItem;
+  joined: boolean;
+}
+
+/** Takes the chain that `next` continues, from among those that end where it starts. */
+function takeChain(candidates: Chain[], next: ChangeItem): Chain | undefined {
+  if (sideOf(next, 'from') !== NO_VALUE || holdsWholeValue(next)) return candidates.pop();
+  // Links, components and the like have an item for each value. Adding one value does not replace
+  // another that was removed, so it continues only its own removal.
+  const recent = candidates.slice(-LOOK_BACK);
+  const end = sideOf(next, 'to');
+  const undone = recent.findLastIndex(({ item }) => sideOf(item, 'from') === end);
+  return undone < 0 ? undefined : candidates.splice(undone - recent.length, 1)[0];
+}
+
+/**
+ * Joins the changelog items of successive edits, oldest first, and drops changes that were undone.
+ */
+export function netChanges(edits: ChangeItem[][]): ChangeItem[] {
+  const chains: Chain[] = [];
+  const chainsWithEnd = memoized((_end: string): Chain[] => []);
+  const endingAt = (item: ChangeItem, side: 'from' | 'to'): Chain[] =>
+    chainsWithEnd(fieldOf(item) + sideOf(item, side));
+
+  for (const items of edits) {
+    const touched = items.map((item) => {
+      const chain = takeChain(endingAt(item, 'from'), item);
+      if (!chain) return chains[chains.push({ item, joined: false }) - 1] as Chain;
+      const start = Object.entries(chain.item).filter(([key]) => /^(tmpF|f)rom/.test(key));
+      const joined = { ...item, from: null, fromString: null, ...Object.fromEntries(start) };
+      return Object.assign(chain, { item: joined, joined: true });
+    });
+    // Register the chains only after the whole edit, so that one edit's items never join each
+    // other.
+    for (const chain of touched) endingAt(chain.item, 'to').push(chain);
+  }
+  return chains
+    .filter(({ item, joined }) => !joined || sideOf(item, 'from') !== sideOf(item, 'to'))
+    .map(({ item }) => item);
+}
+
+interface EventWithBody {
   meta: EventMeta;
   body: Body;
 }
@@ -25,7 +86,7 @@ export interface Burst {
   newest: EventWithBody;
   /** The newest issue seen, for a Data Center comment that comes without one. */
   issue?: Body['issue'];
-  /** Whether it includes the writing of its comment, and not only corrections. */
+  /** Whether one of its events creates its comment. Otherwise they only edit the comment. */
   createsComment: boolean;
   /** The backfill that made its events, unless any of them came from Jira's webhooks. */
   backfill?: string;
@@ -58,9 +119,9 @@ export async function loadBurst(events: StoredEvent[]): Promise<Burst> {
 
 /** Two webhooks about one comment are one edit. */
 function historyOf({ edits }: Burst): Edit[] {
-  const told = new Set(edits.filter(({ twin }) => !twin).map((edit) => edit.commentRevision));
+  const revisions = new Set(edits.filter(({ twin }) => !twin).map((edit) => edit.commentRevision));
   return edits
-    .filter(({ twin, commentRevision }) => !twin || !told.has(commentRevision))
+    .filter(({ twin, commentRevision }) => !twin || !revisions.has(commentRevision))
     .map(({ twin: _twin, commentRevision: _revision, ...edit }) => edit);
 }
 

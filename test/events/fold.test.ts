@@ -2,9 +2,8 @@ import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { emptyLane, step } from '../../lib/delivery/lane.ts';
 import { byPosition } from '../../lib/events/event.ts';
-import { extendBurst, foldBurst } from '../../lib/events/fold.ts';
+import { extendBurst, foldBurst, netChanges } from '../../lib/events/fold.ts';
 import { eventsIn } from '../../lib/jira/events/naming.ts';
-import { netChanges } from '../../lib/events/net-changes.ts';
 import { derivedId } from '../../lib/platform/ids.ts';
 import { issueEvent, item, rename, SIX_EDITS, START } from '../support/bodies.ts';
 

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { netChanges } from '../../lib/events/net-changes.ts';
+import { netChanges } from '../../lib/events/fold.ts';
 import { createJira } from '../../lib/local/jira/jira.ts';
 import { DEPLOYMENTS, instantClock } from './setup.ts';
 

@@ -1,7 +1,7 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { afterAll, expect, test } from '@jest/globals';
-import { optionsFrom } from '../../lib/local/options.ts';
+import { optionsFrom } from '../../lib/local/serve.ts';
 import { openVault, secretFile } from '../../lib/local/vault.ts';
 import { temporaryFolder } from '../support/process.ts';
 

@@ -8,7 +8,7 @@ import {
   routes,
   streamTrigger,
 } from '../../lib/platform/aws/resources.ts';
-import { tableDefinition } from '../../lib/local/aws/table-definition.ts';
+import { tableDefinition } from '../../lib/local/aws/dynalite-store.ts';
 import { tableNames } from '../../lib/local/aws/environment.ts';
 import { Hookwell } from '../../lib/stack/index.ts';
 import { bundles, newApp, stackWith, templateOf } from './app.ts';

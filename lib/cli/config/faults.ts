@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import { wording } from '../../platform/schema-faults.ts';
+import { wording } from '../../platform/validate.ts';
 import type { Path } from './document.ts';
 
 const TYPES: Record<string, string> = {

@@ -1,6 +1,6 @@
 import type { QueueRow } from '../../admin/delivery-queue/rows.ts';
 import { api, asApiError, path } from '../api/client.ts';
-import { timelineHref } from '../navigation/timeline.ts';
+import { timelineHref } from '../navigation/links.ts';
 import { Action } from '../ui/button.tsx';
 import { number, relative, Time } from '../ui/format.tsx';
 import { Badge } from '../ui/states.tsx';

@@ -6,7 +6,7 @@ import { path, withQuery } from '../api/client.ts';
 import { usePages } from '../api/use-list.ts';
 import { TextField } from '../forms/inputs.tsx';
 import { useSettled } from '../forms/use-settled.ts';
-import { timelineHref } from '../navigation/timeline.ts';
+import { timelineHref } from '../navigation/links.ts';
 import { number, relative, Time } from '../ui/format.tsx';
 import { Empty } from '../ui/states.tsx';
 import { type Column, Table } from '../ui/table.tsx';

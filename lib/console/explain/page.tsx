@@ -10,7 +10,7 @@ import { REFRESH_MS, useData } from '../api/use-data.ts';
 import { listOf, useAll } from '../api/use-list.ts';
 import { SelectField } from '../forms/inputs.tsx';
 import { navigate } from '../navigation/route.ts';
-import type { TimelineQuery } from '../navigation/timeline.ts';
+import type { TimelineQuery } from '../navigation/links.ts';
 import { Button, RefreshButton } from '../ui/button.tsx';
 import { relative, Time } from '../ui/format.tsx';
 import { Page } from '../ui/page.tsx';

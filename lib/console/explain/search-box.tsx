@@ -3,7 +3,7 @@ import { useState } from 'preact/hooks';
 import { subjectIn } from '../../jira/issue-key.ts';
 import { refresh } from '../api/use-data.ts';
 import { navigate } from '../navigation/route.ts';
-import { timelineHref } from '../navigation/timeline.ts';
+import { timelineHref } from '../navigation/links.ts';
 import { confirmLeaving } from '../navigation/unsaved.ts';
 import { Icon } from '../ui/icon.tsx';
 

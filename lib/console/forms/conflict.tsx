@@ -3,7 +3,7 @@ import { useContext } from 'preact/hooks';
 import { Button } from '../ui/button.tsx';
 import { Code } from '../ui/code.tsx';
 import { Notice } from '../ui/states.tsx';
-import { holdsHidden, isHidden } from './hidden.ts';
+import { holdsHidden, isHidden } from './values.ts';
 import type { FormState } from './use-form.ts';
 
 /** The values that someone else saved, for the fields that this user has changed too. */

@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { useId, useReducer } from 'preact/hooks';
 import { counted } from '../../platform/words.ts';
 import { Field, type Labelled } from './field.tsx';
-import { isHidden } from './hidden.ts';
+import { isHidden } from './values.ts';
 import { parseDuration } from './durations.ts';
 import type { Bound } from './use-form.ts';
 

@@ -1,5 +1,5 @@
 import { api, type ApiError, etagOf, orNull } from '../api/client.ts';
-import { holdsHidden } from './hidden.ts';
+import { holdsHidden } from './values.ts';
 import { changesOf, differs, type FormState, type Snapshot } from './use-form.ts';
 
 /** An object that the API gives an ETag, and how it maps to a form's values. */

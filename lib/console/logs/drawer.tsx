@@ -4,7 +4,7 @@ import { describeReplay, type Replayed } from '../../admin/logs/wording.ts';
 import { api, path, withQuery } from '../api/client.ts';
 import { REFRESH_MS, useData, useGet } from '../api/use-data.ts';
 import { listOf } from '../api/use-list.ts';
-import { timelineHref } from '../navigation/timeline.ts';
+import { timelineHref } from '../navigation/links.ts';
 import { navigate } from '../navigation/route.ts';
 import { useIsAdmin } from '../api/session.ts';
 import { Action } from '../ui/button.tsx';

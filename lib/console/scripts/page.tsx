@@ -1,15 +1,139 @@
 import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { ScriptConnection } from '../../admin/routes/connections.ts';
 import type { ScriptView } from '../../admin/routes/scripts.ts';
+import type { ScriptRun } from '../../features/scripts/runs.ts';
+import { DEFAULT_SITE } from '../../jira/site.ts';
 import { api, path } from '../api/client.ts';
-import { useGet } from '../api/use-data.ts';
-import { navigate } from '../navigation/route.ts';
 import { useIsAdmin } from '../api/session.ts';
-import { Action } from '../ui/button.tsx';
+import { refresh, useGet } from '../api/use-data.ts';
+import { useAll } from '../api/use-list.ts';
+import { CodeField } from '../forms/code-field.tsx';
+import { Field } from '../forms/field.tsx';
+import { Form } from '../forms/form.tsx';
+import { Chips, named, TextField, Toggle } from '../forms/inputs.tsx';
+import { saveChanges } from '../forms/save.ts';
+import { SiteField } from '../forms/site-field.tsx';
+import { type Bound, useForm } from '../forms/use-form.ts';
+import { jsonOf } from '../forms/values.ts';
+import { navigate } from '../navigation/route.ts';
+import { store } from '../state/store.ts';
+import { Action, Button } from '../ui/button.tsx';
 import { confirmed } from '../ui/dialog.tsx';
-import { Page } from '../ui/page.tsx';
+import { Card, Page } from '../ui/page.tsx';
 import { Loaded } from '../ui/states.tsx';
-import { ScriptForm } from './form.tsx';
-import { Runs } from './runs.tsx';
+import { Output, RunOutcome, Runs } from './runs.tsx';
+
+const FIRST_SCRIPT: ScriptView = {
+  name: '',
+  jiraWrite: false,
+  connections: [],
+  site: DEFAULT_SITE,
+  source: `// The body of an async function, with event, issue, log, queue, store, request and requestJira.
+log('Hello');
+return { answer: 6 * 7 };
+`,
+};
+
+/** Kept outside the form, so that saving or leaving the page does not lose it. */
+const sampleEvent = store('');
+
+function ConnectionsField(field: Bound<string[]>): VNode {
+  const { value: saved = [], error } = useAll<ScriptConnection>('connections');
+  const names = [...new Set([...saved.map(({ name }) => name), ...field.value])];
+  const hint = (
+    <>
+      The services that it may call with <code>request</code>.{' '}
+      <a href="#/scripts?tab=connections">Manage connections</a>
+    </>
+  );
+  return (
+    <Field {...field} label="Connections" layout="group" hint={hint} error={error}>
+      {() => <Chips {...field} options={named(names)} />}
+    </Field>
+  );
+}
+
+function ScriptForm({ script }: { script?: ScriptView }): VNode {
+  const form = useForm(script ?? FIRST_SCRIPT, script);
+  const typedEvent = sampleEvent.use();
+  const [outcome, setOutcome] = useState<ScriptRun>();
+
+  async function save(values: ScriptView): Promise<string> {
+    if (script) {
+      await saveChanges(form, {
+        path: path`scripts/${script.name}`,
+        draftOf: (saved: ScriptView) => saved,
+        bodyOf: (draft) => draft,
+      });
+    } else {
+      const { name } = await api<ScriptView>('POST', 'scripts', {
+        ...values,
+        name: values.name.trim(),
+      });
+      navigate(path`#/scripts/${name}`, { replace: true });
+    }
+    return 'Saved';
+  }
+
+  // A script with no unsaved changes runs by name, so that the run is kept in its history.
+  const run = (): void =>
+    void form.attempt(async ({ name, ...unsaved }) => {
+      setOutcome(undefined);
+      const event = typedEvent.trim() ? jsonOf('event', typedEvent) : undefined;
+      setOutcome(
+        await (script && !form.dirty
+          ? api<ScriptRun>('POST', path`scripts/${name}/run`, { event })
+          : api<ScriptRun>('POST', 'scripts/run', { ...unsaved, event })),
+      );
+      refresh();
+    });
+
+  const isAdmin = useIsAdmin();
+  return (
+    <Form long form={form} onSubmit={save} submit="Save script">
+      <div class="columns workbench">
+        <div class="card stack">
+          {!script && <TextField {...form.bind('name')} label="Name" placeholder="triage" />}
+          <CodeField {...form.bind('source')} label="Source" language="javascript" onRun={run} />
+          <Toggle
+            {...form.bind('jiraWrite')}
+            label="May change Jira"
+            hint="Otherwise requestJira only reads."
+          />
+          <SiteField {...form.bind('site')} hint="The Jira that requestJira calls." />
+          <ConnectionsField {...form.bind('connections')} />
+        </div>
+        {isAdmin && (
+          <Card
+            title="Try it"
+            about="Ctrl+Enter runs the script. It uses the real queues, store and connections."
+            actions={
+              <Button icon="play" busy={form.busy} onClick={run}>
+                Run
+              </Button>
+            }
+          >
+            <TextField
+              name="event"
+              label="Event"
+              mono
+              rows={3}
+              placeholder='{ "issue": { "key": "WEB-1" } }'
+              hint="Optional JSON that the script receives as its event."
+              value={typedEvent}
+              onChange={(text) => sampleEvent.set(text)}
+            />
+            <div class="stack tight" aria-live="polite">
+              {outcome && <RunOutcome {...outcome} />}
+              {outcome && <Output {...outcome} />}
+            </div>
+          </Card>
+        )}
+      </div>
+    </Form>
+  );
+}
 
 const PARENT: [string, string] = ['#/scripts', 'Scripts'];
 

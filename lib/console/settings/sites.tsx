@@ -7,7 +7,7 @@ import { askForm } from '../forms/form.tsx';
 import { TextField } from '../forms/inputs.tsx';
 import { SiteField } from '../forms/site-field.tsx';
 import { navigate } from '../navigation/route.ts';
-import { siteHref } from '../navigation/site.ts';
+import { siteHref } from '../navigation/links.ts';
 import { confirmLeaving } from '../navigation/unsaved.ts';
 import { Action } from '../ui/button.tsx';
 import { confirmed } from '../ui/dialog.tsx';

@@ -1,14 +1,34 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
+import { useStatus } from '../api/session.ts';
 import { signOut } from '../api/sign-in.ts';
 import { SearchBox } from '../explain/search-box.tsx';
+import { route } from '../navigation/route.ts';
+import { confirmLeaving } from '../navigation/unsaved.ts';
 import { Button } from '../ui/button.tsx';
 import { Icon, type IconName } from '../ui/icon.tsx';
-import { confirmLeaving } from '../navigation/unsaved.ts';
-import { route } from '../navigation/route.ts';
-import { useStatus } from '../api/session.ts';
 import { toast } from '../ui/toast.tsx';
-import { ThemeSwitch } from './theme.tsx';
+
+const THEME_KEY = 'hookwell.theme';
+const { dataset } = document.documentElement;
+
+dataset.theme = localStorage.getItem(THEME_KEY) ?? '';
+
+/** Switching to the theme that the system has makes the console follow the system again. */
+function switchTheme(): void {
+  const other = matchMedia('(prefers-color-scheme: dark)').matches ? 'light' : 'dark';
+  dataset.theme = dataset.theme === other ? '' : other;
+  localStorage.setItem(THEME_KEY, dataset.theme);
+}
+
+const ThemeSwitch = (): VNode => (
+  <Button
+    kind="quiet"
+    icon="contrast"
+    label="Switch between light and dark"
+    onClick={switchTheme}
+  />
+);
 
 const SECTIONS: [path: string, title: string, icon: IconName][] = [
   ['', 'Overview', 'chart'],

@@ -3,7 +3,7 @@ import { presetOf } from '../../webhooks/presets.ts';
 import { capitalised, counted } from '../../platform/words.ts';
 import type { WebhookView } from '../../admin/webhooks/view.ts';
 import { LogTable } from '../logs/table.tsx';
-import { siteHref } from '../navigation/site.ts';
+import { siteHref } from '../navigation/links.ts';
 import { Action } from '../ui/button.tsx';
 import { number, relative, Time } from '../ui/format.tsx';
 import { Card, Facts } from '../ui/page.tsx';

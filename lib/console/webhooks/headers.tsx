@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import type { SavedHeader, SavedHeaders } from '../../webhooks/headers.ts';
 import { invalid } from '../api/client.ts';
 import { Field } from '../forms/field.tsx';
-import { MASK } from '../forms/hidden.ts';
+import { MASK } from '../forms/values.ts';
 import type { Bound } from '../forms/use-form.ts';
 import { Button } from '../ui/button.tsx';
 

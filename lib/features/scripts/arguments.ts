@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { invalid, Problem } from '../../platform/problem.ts';
-import { wording } from '../../platform/schema-faults.ts';
+import { wording } from '../../platform/validate.ts';
 
 type Schemas = Record<string, z.ZodType>;
 type Parsed<S extends Schemas> = { [Name in keyof S]: z.output<S[Name]> };

@@ -38,10 +38,10 @@ async function callStore(store: Store, method: string, args: unknown[]): Promise
   }
 }
 
-type Kind = keyof typeof CALL_LIMITS;
+type CallKind = keyof typeof CALL_LIMITS;
 
-/** The kind of the calls of each global. */
-const KINDS = new Map<string, Kind>([
+/** Which call limit applies to each of a script's globals. */
+const KINDS = new Map<string, CallKind>([
   ['queue', 'queue'],
   ['store', 'store'],
   ['request', 'connection'],
@@ -52,7 +52,7 @@ const STORES_JSON = /^(store\.set|queue\.push(For)?)$/;
 const READS_OR_PUSHES = /^queue\.(push|peek|size|stats)(For)?$/;
 
 /** Whether a call may change anything, other than by a push or in the store. */
-function mayWrite(kind: Kind, name: string, args: unknown[]): boolean {
+function mayWrite(kind: CallKind, name: string, args: unknown[]): boolean {
   if (kind === 'store') return false;
   if (kind === 'queue') return !READS_OR_PUSHES.test(name);
   const options = args[kind === 'Jira' ? 1 : 2];
@@ -63,7 +63,7 @@ function mayWrite(kind: Kind, name: string, args: unknown[]): boolean {
 export function scriptCalls(host: Host, script: Runnable, caller: QueueCaller): Calls {
   const site = runSite(host, script.site);
   const request = connectionCalls(host, script.connections ?? []);
-  const handlers: Record<Kind, (method: string, args: unknown[]) => Promise<unknown>> = {
+  const handlers: Record<CallKind, (method: string, args: unknown[]) => Promise<unknown>> = {
     queue: queueCalls(host, site, caller),
     store: (method, args) => callStore(caller.held?.store() ?? sharedStore(host), method, args),
     connection: (_, args) => request(args),

@@ -8,8 +8,7 @@ import { askForQueryErrors } from '../search.ts';
 import type { Site } from '../site.ts';
 import { leavesOf, type Parsed, parseJql } from './parse.ts';
 import type { Filter } from './predicate.ts';
-import { resolveNames } from './resolve.ts';
-import { type IdsOf, translate } from './translate.ts';
+import { type IdsOf, resolveNames, translate } from './translate.ts';
 
 interface Review {
   idsOf?: IdsOf;

@@ -7,8 +7,7 @@ import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { isObject, own } from '../../platform/json.ts';
 import { arnOf, REGION } from './environment.ts';
-import type { OnWrite } from './dynalite-store.ts';
-import { keyNamesOf } from './table-definition.ts';
+import { keyNamesOf, type OnWrite } from './dynalite-store.ts';
 
 /** Lambda polls a shard four times a second. */
 const POLL_MS = 250;

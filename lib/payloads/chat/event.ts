@@ -1,16 +1,126 @@
-// What a message says about one of Jira's events.
-
-import type { Body } from '../../jira/events/body.ts';
+// An event as a chat message: its type in words, its changelog in words, and then the whole.
+import { isBookkeeping } from '../../jira/bookkeeping.ts';
+import { type Body, type ChangeItem, changeItemsOf } from '../../jira/events/body.ts';
+import { COMMENTED, knownType } from '../../jira/events/catalogue.ts';
 import { actorOf } from '../../jira/events/naming.ts';
 import { changesField } from '../../jira/fields.ts';
-import { idAt, own } from '../../platform/json.ts';
+import { idAt, isObject, own } from '../../platform/json.ts';
 import { capitalised, counted } from '../../platform/words.ts';
 import { browseUrl, issueKeyOf, searchUrl } from '../templates/links.ts';
-import { type Changes, changesIn } from './changes.ts';
 import { type Directory, nameOf } from './directory.ts';
-import { type Meaning, meaningOf } from './meaning.ts';
-import type { Draft, Row } from './message.ts';
+import { type Draft, MAX_ROWS, type Passage, type Row, textRow } from './message.ts';
 import { line } from './words.ts';
+
+/** An event type in words. */
+interface Meaning {
+  verb: string;
+  noun: string;
+  /** Where the body holds the thing that it is about. */
+  key: string;
+}
+
+const TYPE_WORDS = new Map([
+  ['issuelink', 'link'],
+  ['worklog', 'work log'],
+  ['issuetype', 'issue type'],
+  ['configuration', 'setting'],
+  ['softdeleted', 'trashed'],
+  ['configuration-changed', 'reconfigured'],
+  ['timetracking', 'changed'],
+]);
+
+const inWords = (name: string): string => TYPE_WORDS.get(name) ?? name.replace(/[:-]/g, ' ');
+
+/** Events for which people would use other words than those in the type's name. */
+const PHRASES = new Map<string, Partial<Meaning>>([
+  [COMMENTED, { verb: 'added' }],
+  ['avi:jira:created:worklog', { noun: 'work', verb: 'logged' }],
+  ['avi:jira:created:attachment', { verb: 'added' }],
+  ['avi:jira:created:issuelink', { verb: 'added' }],
+  ['avi:jira:deleted:issuelink', { verb: 'removed' }],
+  ['avi:jira:mentioned:issue', { noun: 'someone', verb: 'mentioned in the description' }],
+  ['avi:jira:mentioned:comment', { noun: 'someone', verb: 'mentioned in a comment' }],
+]);
+
+/** Forge's keys have the form `avi:product:verb:noun`. An unknown type gives undefined. */
+function meaningOf(name: string): Meaning | undefined {
+  const type = knownType(name);
+  if (!type) return undefined;
+  const verb = inWords(type.eventType.split(':')[2]!);
+  return { verb, noun: inWords(type.noun), key: type.subject, ...PHRASES.get(type.eventType) };
+}
+
+const FIELD_LABELS = new Map([
+  ['duedate', 'Due date'],
+  ['issuetype', 'Type'],
+  ['timeestimate', 'Remaining estimate'],
+  ['timeoriginalestimate', 'Original estimate'],
+  ['timespent', 'Time spent'],
+  ['IssueParentAssociation', 'Parent'],
+  ['RemoteIssueLink', 'Web link'],
+]);
+
+const SECONDS_FIELDS = new Set(['timeestimate', 'timeoriginalestimate', 'timespent']);
+
+/** Parsing a passage is slow, and all of a message's passages share the space that one comment gets. */
+const MAX_PASSAGES = 2;
+
+/** A changelog does not give a custom field's type: a line break, link or mention shows rich text. */
+const RICH_TEXT = /\n|\[~|\|https?:\/\/|\{(code|noformat|quote|color)[:}]/;
+
+const fieldOf = (item: ChangeItem): string => line(item.field ?? item.fieldId, 60) || 'field';
+
+const labelOf = (item: ChangeItem): string =>
+  FIELD_LABELS.get(fieldOf(item)) ?? capitalised(fieldOf(item));
+
+function holdsRichText(item: ChangeItem): boolean {
+  if (changesField(item, 'description') || changesField(item, 'environment')) return true;
+  const sides = [idAt(item, 'fromString'), idAt(item, 'toString')];
+  const isCustom = idAt(item, 'fieldtype') === 'custom';
+  return isCustom && sides.some((text) => RICH_TEXT.test(text?.slice(0, 3000) ?? ''));
+}
+
+function shownValue(item: ChangeItem, value: unknown): string {
+  const text = line(value, 150);
+  if (!SECONDS_FIELDS.has(fieldOf(item)) || !/^\d+$/.test(text)) {
+    return text.replace(/ 00:00:00\.0$/, '');
+  }
+  const minutes = Math.round(Number(text) / 60);
+  return `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
+}
+
+function changeInWords(item: ChangeItem): string {
+  // This item quotes a deleted comment, which its author did not mean to be posted again.
+  if (changesField(item, 'comment')) return 'deleted';
+  const from = shownValue(item, item.fromString ?? item.from);
+  const to = shownValue(item, own(item, 'toString') ?? item.to);
+  if (holdsRichText(item)) return to ? 'changed' : 'cleared';
+  if (!to) return from ? `removed ${from}` : 'cleared';
+  return from ? `${from} → ${to}` : to;
+}
+
+interface Changes {
+  items: ChangeItem[];
+  rows: Row[];
+  /** How many rows were left out for lack of room. */
+  omitted: number;
+  /** The new text of a description or another rich text field, in place of a row. */
+  passages: Passage[];
+}
+
+function changesIn(body: Body): Changes {
+  const items = changeItemsOf(body).filter((item) => !isBookkeeping(item));
+  const hasNewText = (item: ChangeItem): boolean =>
+    holdsRichText(item) && (isObject(own(item, 'toString')) || line(own(item, 'toString')) !== '');
+  const quoted = items.values().filter(hasNewText).take(MAX_PASSAGES).toArray();
+  const listed = items.filter((item) => !quoted.includes(item));
+  return {
+    items,
+    rows: listed.slice(0, MAX_ROWS).map((item) => textRow(labelOf(item), changeInWords(item))),
+    omitted: Math.max(listed.length - MAX_ROWS, 0),
+    passages: quoted.map((item) => ({ label: labelOf(item), source: own(item, 'toString') })),
+  };
+}
 
 type Heading = Pick<Draft, 'title' | 'url'>;
 

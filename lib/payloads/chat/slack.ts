@@ -1,5 +1,5 @@
 import { own } from '../../platform/json.ts';
-import { escapeForSlack } from '../templates/chat-hosts.ts';
+import { escapeForSlack } from '../templates/escape.ts';
 import type { Block, Message, Span } from './message.ts';
 
 /** Slack has refused blocks of about 13,000 characters in all, below any limit that it states. */

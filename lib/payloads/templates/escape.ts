@@ -1,10 +1,46 @@
 // Escapes a template's values for its content type, so that text from Jira stays text.
+//
+// Slack and Discord also read mentions and links out of ordinary text. When a template is sent to one
+// of them, its values are changed so that only the template's own text can ping or make a link.
 import { isContainer } from '../../platform/json.ts';
 import type { Budget } from './budget.ts';
-import { chatEscapeFor } from './chat-hosts.ts';
 import { TemplateError } from './errors.ts';
 import { JsonText, toText } from './filters.ts';
 import { jsonOf, percentEncode } from './text.ts';
+
+type Escape = (text: string) => string;
+
+/** Shows as nothing, and keeps the characters on its two sides from being read together. */
+const WORD_JOINER = '\u2060';
+
+/** An @ that could start a mention, also after a line break in JSON. Most e-mail addresses have none. */
+const MENTION = /@(?=channel|here|everyone|$)|(?<=^|\W|\\[nrt])@(?=\w)/gi;
+
+const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;' };
+
+export const escapeForSlack: Escape = (text) =>
+  text.replace(/[&<>]/g, (mark) => ENTITIES[mark]!).replace(MENTION, `@${WORD_JOINER}`);
+
+// Discord shows a backslash as it is in a footer or a name, so its own escapes cannot be used.
+const escapeForDiscord: Escape = (text) =>
+  text
+    .replace(/<(?=[!@#]|[a-z]+:|$)|\](?=\()/gi, `$&${WORD_JOINER}`)
+    .replace(MENTION, `@${WORD_JOINER}`);
+
+const HOSTS: [host: RegExp, escape: Escape][] = [
+  [/(^|\.)slack(-gov)?\.com$/, escapeForSlack],
+  [/(^|\.)discord(app)?\.com$/, escapeForDiscord],
+];
+
+/** A value that is only a URL must stay a working one, and has nothing that either service reads. */
+const PLAIN_URL = /^https?:\/\/(?!.*@(?:channel|here|everyone|$))[^\s<>|[\]]+$/i;
+
+/** How text is escaped for a destination's host, or undefined if it is no chat service's. */
+function chatEscapeFor(targetHost = ''): Escape | undefined {
+  const name = targetHost.toLowerCase().replace(/\.?(:\d+)?$/, '');
+  const escape = HOSTS.find(([host]) => host.test(name))?.[1];
+  return escape && ((text) => (PLAIN_URL.test(text) ? text : escape(text)));
+}
 
 export type Syntax = 'json' | 'json-lines' | 'form' | 'markup' | 'plain';
 
@@ -17,7 +53,7 @@ export function syntaxOf(contentType: string): Syntax {
 }
 
 /** Receives each piece of one output in order, and returns the text to write for it. */
-export interface Escaper {
+interface Escaper {
   literal(text: string): string;
   value(value: unknown): string;
 }
@@ -43,8 +79,6 @@ function jsonEscaper(budget: Budget): Escaper {
     },
   };
 }
-
-const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;' };
 
 /** XML cannot hold these at all, even as references. */
 const NOT_XML = /(?![\t\n\r\x7F-\x9F])[\p{Cc}\p{Cs}\uFFFE\uFFFF]/gu;

@@ -1,7 +1,5 @@
 import cronstrue from 'cronstrue';
-import type { Days } from './days.ts';
-import { YEARS } from './fields.ts';
-import type { Quartz } from './parse.ts';
+import { type Days, type Quartz, YEARS } from './parse.ts';
 
 /** cronstrue has no words for `L-3W`, and "every 2 days of the week" says less than their names. */
 function dayFields(days: Days, dates = '', weekdays = ''): [string, string] {

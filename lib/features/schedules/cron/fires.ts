@@ -1,7 +1,6 @@
 import { CronExpressionParser } from 'cron-parser';
 import { DAY, SECOND } from '../../../platform/clock.ts';
-import { dayFieldsIn } from './days.ts';
-import type { Quartz } from './parse.ts';
+import { dayFieldsIn, type Quartz } from './parse.ts';
 import { gapEnd, instantsOf, offsetMsAt } from '../../../platform/time-zone.ts';
 
 /** The first fire later than `after`, or undefined if there is none. */

@@ -1,5 +1,10 @@
+// Links to pages that are reached from several others.
 import { unlessDefault } from '../../jira/site.ts';
 import { withQuery } from '../api/client.ts';
+
+/** The page with a site's address, secret and connection. */
+export const siteHref = (site?: string): string =>
+  withQuery('#/settings/jira', { site: unlessDefault(site) });
 
 export type TimelineQuery = Partial<
   Record<'issueKey' | 'elementId' | 'webhookId' | 'site', string>
