@@ -1,24 +1,121 @@
 import type { Context } from 'hono';
+import * as z from 'zod';
+import { queueOfMessageId } from '../features/queues/message.ts';
 import type { Host } from '../platform/host.ts';
-import { idAt } from '../platform/json.ts';
+import { idAt, type Json, mapLeaves, rounded } from '../platform/json.ts';
 import { parseObject } from '../platform/parse-body.ts';
-import { CONCURRENT_CHANGE, Problem } from '../platform/problem.ts';
+import { CONCURRENT_CHANGE, invalid, Problem } from '../platform/problem.ts';
+import { validated } from '../platform/validate.ts';
 import { loadConfig } from '../webhooks/config.ts';
 import { actorOf, audit, auditRefusal } from './access/audit.ts';
 import { originOf } from './access/browser.ts';
 import type { Caller } from './access/caller.ts';
-import { isAudited, refusalOf } from './access/roles.ts';
+import { ROLE_SUMMARIES } from './access/roles.ts';
 import { listSessions, refusalOfOldSignIn } from './access/sessions.ts';
 import { etagOf, staleETag } from './routes/etag.ts';
-import { parseBody, parseQuery } from './routes/input.ts';
-import { operationOf, type Route } from './routes/route.ts';
+import { routes } from './routes/index.ts';
+import { paramFor, type Route, type RouteSpec } from './routes/route.ts';
 
 /** The name of an object whose path has only its id. It is read first, as the request may delete it. */
-async function loadName(host: Host, { path }: Route, id = ''): Promise<string | undefined> {
-  if (path === '/api/sessions/{id}')
-    return (await listSessions(host)).find((session) => session.id === id)?.name;
-  if (!path.startsWith('/api/webhooks/{id}')) return undefined;
-  return (await loadConfig(host)).webhooksById.get(id)?.name;
+async function loadName(
+  host: Host,
+  route: Route,
+  params: Record<string, string>,
+): Promise<string | undefined> {
+  const webhookId = paramFor('webhook', route, params);
+  if (webhookId) return (await loadConfig(host)).webhooksById.get(webhookId)?.name;
+  const sessionId = paramFor('session', route, params);
+  return sessionId && (await listSessions(host)).find(({ id }) => id === sessionId)?.name;
+}
+
+/** Whether a token with the role `queues` lists the queue that the request is about, if any. */
+function holdsQueue(
+  { queues = [] }: Caller,
+  route: Route,
+  params: Record<string, string>,
+): boolean {
+  const messageId = paramFor('message', route, params);
+  if (messageId !== undefined) return queues.includes(queueOfMessageId(messageId) ?? '');
+  const queue = paramFor('queue', route, params);
+  return queue === undefined || queues.includes(queue);
+}
+
+/** Undefined if the route's `access` allows the request. */
+function refusalOf(
+  caller: Caller,
+  route: Route,
+  params: Record<string, string>,
+  body: Json,
+  now: number,
+): Problem | undefined {
+  const { kind, name, role, queues } = caller;
+  const { roles, adminOnlyKeys = [], needsRecentSignIn } = route.access;
+  const isAllowed =
+    roles.includes(role) &&
+    (role === 'admin' || adminOnlyKeys.every((key) => (body[key] ?? null) === null)) &&
+    (role !== 'queues' || holdsQueue(caller, route, params));
+  if (!isAllowed) {
+    const who = kind === 'token' ? `The token "${name}"` : name;
+    return new Problem(
+      403,
+      `${who} may ${ROLE_SUMMARIES[role]}${queues ? `: ${queues.join(', ')}` : ''}`,
+    );
+  }
+  const mustBeRecent =
+    typeof needsRecentSignIn === 'function' ? needsRecentSignIn(body) : needsRecentSignIn;
+  return mustBeRecent ? refusalOfOldSignIn(caller, now) : undefined;
+}
+
+const NO_BODY = z.strictObject({});
+const ANY_BODY = z.looseObject({});
+
+/** Refuses a parameter that the route does not declare, whether or not its schema is strict. */
+function parseQuery({ query }: RouteSpec, parameters: Partial<Record<string, string[]>>): unknown {
+  const known = Object.keys(query?.shape ?? {});
+  const given: Json = {};
+  for (const [name, values = []] of Object.entries(parameters)) {
+    if (!known.includes(name)) {
+      const cause = `is not a known query parameter; this route takes ${known.join(', ') || 'none'}`;
+      throw invalid(name, cause, 'unknown-parameter');
+    }
+    if (values.length > 1) throw invalid(name, 'is given more than once');
+    // Ignore empty values, which is how a form sends its unused filters.
+    if (values[0]) given[name] = values[0];
+  }
+  return query && validated(query, given);
+}
+
+/** Many clients write null for a key that they leave unset. */
+function withoutUnset(schema: z.ZodType, given: Json): Json {
+  if (!Object.values(given).includes(null)) return given;
+  const refused = new Set(schema.safeParse(given).error?.issues.map(({ path }) => path[0]));
+  return Object.fromEntries(
+    Object.entries(given).filter(([key, value]) => value !== null || !refused.has(key)),
+  );
+}
+
+/** The keys that carry a caller's own data, or its id, which Hookwell passes on unchanged. */
+const DATA_KEYS = new Set(['data', 'elementId', 'event', 'payload']);
+
+/** Any other number is a setting, which a schema must see as a number however many digits it has. */
+const withSettingsRounded = (body: Json): Json =>
+  Object.fromEntries(
+    Object.entries(body).map(([key, value]) => [
+      key,
+      DATA_KEYS.has(key) ? value : mapLeaves(value, rounded),
+    ]),
+  );
+
+/** Refuses a key that the route does not declare, unless its schema is a `looseObject`. */
+function parseBody(
+  { method, body: declared = NO_BODY, checksOwnBody }: RouteSpec,
+  sent: Json,
+): unknown {
+  const body = checksOwnBody ? ANY_BODY : declared;
+  const given = withSettingsRounded(sent);
+  const schema = body instanceof z.ZodObject && !body.def.catchall ? body.strict() : body;
+  // In a PATCH, null clears a key.
+  return validated(schema, method === 'patch' ? given : withoutUnset(schema, given));
 }
 
 /** Answers one request to an `/api` route: checks the role and the input, handles it, audits it. */
@@ -30,17 +127,12 @@ export async function answer(
 ): Promise<Response> {
   const { req } = context;
   const params = req.param();
-  const operation = operationOf(route);
   const bytes = await req.arrayBuffer();
   const given = bytes.byteLength > 0 ? parseObject(bytes) : {};
-  const name = await loadName(host, route, params.id);
+  const name = await loadName(host, route, params);
   const record = { ...actorOf(caller), method: req.method, path: req.path, name };
 
-  const { needsRecentSignIn: needs } = route;
-  const needsRecentSignIn = typeof needs === 'function' ? needs(given) : needs;
-  const refusal =
-    refusalOf(caller, { operation, params, body: given }) ??
-    (needsRecentSignIn ? refusalOfOldSignIn(caller, host.clock.now()) : undefined);
+  const refusal = refusalOf(caller, route, params, given, host.clock.now());
   if (refusal) {
     await auditRefusal(host, { ...record, refusal: refusal.message });
     throw refusal;
@@ -53,6 +145,7 @@ export async function answer(
       host,
       caller,
       params,
+      routes,
       origin: originOf(context),
       query: parseQuery(route, req.queries()),
       body: parseBody(route, given),
@@ -63,7 +156,7 @@ export async function answer(
       throw lostRace && route.hasETag && (ifMatch || mustBeNew) ? staleETag() : error;
     });
 
-  if (isAudited(operation)) {
+  if (route.audited ?? route.method !== 'get') {
     await audit(host, {
       ...record,
       name: idAt(reply, 'name') ?? name,

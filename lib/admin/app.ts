@@ -1,16 +1,18 @@
 import type { APIGatewayProxyEventV2 } from 'aws-lambda';
-import { Hono } from 'hono';
+import { type Context, Hono } from 'hono';
 import type { Host } from '../platform/host.ts';
-import { asProblem, notFound, PROBLEM_TYPE, problemBody } from '../platform/problem.ts';
+import { asProblem, notFound, Problem, PROBLEM_TYPE, problemBody } from '../platform/problem.ts';
 import { checkAdminAddress } from './access/admin-ranges.ts';
-import { authenticate } from './access/authenticate.ts';
+import { sessionSecretOf } from './access/browser.ts';
 import type { Caller } from './access/caller.ts';
+import { loadSession } from './access/sessions.ts';
 import { signInApp } from './access/sign-in.ts';
+import { authenticateToken } from './access/tokens.ts';
 import { answer } from './answer.ts';
 import { automationApp } from './automation.ts';
 import { consoleApp } from './console.ts';
 import { openApiDocument } from './openapi.ts';
-import { routesByTag } from './routes/index.ts';
+import { routes } from './routes/index.ts';
 
 interface Env {
   Bindings: { event?: APIGatewayProxyEventV2 };
@@ -19,6 +21,16 @@ interface Env {
 
 /** Ids and names in a path are looked up as keys, which DynamoDB limits in size. */
 const MAX_PATH_LENGTH = 1000;
+
+/** A token comes before a session, and needs nothing from the identity provider. */
+async function authenticate(host: Host, context: Context): Promise<Caller> {
+  const authorization = context.req.header('authorization');
+  const secret = authorization === undefined ? sessionSecretOf(context) : undefined;
+  if (secret === undefined) return authenticateToken(host, authorization);
+  const caller = await loadSession(host, secret);
+  if (caller) return caller;
+  throw new Problem(401, 'The session has ended. Sign in again.', undefined, 'session-ended');
+}
 
 export function adminApp(host: Host): Hono<Env> {
   const app = new Hono<Env>();
@@ -42,7 +54,7 @@ export function adminApp(host: Host): Hono<Env> {
     if (context.req.path.length > MAX_PATH_LENGTH) throw notFound('route with so long a path');
     await next();
   });
-  for (const route of Object.values(routesByTag).flat()) {
+  for (const route of routes) {
     // A store key may hold slashes, which API Gateway has decoded by now.
     const pattern = route.path.replaceAll(/\{(\w+)\}/g, ':$1').replace(/:key$/, ':key{.+}');
     app.on(route.method, pattern, (context) => answer(host, route, context.get('caller'), context));

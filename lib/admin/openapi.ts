@@ -1,14 +1,13 @@
 import { OpenAPIHono, type RouteConfig } from '@hono/zod-openapi';
 import * as z from 'zod';
-import manifest from '../../package.json' with { type: 'json' };
 import { AUTOMATION_EVENTS } from '../jira/events/automation.ts';
 import { PROBLEM_TYPE } from '../platform/problem.ts';
 import { SESSION_COOKIE } from './access/browser.ts';
 import { DELIVERY_BODIES } from './delivery-bodies.ts';
 import { ingestedSchema } from './routes/events.ts';
-import { operationIdOf } from './routes/operation-id.ts';
-import type { RouteSpec } from './routes/route.ts';
 import { routesByTag } from './routes/index.ts';
+import type { RouteSpec } from './routes/route.ts';
+import manifest from '../../package.json' with { type: 'json' };
 
 const problemSchema = z
   .object({
@@ -38,18 +37,40 @@ const CONDITIONS: Partial<Record<RouteSpec['method'], z.ZodObject>> = {
 };
 const ETAG = z.object({ ETag: z.string().describe('Send it as If-Match with your next change') });
 
-function describeRoute(route: RouteSpec, tag: string): RouteConfig {
-  const {
-    method,
-    path,
-    summary,
-    query,
-    body,
-    documentedBody = body,
-    reply,
-    status,
-    hasETag,
-  } = route;
+/** The part of a declaration that the document shows. */
+type Described = Omit<RouteSpec, 'access' | 'action' | 'touches'>;
+
+const VERBS = { get: 'get', post: 'create', put: 'set', patch: 'update', delete: 'delete' };
+
+const isParameter = (segment: string | undefined): boolean => segment?.startsWith('{') === true;
+
+function wordsOf({ method, path, reply, status }: Described): string[] {
+  const segments = path.split('/').slice(2);
+  const nouns = segments.flatMap((segment, index) => {
+    if (isParameter(segment)) return [];
+    const namesOne = isParameter(segments[index + 1]) || status === 201;
+    return namesOne ? segment.replace(/ies$/, 'y').replace(/s$/, '') : segment;
+  });
+  if (method === 'post' && status !== 201 && nouns.length > 1) {
+    const [verb = '', ...object] = (nouns.pop() as string).split('-');
+    return [verb, ...nouns, ...object];
+  }
+  const isList = method === 'get' && reply instanceof z.ZodObject && 'items' in reply.shape;
+  return [isList ? 'list' : VERBS[method], ...nouns];
+}
+
+/**
+ * A route's name in OpenAPI, made from its method and path: `listWebhooks`, `createWebhook`,
+ * `getWebhookBackfill`. The last segment of a POST is its verb: `rotateWebhookSecret`.
+ */
+export const operationIdOf = (route: Described): string =>
+  route.operationId ??
+  wordsOf(route)
+    .join('-')
+    .replaceAll(/-(\w)/g, (_, letter: string) => letter.toUpperCase());
+
+function describeRoute(route: Described, tag: string): RouteConfig {
+  const { method, path, summary, query, body, reply, status, hasETag } = route;
   const names = [...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => [name, z.string()]);
   return {
     method,
@@ -61,7 +82,7 @@ function describeRoute(route: RouteSpec, tag: string): RouteConfig {
       params: z.object(Object.fromEntries(names)),
       query: query as z.ZodObject | undefined,
       headers: hasETag ? CONDITIONS[method] : undefined,
-      body: documentedBody && asJson(documentedBody),
+      body: body && asJson(body),
     },
     responses: {
       [status ?? (reply ? 200 : 204)]: {
@@ -78,7 +99,7 @@ function describeRoute(route: RouteSpec, tag: string): RouteConfig {
 }
 
 /** The ingest function serves this one, without hono or zod. */
-const jiraEvents: RouteSpec = {
+const jiraEvents: Described = {
   method: 'post',
   path: '/jira/events',
   operationId: 'receiveJiraEvent',
@@ -111,14 +132,14 @@ function describeDeliveries(): RouteConfig[] {
   }));
 }
 
-const siteEvents: RouteSpec = {
+const siteEvents: Described = {
   ...jiraEvents,
   path: '/jira/events/{site}',
   operationId: 'receiveSiteEvent',
   summary: `${jiraEvents.summary}, for one site`,
 };
 
-const automation: RouteSpec = {
+const automation: Described = {
   ...jiraEvents,
   path: '/jira/automation/{site}',
   operationId: 'receiveAutomationRequest',

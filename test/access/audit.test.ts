@@ -1,5 +1,4 @@
 import { expect, test } from '@jest/globals';
-import { describe as sentenceOf } from '../../lib/admin/access/audit-wording.ts';
 import { table } from '../../lib/platform/aws/table.ts';
 import { clientOf } from '../../lib/local/client.ts';
 import { useService } from '../cli/rig.ts';
@@ -81,18 +80,31 @@ test('an entry stored by 0.1.0 has an actor, an object and a description', async
 });
 
 test.each([
-  ['POST /api/secrets/admin/rotate', 'rotated the admin token'],
-  ['GET /api/secrets/jira', 'read the Jira secret'],
-  ['POST /api/webhooks/1/rotate-secret', 'rotated the secret of the webhook "1"'],
-  ['POST /api/webhooks/1/verify', 'started a verification of the webhook "1"'],
-  ['POST /api/widgets/1/verify', 'verified the widget "1"'],
-  ['DELETE /api/webhooks/1/backlog', 'deleted the backlog of the webhook "1"'],
-  ['POST /api/logs/1/replay', 'replayed the log row "1"'],
-  ['DELETE /api/delivery-queue', 'emptied the delivery queue'],
-  ['POST /api/scripts/run', 'ran an unsaved script'],
-  ['DELETE /api/scripts/run', 'deleted the script "run"'],
-  ['PUT /api/widgets/$&', 'changed the widget "$&"'],
-])('%s reads as: %s', (request, sentence) => {
+  ['POST /api/secrets/admin/rotate', 'secrets/admin', 'rotated the admin token'],
+  ['GET /api/secrets/jira', 'secrets/jira', 'read the Jira secret'],
+  ['POST /api/webhooks/1/rotate-secret', 'webhooks/1', 'rotated the secret of the webhook "1"'],
+  ['POST /api/webhooks/1/verify', 'webhooks/1', 'started a verification of the webhook "1"'],
+  ['DELETE /api/webhooks/1/backlog', 'webhooks/1', 'deleted the backlog of the webhook "1"'],
+  ['POST /api/logs/1/replay', 'logs/1', 'replayed the log row "1"'],
+  ['DELETE /api/delivery-queue', 'delivery-queue', 'emptied the delivery queue'],
+  ['PUT /api/sites/dc/jira', 'sites/dc', 'saved the Jira connection of the site "dc"'],
+  ['POST /api/scripts/run', 'scripts', 'ran an unsaved script'],
+  ['DELETE /api/scripts/run', 'scripts/run', 'deleted the script "run"'],
+  ['DELETE /api/store/a/$&%20b', 'store/a/$& b', 'deleted the store key "a/$& b"'],
+  ['POST /auth/logout', 'sessions', 'signed out'],
+  ['PUT /api/widgets/1', 'widgets', 'sent PUT /api/widgets/1'],
+])('%s is about %s, and reads as: %s', async (request, object, description) => {
   const [method, path] = request.split(' ');
-  expect(sentenceOf({ at: '', method, path, fields: [] })).toBe(sentence);
+  const entry = { at: '2026-01-01T00:00:00.000Z', token: 'stored', method, path, fields: [] };
+  await table(service.host, 'config').put({ pk: 'audit', sk: '1', entry });
+  expect((await search('actor=stored')).items).toMatchObject([{ object, description }]);
+});
+
+test('a refused attempt to create an object says what kind it was', async () => {
+  await (
+    await holderOf({ name: 'viewer', role: 'read' })
+  )('POST', '/api/queues', { name: 'mine' });
+  expect(await sentences('actor=viewer')).toEqual([
+    'viewer tried to create a queue, and was refused',
+  ]);
 });

@@ -1,7 +1,6 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { ROLES } from '../../lib/admin/access/role-names.ts';
+import { ROLES } from '../../lib/admin/access/roles.ts';
 import { routesByTag } from '../../lib/admin/routes/index.ts';
-import { operationOf } from '../../lib/admin/routes/route.ts';
 import { clientOf } from '../../lib/local/client.ts';
 import { issueEvent } from '../support/bodies.ts';
 import { eventually } from '../support/eventually.ts';
@@ -9,6 +8,7 @@ import { startReceiver } from '../support/receiver.ts';
 import { startService } from '../support/service.ts';
 
 const ROUTES = Object.values(routesByTag).flat();
+const operationOf = ({ method, path }) => `${method} ${path}`;
 
 /** The roles other than admin that may call each route. A route that is not here is for admins. */
 const OPEN_TO = {
@@ -118,3 +118,12 @@ test.each(['/api/webhooks/preview', '/api/webhooks/{id}/preview'])(
     expect((await preview('admin', { logId: ids.logs })).body.body).toContain('confidential');
   },
 );
+
+test('a route says what each of its path parameters names, unless it touches the whole deployment', () => {
+  const undeclared = ROUTES.filter(({ path, touches }) => {
+    const named = Object.values(touches);
+    const params = [...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => `params.${name}`);
+    return touches !== 'deployment' && params.some((param) => !named.includes(param));
+  });
+  expect(undeclared.map(operationOf)).toEqual([]);
+});

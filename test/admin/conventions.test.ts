@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { routesByTag } from '../../lib/admin/routes/index.ts';
-import { operationIdOf } from '../../lib/admin/routes/operation-id.ts';
+import { operationIdOf } from '../../lib/admin/openapi.ts';
 import { startJira } from '../../lib/local/jira/server.ts';
 import { startService } from '../support/service.ts';
 

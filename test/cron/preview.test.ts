@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { cronRoutes } from '../../lib/admin/routes/cron.ts';
+import { cronRoutes } from '../../lib/admin/routes/schedules.ts';
 
 const [route] = cronRoutes;
 const host = { clock: { now: () => Date.UTC(2027, 2, 26) } };

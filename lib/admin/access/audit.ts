@@ -1,3 +1,4 @@
+import { unescape as decodePercents } from 'node:querystring';
 import * as z from 'zod';
 import { ttlAt } from '../../platform/aws/items.ts';
 import { type Key, type Table, table } from '../../platform/aws/table.ts';
@@ -6,7 +7,6 @@ import type { Host } from '../../platform/host.ts';
 import { randomId } from '../../platform/ids.ts';
 import { throttle } from '../../platform/throttle.ts';
 import { loadConfig } from '../../webhooks/config.ts';
-import { type AuditRecord, describe, objectOf } from './audit-wording.ts';
 import type { Caller } from './caller.ts';
 
 export const auditSchema = z
@@ -30,6 +30,69 @@ export const auditSchema = z
   .meta({ id: 'AuditEntry' });
 
 export type AuditEntry = z.infer<typeof auditSchema>;
+
+/** An entry as it is stored. Its object and its sentence come from its route when it is read. */
+interface AuditRecord {
+  at: string;
+  /** An entry has either the token's name or the person's. */
+  token?: string;
+  person?: string;
+  method: string;
+  path: string;
+  /** The id of what was created, which is not in the path. */
+  createdId?: string;
+  name?: string;
+  fields: string[];
+  /** The role of a new token, or of a person who signed in. */
+  role?: string;
+  /** The provider's permanent id for a person who signed in. */
+  subject?: string;
+  /** Why the request was refused. */
+  refusal?: string;
+}
+
+const PAST_TENSE = {
+  ack: 'acked',
+  cancel: 'cancelled',
+  change: 'changed',
+  check: 'checked',
+  consume: 'consumed',
+  create: 'created',
+  delete: 'deleted',
+  dismiss: 'dismissed',
+  empty: 'emptied',
+  end: 'ended',
+  flush: 'flushed',
+  peek: 'peeked',
+  preview: 'previewed',
+  pull: 'pulled',
+  push: 'pushed',
+  read: 'read',
+  reject: 'rejected',
+  release: 'released',
+  remove: 'removed',
+  replay: 'replayed',
+  requeue: 'requeued',
+  resume: 'resumed',
+  revoke: 'revoked',
+  rotate: 'rotated',
+  run: 'ran',
+  save: 'saved',
+  send: 'sent',
+  sign: 'signed',
+  start: 'started',
+};
+
+/** Words that follow "tried to", such as `delete the queue {name}`. */
+export type Action = `${keyof typeof PAST_TENSE} ${string}`;
+
+/** The part of a route's declaration that words its entries. */
+export interface AuditedRoute {
+  method: string;
+  path: string;
+  action: Action;
+  auditObject?: string;
+}
 
 const KEPT_MS = 365 * DAY;
 
@@ -73,14 +136,53 @@ export async function auditRefusal(
   else host.log.info('Audit', { audit: record });
 }
 
-function entryOf(record: AuditRecord): AuditEntry {
+/** Finds an entry's route, and the id that its path gave for the route's one parameter. */
+function matchRoute(
+  routes: AuditedRoute[],
+  { method, path }: AuditRecord,
+): { route?: AuditedRoute; id?: string } {
+  const candidates = routes.filter((route) => route.method === method.toLowerCase());
+  for (const route of candidates) {
+    const [start = '', end] = route.path.split(/\{\w+\}/);
+    if (end === undefined ? path !== start : !path.startsWith(start) || !path.endsWith(end))
+      continue;
+    if (end === undefined) return { route };
+    const id = path.slice(start.length, path.length - end.length);
+    // Only a store key may hold slashes.
+    if (id !== '' && (!id.includes('/') || route.path.endsWith('{key}')))
+      return { route, id: decodePercents(id) };
+  }
+  return {};
+}
+
+/** What the actor did, as the rest of a sentence: `changed the webhook "alerts": jql, events`. */
+function describe(record: AuditRecord, action: Action, name: string | undefined): string {
+  const { method, path, fields, role, refusal } = record;
+  // An object whose creation was refused has no name.
+  const words =
+    name === undefined
+      ? action.replace(/the (\w+) \{name\}/, 'a $1')
+      : action.replace('{name}', () => `"${name}"`);
+  // A sign-in has many more causes of refusal than a request has, so its sentence gives the cause.
+  if (refusal !== undefined)
+    return `tried to ${words}, and was refused${path.startsWith('/auth/') ? `. ${refusal}` : ''}`;
+  const done = words.replace(/^\w+/, (verb) => PAST_TENSE[verb as keyof typeof PAST_TENSE]);
+  if (role) return `${done} with the role ${role}`;
+  return method === 'PATCH' && fields.length > 0 ? `${done}: ${fields.join(', ')}` : done;
+}
+
+function entryOf(routes: AuditedRoute[], record: AuditRecord): AuditEntry {
   const { person, createdId, refusal, ...shown } = record;
+  const { method, path, name } = record;
+  const { route, id = createdId ?? name } = matchRoute(routes, record);
+  const collection = path.split('/')[2] ?? '';
   return {
     ...shown,
     actor: person ?? record.token ?? '',
     outcome: refusal === undefined ? 'done' : 'refused',
-    description: describe(record),
-    object: objectOf(record),
+    // An entry is kept for a year, and so can outlive its route.
+    description: describe(record, route?.action ?? `send ${method} ${path}`, name ?? id),
+    object: route?.auditObject ?? (id === undefined ? collection : `${collection}/${id}`),
     reason: refusal,
   };
 }
@@ -109,6 +211,7 @@ async function loadMatcher(
 /** Newest first. A filtered page can be short and still have a `before`. */
 export async function loadAuditPage(
   host: Host,
+  routes: AuditedRoute[],
   { limit, before = '~', ...filter }: AuditFilter & { limit: number; before?: string },
 ): Promise<{ items: AuditEntry[]; before?: string }> {
   const matches = await loadMatcher(host, filter);
@@ -123,7 +226,7 @@ export async function loadAuditPage(
   let pagesRead = 0;
   for await (const page of pages) {
     for (const item of page) {
-      const entry = entryOf(item.entry);
+      const entry = entryOf(routes, item.entry);
       if (matches(entry)) {
         if (items.length === limit) return { items, before: lastRead };
         items.push(entry);

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { ROLES } from './role-names.ts';
+import { ROLES } from './roles.ts';
 
 export const callerSchema = z.object({
   kind: z.enum(['token', 'person']).describe('A person has signed in with single sign-on'),

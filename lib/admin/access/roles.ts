@@ -1,107 +1,60 @@
-import type { Json } from '../../platform/json.ts';
-import { Problem } from '../../platform/problem.ts';
-import { queueOfMessageId } from '../../features/queues/message.ts';
-import type { Caller } from './caller.ts';
-import { type Role, ROLE_SUMMARIES } from './role-names.ts';
+// The CLI and the console import this file, so it imports nothing.
 
-// Routes are named as in the OpenAPI document. One that is in no list here is for admins alone.
-// To open a route to another role, list it here and in `test/access/roles.test.ts`.
+/** Each route's `access` lists its roles. `automation` has one route, outside /api. */
+export const ROLES = ['admin', 'read', 'plan', 'events', 'queues', 'automation'] as const;
 
-const CHECKS = ['post /api/cron/preview', 'post /api/jql/check'];
+export type Role = (typeof ROLES)[number];
 
-/** These show no body of an event, delivery, message or run. Log rows leave theirs out. */
-const READING = new Set([
-  ...CHECKS,
-  ...[
-    'status',
-    'overview',
-    'attention',
-    'audit',
-    'settings',
-    'jira',
-    'jira/check',
-    'sites',
-    'sites/{name}',
-    'sites/{name}/jira',
-    'sites/{name}/jira/check',
-    'event-types',
-    'webhook-names',
-    'webhooks',
-    'webhooks/{id}',
-    'webhooks/{id}/backfill',
-    'webhooks/{id}/verify',
-    'webhooks/{id}/backlog',
-    'delivery-queue',
-    'explain',
-    'logs',
-    'logs/{id}',
-    'queues',
-    'queues/{name}',
-    'queues/{name}/stats',
-    'scripts',
-    'scripts/{name}',
-    'connections',
-    'connections/{name}',
-  ].map((path) => `get /api/${path}`),
-]);
-
-/** These save nothing and send nothing. */
-const DRY_RUNS = new Set([
-  'post /api/webhooks/check',
-  'post /api/webhooks/preview',
-  'post /api/webhooks/{id}/preview',
-]);
-
-const MESSAGING = new Set([
-  ...['push', 'pull', 'consume', 'peek'].map((verb) => `post /api/queues/{name}/${verb}`),
-  ...['ack', 'reject', 'requeue'].map((verb) => `post /api/messages/{id}/${verb}`),
-  'get /api/queues/{name}',
-  'get /api/queues/{name}/stats',
-]);
-
-/** Traffic and dry runs, which would bury the changes in the audit trail. */
-const UNAUDITED = new Set([...CHECKS, ...MESSAGING, 'post /api/events', ...DRY_RUNS]);
-
-export const isAudited = (operation: string): boolean =>
-  ['get /api/secrets/jira', 'get /api/sites/{name}/secret'].includes(operation) ||
-  (!operation.startsWith('get ') && !UNAUDITED.has(operation));
-
-export interface Attempt {
-  operation: string;
-  params: Record<string, string>;
-  body: Json;
-}
-
-const mayRead = ({ operation }: Attempt): boolean => READING.has(operation);
-
-/** With `logId`, a preview shows a real event. */
-const mayPlan = (attempt: Attempt): boolean =>
-  mayRead(attempt) || (DRY_RUNS.has(attempt.operation) && (attempt.body.logId ?? null) === null);
-
-function mayUseQueues({ operation, params }: Attempt, { queues = [] }: Caller): boolean {
-  if (!MESSAGING.has(operation)) return operation === 'get /api/status';
-  const queue = params.name ?? queueOfMessageId(params.id ?? '');
-  return queue !== undefined && queues.includes(queue);
-}
-
-/** To add a role, name it in `role-names.ts` and give it a rule here. */
-const RULES: Record<Role, (attempt: Attempt, caller: Caller) => boolean> = {
-  admin: () => true,
-  read: mayRead,
-  plan: mayPlan,
-  events: ({ operation }) => operation === 'post /api/events',
-  queues: mayUseQueues,
-  // Its one route is outside /api, in `automation.ts`.
-  automation: () => false,
+/** Each completes the sentence "This role may …". */
+export const ROLE_SUMMARIES: Record<Role, string> = {
+  admin: 'do everything',
+  read: 'only read, and sees no bodies',
+  plan: 'only read, check configuration and preview samples',
+  events: 'only send custom events',
+  queues: 'only use the messages of its queues',
+  automation: 'only post events from Jira Automation to its site',
 };
 
-/** Returns undefined if the caller's role allows the attempt. */
-export function refusalOf(caller: Caller, attempt: Attempt): Problem | undefined {
-  const { kind, name, role, queues } = caller;
-  if (RULES[role](attempt, caller)) return undefined;
-  const who = kind === 'token' ? `The token "${name}"` : name;
-  return new Problem(
-    403,
-    `${who} may ${ROLE_SUMMARIES[role]}${queues ? `: ${queues.join(', ')}` : ''}`,
-  );
+/** The name under which the stack's own admin token acts. No named token can have it. */
+export const STACK_ADMIN_NAME = '(admin token)';
+
+/** Who may call a route. */
+export interface Access {
+  /** The role `queues` is further limited to the queues that its token lists. */
+  roles: readonly Role[];
+  /** For a request that reveals or makes a lasting credential, or that changes who may sign in. */
+  needsRecentSignIn: boolean | ((body: object) => boolean);
+  /** Keys of the body that no other role than `admin` may give. */
+  adminOnlyKeys?: string[];
 }
+
+const accessFor = (...others: Role[]): Access => ({
+  roles: ['admin', ...others],
+  needsRecentSignIn: false,
+});
+
+export const FOR_ADMINS = accessFor();
+
+export const FOR_RECENT_ADMINS: Access = { ...FOR_ADMINS, needsRecentSignIn: true };
+
+/** For a route that changes nothing, and shows these roles no body of an event, delivery, message or run. */
+export const FOR_READERS = accessFor('read', 'plan');
+
+/** For a dry run, which saves nothing and sends nothing. */
+export const FOR_PLANNERS = accessFor('plan');
+
+export const FOR_EVENT_SENDERS = accessFor('events');
+
+export const FOR_QUEUE_USERS = accessFor('queues');
+
+export const FOR_READERS_AND_QUEUE_USERS = accessFor('read', 'plan', 'queues');
+
+/**
+ * The groups and addresses in typed text, separated by commas or lines. An LDAP name such as
+ * `CN=Admins,OU=Groups` has commas of its own, so a line with an `=` stays whole.
+ */
+export const membersIn = (typed: string): string[] =>
+  typed
+    .split('\n')
+    .flatMap((line) => (line.includes('=') ? line : line.split(',')))
+    .flatMap((member) => member.trim() || []);

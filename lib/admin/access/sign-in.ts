@@ -6,7 +6,7 @@ import { MINUTE } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { derivedId } from '../../platform/ids.ts';
 import { asProblem, Problem } from '../../platform/problem.ts';
-import { actorOf, audit, auditRefusal } from './audit.ts';
+import { actorOf, audit, type AuditedRoute, auditRefusal } from './audit.ts';
 import {
   clearCookie,
   originOf,
@@ -126,6 +126,12 @@ async function signInState(host: Host, context: Context): Promise<SignInState> {
   const [sso, caller] = await Promise.all([loadSso(host), secret && loadSession(host, secret)]);
   return { sso: sso !== undefined, signedIn: Boolean(caller) };
 }
+
+/** The words for the entries that signing in and out leave in the audit trail. */
+export const auditedSignInRoutes: AuditedRoute[] = [
+  { method: 'get', path: '/auth/callback', action: 'sign in', auditObject: 'sessions' },
+  { method: 'post', path: '/auth/logout', action: 'sign out', auditObject: 'sessions' },
+];
 
 export function signInApp(host: Host): Hono {
   /** A person is sent back to the sign-in page, which explains the problem's code. */

@@ -14,7 +14,7 @@ import { isoTime, MINUTE, optionalTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { conflict, notFound, Problem } from '../../platform/problem.ts';
 import { type Caller, callerSchema } from './caller.ts';
-import { STACK_ADMIN_NAME } from './role-names.ts';
+import { STACK_ADMIN_NAME } from './roles.ts';
 
 export const tokenSchema = callerSchema
   .omit({ kind: true })

@@ -10,7 +10,8 @@ import { isoTime, optionalTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { notFound } from '../../platform/problem.ts';
 import { requireWebhook } from '../../webhooks/config.ts';
-import { type Route, route } from './route.ts';
+import { FOR_ADMINS, FOR_READERS } from '../access/roles.ts';
+import { route } from './route.ts';
 
 const requestSchema = z.strictObject({
   jql: z.string().trim().min(1).max(20_000).optional().describe("Narrows the webhook's own jql"),
@@ -64,12 +65,15 @@ async function loadView(host: Host, backfill: Backfill | undefined): Promise<Bac
 
 const shared = { path: '/api/webhooks/{id}/backfill', reply: backfillSchema } as const;
 
-export const backfillRoutes: Route[] = [
+export const backfillRoutes = [
   route(
     {
       ...shared,
       method: 'post',
       summary: 'Send every issue that matches, as an update',
+      access: FOR_ADMINS,
+      action: 'start a backfill of the webhook {name}',
+      touches: { webhook: 'params.id', jql: 'body.jql' },
       body: requestSchema,
       status: 202,
     },
@@ -77,7 +81,14 @@ export const backfillRoutes: Route[] = [
       loadView(host, await startBackfill(host, await requireWebhook(host, params.id), body)),
   ),
   route(
-    { ...shared, method: 'get', summary: 'Show the progress of the latest backfill' },
+    {
+      ...shared,
+      method: 'get',
+      summary: 'Show the progress of the latest backfill',
+      access: FOR_READERS,
+      action: 'read the backfill of the webhook {name}',
+      touches: { webhook: 'params.id' },
+    },
     async ({ host, params }) =>
       loadView(host, await loadBackfill(host, (await requireWebhook(host, params.id)).id)),
   ),
@@ -86,6 +97,9 @@ export const backfillRoutes: Route[] = [
       ...shared,
       method: 'delete',
       summary: 'Cancel the backfill; what is in the backlog is still sent',
+      access: FOR_ADMINS,
+      action: 'cancel the backfill of the webhook {name}',
+      touches: { webhook: 'params.id' },
     },
     async ({ host, params }) =>
       loadView(host, await cancelBackfill(host, (await requireWebhook(host, params.id)).id)),

@@ -1,9 +1,4 @@
 import * as z from 'zod';
-import { seal } from '../../platform/aws/seal.ts';
-import type { Host } from '../../platform/host.ts';
-import type { Json } from '../../platform/json.ts';
-import { CONCURRENT_CHANGE, conflict, invalid } from '../../platform/problem.ts';
-import { refuseUnknownKeys, validated } from '../../platform/validate.ts';
 import {
   type Connection,
   connectionHeaders,
@@ -12,14 +7,20 @@ import {
   UNREADABLE_CREDENTIALS,
 } from '../../features/scripts/connection.ts';
 import { scriptStore } from '../../features/scripts/store.ts';
+import { seal } from '../../platform/aws/seal.ts';
+import type { Host } from '../../platform/host.ts';
+import type { Json } from '../../platform/json.ts';
+import { CONCURRENT_CHANGE, conflict, invalid } from '../../platform/problem.ts';
+import { refuseUnknownKeys, validated } from '../../platform/validate.ts';
 import { definitionSchema } from '../../webhooks/definition.ts';
 import { redactedDestination } from '../../webhooks/redaction.ts';
+import { FOR_ADMINS, FOR_READERS } from '../access/roles.ts';
 import { fingerprintsSchema, loadFingerprints } from '../credentials/fingerprints.ts';
-import { patched, withHiddenRestored } from '../webhooks/patch.ts';
-import { definitionName } from './definition-name.ts';
 import { refuseIfUsed } from '../webhooks/in-use.ts';
+import { patched, withHiddenRestored } from '../webhooks/patch.ts';
+import { definitionName } from './fields.ts';
 import { listOf, pageByName, pageQuery } from './paging.ts';
-import { patchOf, type Route, route } from './route.ts';
+import { patchOf, route } from './route.ts';
 
 const { url, oauth } = definitionSchema.shape;
 
@@ -75,12 +76,15 @@ async function sealChanges(
   return { name, baseUrl, credentials: await seal(host, { headers, oauth }) };
 }
 
-export const connectionRoutes: Route[] = [
+export const connectionRoutes = [
   route(
     {
       method: 'get',
       path: '/api/connections',
       summary: 'List the services that scripts may call',
+      access: FOR_READERS,
+      action: 'read the connections',
+      touches: { lists: ['connection'] },
       query: z.object(pageQuery),
       reply: listOf(connectionView),
     },
@@ -94,8 +98,11 @@ export const connectionRoutes: Route[] = [
       method: 'post',
       path: '/api/connections',
       summary: 'Save a connection',
-      ...patchOf(newScriptConnection),
-      documentedBody: newScriptConnection,
+      access: FOR_ADMINS,
+      action: 'create the connection {name}',
+      touches: { creates: 'connection' },
+      body: newScriptConnection,
+      checksOwnBody: true,
       reply: connectionView,
       status: 201,
     },
@@ -109,6 +116,9 @@ export const connectionRoutes: Route[] = [
       method: 'get',
       path: '/api/connections/{name}',
       summary: 'Read a connection, with its credentials hidden',
+      access: FOR_READERS,
+      action: 'read the connection {name}',
+      touches: { connection: 'params.name' },
       reply: connectionView,
       hasETag: true,
     },
@@ -123,6 +133,9 @@ export const connectionRoutes: Route[] = [
       method: 'patch',
       path: '/api/connections/{name}',
       summary: 'Change a connection. Another origin needs the credentials again',
+      access: FOR_ADMINS,
+      action: 'change the connection {name}',
+      touches: { connection: 'params.name' },
       ...patchOf(newScriptConnection),
       reply: connectionView,
       hasETag: true,
@@ -153,6 +166,9 @@ export const connectionRoutes: Route[] = [
       method: 'delete',
       path: '/api/connections/{name}',
       summary: 'Delete a connection that no script uses',
+      access: FOR_ADMINS,
+      action: 'delete the connection {name}',
+      touches: { connection: 'params.name' },
     },
     async ({ host, params: { name } }) => {
       const connection = await connectionStore(host).get(name);

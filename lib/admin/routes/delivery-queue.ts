@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { FOR_ADMINS, FOR_READERS } from '../access/roles.ts';
 import {
   deleteQueueRow,
   emptyQueue,
@@ -8,16 +9,19 @@ import {
   releaseQueueRow,
 } from '../delivery-queue/rows.ts';
 import { listOf, pageQuery } from './paging.ts';
-import { type Route, route } from './route.ts';
+import { route } from './route.ts';
 
 const more = z.literal(true).optional().describe('Time ran out; call again for the rest');
 
-export const deliveryQueueRoutes: Route[] = [
+export const deliveryQueueRoutes = [
   route(
     {
       method: 'get',
       path: '/api/delivery-queue',
       summary: 'List the bursts that are waiting',
+      access: FOR_READERS,
+      action: 'read the delivery queue',
+      touches: { lists: ['deliveryQueueRow'] },
       query: z.object(pageQuery),
       reply: listOf(queueRowSchema),
     },
@@ -28,6 +32,9 @@ export const deliveryQueueRoutes: Route[] = [
       method: 'post',
       path: '/api/delivery-queue/flush',
       summary: 'Fire every PENDING row now, and try every backlog',
+      access: FOR_ADMINS,
+      action: 'flush the delivery queue',
+      touches: 'deployment',
       reply: z.object({ flushed: z.number(), more }),
     },
     ({ host }) => flushQueue(host),
@@ -37,6 +44,9 @@ export const deliveryQueueRoutes: Route[] = [
       method: 'delete',
       path: '/api/delivery-queue',
       summary: 'Delete every row, with no delivery and no log row',
+      access: FOR_ADMINS,
+      action: 'empty the delivery queue',
+      touches: 'deployment',
       reply: z.object({ deleted: z.number(), more }),
     },
     ({ host }) => emptyQueue(host),
@@ -47,6 +57,9 @@ export const deliveryQueueRoutes: Route[] = [
       path: '/api/delivery-queue/{id}/release',
       operationId: 'releaseDeliveryQueueRow',
       summary: 'Return a PROCESSING row to PENDING',
+      access: FOR_ADMINS,
+      action: 'release the delivery queue row {name}',
+      touches: { deliveryQueueRow: 'params.id' },
       reply: queueRowSchema,
     },
     ({ host, params }) => releaseQueueRow(host, params.id),
@@ -57,6 +70,9 @@ export const deliveryQueueRoutes: Route[] = [
       path: '/api/delivery-queue/{id}',
       operationId: 'deleteDeliveryQueueRow',
       summary: 'Delete one row, with no delivery and no log row',
+      access: FOR_ADMINS,
+      action: 'delete the delivery queue row {name}',
+      touches: { deliveryQueueRow: 'params.id' },
       query: z.object({
         unlessStarted: z
           .enum(['true', 'false'])

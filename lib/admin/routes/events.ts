@@ -1,10 +1,11 @@
 import * as z from 'zod';
+import { ingest, type Ingested } from '../../features/ingest/ingest.ts';
 import { EVENT_TYPES, FAMILIES } from '../../jira/events/catalogue.ts';
 import { fitsKey, MAX_NAME_BYTES } from '../../jira/events/naming.ts';
 import { randomId } from '../../platform/ids.ts';
 import { digitsOf } from '../../platform/json.ts';
-import { ingest, type Ingested } from '../../features/ingest/ingest.ts';
-import { type Route, route } from './route.ts';
+import { FOR_EVENT_SENDERS, FOR_READERS } from '../access/roles.ts';
+import { route } from './route.ts';
 
 export const ingestedSchema: z.ZodType<Ingested> = z.object({
   outcome: z.enum(['queued', 'duplicate', 'ignored']),
@@ -42,13 +43,17 @@ const eventTypesSchema = z.object({
 
 export type EventTypes = z.infer<typeof eventTypesSchema>;
 
-export const eventRoutes: Route[] = [
+export const eventRoutes = [
   route(
     {
       method: 'post',
       path: '/api/events',
       operationId: 'sendEvent',
       summary: 'Send an event of the Custom family',
+      access: FOR_EVENT_SENDERS,
+      action: 'send a custom event',
+      audited: false,
+      touches: { creates: 'event', site: 'body.site' },
       body: customEventSchema,
       reply: ingestedSchema,
     },
@@ -65,6 +70,9 @@ export const eventRoutes: Route[] = [
       method: 'get',
       path: '/api/event-types',
       summary: 'List the event types and their families',
+      access: FOR_READERS,
+      action: 'read the event types',
+      touches: 'nothing',
       reply: eventTypesSchema,
     },
     async () => ({

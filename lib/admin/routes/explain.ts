@@ -1,16 +1,17 @@
 import * as z from 'zod';
 import { type Site, siteOf } from '../../jira/site.ts';
-import { loadRetiredWebhooks } from '../../webhooks/retired.ts';
-import { invalid } from '../../platform/problem.ts';
 import type { Host } from '../../platform/host.ts';
+import { invalid } from '../../platform/problem.ts';
 import { loadConfig } from '../../webhooks/config.ts';
+import { loadRetiredWebhooks } from '../../webhooks/retired.ts';
 import { requireSite } from '../../webhooks/sites.ts';
+import { FOR_READERS } from '../access/roles.ts';
 import { backlogRowSchema, listBacklog } from '../explain/backlog.ts';
 import { loadTimeline, timelineItemSchema } from '../explain/timeline.ts';
 import { requireEndpoint } from '../webhooks/endpoint.ts';
+import { timeSchema } from './fields.ts';
 import { fromCursor, listOf, pageQuery, toCursor } from './paging.ts';
-import { type Route, route } from './route.ts';
-import { timeSchema } from './time.ts';
+import { route } from './route.ts';
 
 const name = z.string().trim().max(255).optional();
 const issueKey = name.describe('In any letter case');
@@ -51,13 +52,22 @@ async function loadSitesToSearch(host: Host, site?: string, webhookId?: string):
   return webhook ? [siteOf(webhook)] : [...sites.values()];
 }
 
-export const explainRoutes: Route[] = [
+export const explainRoutes = [
   route(
     {
       method: 'get',
       path: '/api/explain',
       operationId: 'explain',
       summary: "Say what happened to each of an issue's events, for each webhook, newest first",
+      access: FOR_READERS,
+      action: 'read the history of an issue',
+      touches: {
+        lists: ['event'],
+        issue: 'query.issueKey',
+        element: 'query.elementId',
+        webhook: 'query.webhookId',
+        site: 'query.site',
+      },
       query: explainQuery,
       reply: timelineSchema,
     },
@@ -78,6 +88,9 @@ export const explainRoutes: Route[] = [
       path: '/api/webhooks/{id}/backlog',
       operationId: 'listWebhookBacklog',
       summary: 'List what is held for a webhook, one row for each element',
+      access: FOR_READERS,
+      action: 'read the backlog of the webhook {name}',
+      touches: { webhook: 'params.id', issue: 'query.issueKey', element: 'query.elementId' },
       query: z.object({ issueKey, elementId: name, ...pageQuery }),
       reply: listOf(backlogRowSchema),
     },

@@ -1,7 +1,6 @@
-import { auditRoutes } from './audit.ts';
+import { auditRoutes, tokenRoutes } from './access.ts';
 import { backfillRoutes } from './backfill.ts';
 import { connectionRoutes } from './connections.ts';
-import { cronRoutes } from './cron.ts';
 import { deliveryQueueRoutes } from './delivery-queue.ts';
 import { eventRoutes } from './events.ts';
 import { explainRoutes } from './explain.ts';
@@ -10,25 +9,21 @@ import { jiraRoutes } from './jira.ts';
 import { listenRoutes } from './listen.ts';
 import { logRoutes } from './logs.ts';
 import { messageRoutes } from './messages.ts';
-import { overviewRoutes } from './overview.ts';
+import { overviewRoutes, statusRoutes } from './overview.ts';
 import { queueRoutes } from './queues.ts';
 import type { Route } from './route.ts';
-import { scheduleRoutes } from './schedules.ts';
-import { scriptRunRoutes } from './script-runs.ts';
-import { scriptRoutes } from './scripts.ts';
+import { cronRoutes, scheduleRoutes } from './schedules.ts';
+import { scriptRoutes, scriptRunRoutes, storeRoutes } from './scripts.ts';
 import { secretRoutes } from './secrets.ts';
 import { settingsRoutes } from './settings.ts';
 import { siteRoutes } from './sites.ts';
 import { ssoRoutes } from './sso.ts';
-import { statusRoutes } from './status.ts';
-import { storeRoutes } from './store.ts';
-import { tokenRoutes } from './tokens.ts';
 import { verifyRoutes } from './verify.ts';
 import { webhookActionRoutes } from './webhook-actions.ts';
 import { webhookRoutes } from './webhooks.ts';
 
 /** Every route under /api, by its heading in the OpenAPI document. */
-export const routesByTag: Record<string, Route[]> = {
+export const routesByTag = {
   Events: eventRoutes,
   Webhooks: [
     ...webhookRoutes,
@@ -45,3 +40,10 @@ export const routesByTag: Record<string, Route[]> = {
   Settings: [...settingsRoutes, ...siteRoutes, ...jiraRoutes, ...jiraCheckRoutes],
   Access: [...statusRoutes, ...tokenRoutes, ...ssoRoutes, ...auditRoutes, ...secretRoutes],
 };
+
+export const routes: Route[] = Object.values(routesByTag).flat();
+
+/** What each route takes and gives. */
+export type RouteTypes = NonNullable<
+  (typeof routesByTag)[keyof typeof routesByTag][number]['types']
+>;

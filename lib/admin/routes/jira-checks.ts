@@ -8,7 +8,8 @@ import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { invalid, notFound, Problem } from '../../platform/problem.ts';
 import { requireWebhook } from '../../webhooks/config.ts';
-import { type Route, route } from './route.ts';
+import { FOR_ADMINS, FOR_READERS } from '../access/roles.ts';
+import { route } from './route.ts';
 import { siteRoute } from './site-route.ts';
 
 // These routes ask Jira a question with the saved connection, and change nothing.
@@ -33,13 +34,15 @@ function failedCheck({ reason, message }: JiraUnavailable): JiraCheck {
   return { status: reason === 'credentials' ? 'refused' : 'unreachable', error: message };
 }
 
-export const jiraCheckRoutes: Route[] = [
+export const jiraCheckRoutes = [
   ...siteRoute(
     {
       method: 'get',
       path: '/jira/check',
       operationId: 'checkJiraConnection',
       summary: 'Ask Jira whether it still accepts the saved token',
+      access: FOR_READERS,
+      action: 'check the Jira connection',
       reply: jiraCheckSchema,
     },
     ({ host }, site) => unlessUnavailable(trySearch(host, site), failedCheck),
@@ -50,6 +53,9 @@ export const jiraCheckRoutes: Route[] = [
       path: '/api/webhooks/{id}/matches',
       operationId: 'countWebhookMatches',
       summary: "Ask Jira how many issues match the webhook's JQL",
+      access: FOR_ADMINS,
+      action: 'read the matches of the webhook {name}',
+      touches: { webhook: 'params.id' },
       reply: z.object({ count: z.number().optional().describe('Jira Cloud gives an estimate') }),
     },
     async ({ host, params }) => {

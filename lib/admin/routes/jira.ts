@@ -4,8 +4,9 @@ import { compileFilter } from '../../jira/jql/compile.ts';
 import type { SiteRecord } from '../../jira/site-store.ts';
 import { notFound } from '../../platform/problem.ts';
 import { requireSite } from '../../webhooks/sites.ts';
+import { FOR_ADMINS, FOR_READERS } from '../access/roles.ts';
 import { connectSite, disconnectSite } from '../sites/connect.ts';
-import { type Route, route } from './route.ts';
+import { route } from './route.ts';
 import { siteRoute } from './site-route.ts';
 
 const settings = {
@@ -36,12 +37,14 @@ const versionOf = (
   { connectionRevision }: Pick<SiteRecord, 'connectionRevision'>,
 ): object | undefined => shown && { ...shown, connectionRevision };
 
-export const jiraRoutes: Route[] = [
+export const jiraRoutes = [
   ...siteRoute(
     {
       method: 'put',
       path: '/jira',
       summary: 'Check and save the Jira connection',
+      access: FOR_ADMINS,
+      action: 'save the Jira connection',
       body: newConnection.extend({
         replace: z
           .boolean()
@@ -77,6 +80,8 @@ export const jiraRoutes: Route[] = [
       method: 'get',
       path: '/jira',
       summary: 'Show the Jira connection, without its token',
+      access: FOR_READERS,
+      action: 'read the Jira connection',
       reply: connectionView,
       hasETag: true,
     },
@@ -89,7 +94,13 @@ export const jiraRoutes: Route[] = [
   ),
 
   ...siteRoute(
-    { method: 'delete', path: '/jira', summary: 'Forget the Jira connection' },
+    {
+      method: 'delete',
+      path: '/jira',
+      summary: 'Forget the Jira connection',
+      access: FOR_ADMINS,
+      action: 'delete the Jira connection',
+    },
     ({ host }, site) => disconnectSite(host, site),
   ),
 
@@ -98,6 +109,10 @@ export const jiraRoutes: Route[] = [
       method: 'post',
       path: '/api/jql/check',
       summary: 'Check a filter as saving it would',
+      access: FOR_READERS,
+      action: 'check a filter',
+      audited: false,
+      touches: { jql: 'body.jql', site: 'body.site' },
       body: z.strictObject({ jql: z.string(), site: z.string().trim().optional() }),
       reply: z.object({ needsJira: z.boolean(), warnings: z.array(z.string()) }),
     },

@@ -2,10 +2,11 @@ import * as z from 'zod';
 import { isEnabled, loadBacklogRevisions, webhookIdOf } from '../../delivery/index.ts';
 import { isKey } from '../../platform/aws/table.ts';
 import { invalid } from '../../platform/problem.ts';
+import { FOR_ADMINS } from '../access/roles.ts';
 import { buildCopies, copySchema } from '../listen/copies.ts';
 import { requireLog } from '../logs/view.ts';
 import { requireEndpoint } from '../webhooks/endpoint.ts';
-import { type Route, route } from './route.ts';
+import { route } from './route.ts';
 
 /** A listener reads this list every two seconds, from the partition that deliveries use too. */
 const MAX_HELD = 10_000;
@@ -27,13 +28,16 @@ const sourceQuery = z.object({
   entity: z.string().optional().describe('Copy what is held about this entity'),
 });
 
-export const listenRoutes: Route[] = [
+export const listenRoutes = [
   route(
     {
       method: 'get',
       path: '/api/webhooks/{id}/copies/held',
       operationId: 'listHeldEntities',
       summary: 'List the entities whose deliveries wait only for the receiver',
+      access: FOR_ADMINS,
+      action: 'read the held deliveries of the webhook {name}',
+      touches: { webhook: 'params.id' },
       reply: heldSchema,
     },
     async ({ host, params }) => {
@@ -47,6 +51,9 @@ export const listenRoutes: Route[] = [
       method: 'get',
       path: '/api/webhooks/{id}/copies',
       summary: 'Build copies of deliveries as they may be sent now, and send nothing',
+      access: FOR_ADMINS,
+      action: 'read the copies of the webhook {name}',
+      touches: { webhook: 'params.id', logRow: 'query.logId' },
       query: sourceQuery,
       reply: z.object({ items: z.array(copySchema) }),
     },

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { type ListedLog, LOG_STATUSES, searchLogs } from '../../delivery/index.ts';
+import { FOR_ADMINS, FOR_READERS } from '../access/roles.ts';
 import { replayedSchema, replayRow } from '../logs/replay.ts';
 import {
   loadLogDetail,
@@ -9,9 +10,9 @@ import {
   logRowSchema,
   requireLog,
 } from '../logs/view.ts';
+import { timeSchema } from './fields.ts';
 import { fromCursor, listOf, pageQuery, toCursor } from './paging.ts';
-import { type Route, route } from './route.ts';
-import { timeSchema } from './time.ts';
+import { route } from './route.ts';
 
 const name = z.string().trim().max(255).optional();
 
@@ -33,12 +34,21 @@ const logQuery = z
     error: 'is required with deliveryId',
   });
 
-export const logRoutes: Route[] = [
+export const logRoutes = [
   route(
     {
       method: 'get',
       path: '/api/logs',
       summary: 'List attempts, newest first',
+      access: FOR_READERS,
+      action: 'read the logs',
+      touches: {
+        lists: ['logRow'],
+        webhook: 'query.webhookId',
+        issue: 'query.issueKey',
+        element: 'query.elementId',
+        site: 'query.site',
+      },
       query: logQuery,
       reply: listOf(logRowSchema),
     },
@@ -63,6 +73,9 @@ export const logRoutes: Route[] = [
       method: 'get',
       path: '/api/logs/{id}',
       summary: 'Read an attempt, with its request and response',
+      access: FOR_READERS,
+      action: 'read the log row {name}',
+      touches: { logRow: 'params.id' },
       reply: logDetailSchema,
     },
     async ({ host, caller, params }) => {
@@ -77,6 +90,9 @@ export const logRoutes: Route[] = [
       method: 'post',
       path: '/api/logs/{id}/replay',
       summary: 'Send its changes again, under a new id, with the newest state',
+      access: FOR_ADMINS,
+      action: 'replay the log row {name}',
+      touches: { logRow: 'params.id' },
       reply: replayedSchema,
     },
     async ({ host, params }) => replayRow(host, await requireLog(host, params.id)),

@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import { REPLY_BUDGET_BYTES } from '../../platform/aws/admin-budget.ts';
 import {
   issueArgument,
   queueAccess,
@@ -8,9 +7,9 @@ import {
 } from '../../features/queues/access.ts';
 import {
   browseMessages,
+  loadStats,
   purgeMessages,
   queueStats,
-  loadStats,
 } from '../../features/queues/browse.ts';
 import { REST_LEASE_SECONDS } from '../../features/queues/limits.ts';
 import { messageView } from '../../features/queues/message-schema.ts';
@@ -18,10 +17,12 @@ import { pushMessage } from '../../features/queues/push.ts';
 import { queueStore } from '../../features/queues/queue.ts';
 import { settleMessage } from '../../features/queues/settle.ts';
 import { type Take, takeMessages, takenView } from '../../features/queues/take.ts';
+import { REPLY_BUDGET_BYTES } from '../../platform/aws/admin-budget.ts';
 import type { Host } from '../../platform/host.ts';
 import { requireSite } from '../../webhooks/sites.ts';
+import { FOR_ADMINS, FOR_QUEUE_USERS, FOR_READERS_AND_QUEUE_USERS } from '../access/roles.ts';
 import { deletedSchema, fromCursor, listOf, pageQuery, toCursor } from './paging.ts';
-import { type Route, route } from './route.ts';
+import { route } from './route.ts';
 
 const { count, priority, idempotencyKey, leaseSeconds, delaySeconds, reason } = queueArguments;
 const issue = issueArgument.optional().describe("Checked against the queue's context");
@@ -41,8 +42,8 @@ const pullBody = takeBody.extend({
   leaseSeconds: leaseSeconds.optional().describe(`Default: the queue's, or ${REST_LEASE_SECONDS}`),
 });
 
-function takeRoute(how: Take['how'], summary: string): Route {
-  const body: z.ZodType<z.infer<typeof pullBody>> = how === 'pull' ? pullBody : takeBody;
+function takeRoute(how: Take['how'], summary: string) {
+  const body = (how === 'pull' ? pullBody : takeBody) as typeof pullBody;
   const reply = z.object({ items: z.array(messageView) });
   return route(
     {
@@ -50,6 +51,10 @@ function takeRoute(how: Take['how'], summary: string): Route {
       path: `/api/queues/{name}/${how}`,
       operationId: `${how}Messages`,
       summary,
+      access: FOR_QUEUE_USERS,
+      action: `${how} from the queue {name}` as const,
+      audited: false,
+      touches: { queue: 'params.name', issue: 'body.issue', site: 'body.site' },
       body,
       reply,
     },
@@ -71,12 +76,23 @@ const ackBody = z.strictObject({ issue, site, receipt: z.string().optional() });
 const rejectBody = ackBody.extend({ reason });
 const requeueBody = ackBody.extend({ delaySeconds });
 
-function settleRoute(verb: 'ack' | 'reject' | 'requeue', summary: string): Route {
+function settleRoute(verb: 'ack' | 'reject' | 'requeue', summary: string) {
   const bodies = { ack: ackBody, reject: rejectBody, requeue: requeueBody };
-  const body: z.ZodType<z.infer<typeof rejectBody> & z.infer<typeof requeueBody>> = bodies[verb];
+  type Body = z.infer<typeof rejectBody> & z.infer<typeof requeueBody>;
+  const body: z.ZodType<Body, Partial<Body>> = bodies[verb];
   const reply = messageView.pick({ id: true, status: true });
   return route(
-    { method: 'post', path: `/api/messages/{id}/${verb}`, summary, body, reply },
+    {
+      method: 'post',
+      path: `/api/messages/{id}/${verb}`,
+      summary,
+      access: FOR_QUEUE_USERS,
+      action: `${verb} the message {name}`,
+      audited: false,
+      touches: { message: 'params.id', issue: 'body.issue', site: 'body.site' },
+      body,
+      reply,
+    },
     async ({ host, params: { id }, body: { issue, site, ...details } }) => {
       const queue = await accessFor(host, site).byMessage(id, issue);
       return { id, status: await settleMessage(host, queue, verb, { id, ...details }) };
@@ -84,13 +100,17 @@ function settleRoute(verb: 'ack' | 'reject' | 'requeue', summary: string): Route
   );
 }
 
-export const messageRoutes: Route[] = [
+export const messageRoutes = [
   route(
     {
       method: 'post',
       path: '/api/queues/{name}/push',
       operationId: 'pushMessage',
       summary: 'Push a message',
+      access: FOR_QUEUE_USERS,
+      action: 'push to the queue {name}',
+      audited: false,
+      touches: { queue: 'params.name', issue: 'body.issue', site: 'body.site' },
       body: z.strictObject({
         payload: z.unknown().nonoptional('is required'),
         priority,
@@ -115,6 +135,9 @@ export const messageRoutes: Route[] = [
       method: 'get',
       path: '/api/queues/{name}/stats',
       summary: 'Count messages',
+      access: FOR_READERS_AND_QUEUE_USERS,
+      action: 'read the stats of the queue {name}',
+      touches: { queue: 'params.name', issue: 'query.issue', site: 'query.site' },
       query: z.object({ site, issue: z.string().optional() }),
       reply: queueStats,
     },
@@ -129,6 +152,9 @@ export const messageRoutes: Route[] = [
       method: 'get',
       path: '/api/queues/{name}/messages',
       summary: 'Browse messages',
+      access: FOR_ADMINS,
+      action: 'read the messages of the queue {name}',
+      touches: { queue: 'params.name' },
       query: z.object({ ...pageQuery, status }),
       reply: listOf(messageView),
     },
@@ -144,6 +170,9 @@ export const messageRoutes: Route[] = [
       method: 'delete',
       path: '/api/queues/{name}/messages',
       summary: 'Purge messages, of one status or all. Call again while `more` is true',
+      access: FOR_ADMINS,
+      action: 'delete the messages of the queue {name}',
+      touches: { queue: 'params.name' },
       query: z.strictObject({ status }),
       reply: deletedSchema,
     },
@@ -154,7 +183,14 @@ export const messageRoutes: Route[] = [
   settleRoute('reject', 'Mark a processing message as failed'),
   settleRoute('requeue', 'Return a processing or failed message to pending'),
   route(
-    { method: 'delete', path: '/api/messages/{id}', summary: 'Delete a message of any status' },
+    {
+      method: 'delete',
+      path: '/api/messages/{id}',
+      summary: 'Delete a message of any status',
+      access: FOR_ADMINS,
+      action: 'delete the message {name}',
+      touches: { message: 'params.id' },
+    },
     async ({ host, params: { id } }) => {
       await settleMessage(host, await accessFor(host).byMessage(id), 'delete', { id });
     },

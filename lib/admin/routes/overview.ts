@@ -1,6 +1,11 @@
 import * as z from 'zod';
+import { lastEventAt } from '../../features/ingest/last-seen.ts';
 import { checkTimeZone } from '../../features/schedules/cron/check.ts';
-import { isoTime, SECOND } from '../../platform/clock.ts';
+import { areAlarmsUnwatched } from '../../platform/aws/unwatched-alarms.ts';
+import { isoTime, optionalTime, SECOND } from '../../platform/clock.ts';
+import { callerSchema } from '../access/caller.ts';
+import { FOR_READERS, FOR_READERS_AND_QUEUE_USERS } from '../access/roles.ts';
+import { countQueue } from '../delivery-queue/rows.ts';
 import { concernSchema, loadConcerns } from '../overview/attention.ts';
 import { tallyLog } from '../overview/tally.ts';
 import {
@@ -12,7 +17,7 @@ import {
   sumOf,
   totalsSchema,
 } from '../overview/totals.ts';
-import { type Route, route } from './route.ts';
+import { route } from './route.ts';
 
 const rangeSchema = z.enum(Object.keys(RANGES) as Range[]);
 
@@ -29,12 +34,15 @@ const overviewSchema = z
 
 export type Overview = z.infer<typeof overviewSchema>;
 
-export const overviewRoutes: Route[] = [
+export const overviewRoutes = [
   route(
     {
       method: 'get',
       path: '/api/overview',
       summary: 'Count attempts over time, and list what needs attention',
+      access: FOR_READERS,
+      action: 'read the overview',
+      touches: { lists: ['logRow', 'trouble'] },
       query: z.object({
         range: rangeSchema
           .optional()
@@ -67,5 +75,56 @@ export const overviewRoutes: Route[] = [
         attention,
       };
     },
+  ),
+];
+
+import manifest from '../../../package.json' with { type: 'json' };
+
+const statusSchema = z.object({
+  version: z.string(),
+  caller: callerSchema,
+  lastEventAt: z.iso
+    .datetime()
+    .nullable()
+    .describe('When Jira last sent a signed event, or under load up to a minute before that'),
+  deliveryQueue: z.object({ rows: z.number(), overdue: z.number() }),
+  alarmsUnwatched: z.boolean().describe('The stack knows of no subscriber to its alarms'),
+});
+
+export type Status = z.infer<typeof statusSchema>;
+
+export const statusRoutes = [
+  route(
+    {
+      method: 'get',
+      path: '/api/status',
+      summary: 'Say who is calling, and whether events are flowing',
+      access: FOR_READERS_AND_QUEUE_USERS,
+      action: 'read the status',
+      touches: { lists: ['deliveryQueueRow'] },
+      reply: statusSchema,
+    },
+    async ({ host, caller }) => {
+      const [at, deliveryQueue] = await Promise.all([lastEventAt(host), countQueue(host)]);
+      return {
+        version: manifest.version,
+        caller,
+        lastEventAt: optionalTime(at) ?? null,
+        deliveryQueue,
+        alarmsUnwatched: areAlarmsUnwatched(host),
+      };
+    },
+  ),
+  route(
+    {
+      method: 'get',
+      path: '/api/attention',
+      summary: 'List what is failing, stuck, given up or refused, errors first',
+      access: FOR_READERS,
+      action: 'read the troubles',
+      touches: { lists: ['trouble'] },
+      reply: z.object({ items: z.array(concernSchema) }),
+    },
+    async ({ host }) => ({ items: await loadConcerns(host) }),
   ),
 ];

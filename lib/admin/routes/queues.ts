@@ -1,8 +1,4 @@
 import * as z from 'zod';
-import { eachOf } from '../../platform/batches.ts';
-import { isoTime } from '../../platform/clock.ts';
-import type { Host } from '../../platform/host.ts';
-import { invalid, Problem } from '../../platform/problem.ts';
 import { queueArguments } from '../../features/queues/access.ts';
 import { deleteQueue } from '../../features/queues/discard.ts';
 import { DEFAULT_MAX_ATTEMPTS, DEFAULT_MAX_CHAIN } from '../../features/queues/limits.ts';
@@ -16,12 +12,17 @@ import {
 } from '../../features/queues/queue.ts';
 import { scriptExists } from '../../features/scripts/store.ts';
 import { loadStuck } from '../../features/scripts/stuck.ts';
+import { eachOf } from '../../platform/batches.ts';
+import { isoTime } from '../../platform/clock.ts';
+import type { Host } from '../../platform/host.ts';
+import { invalid, Problem } from '../../platform/problem.ts';
 import { loadConfig } from '../../webhooks/config.ts';
 import { sendsTo } from '../../webhooks/webhook.ts';
+import { FOR_ADMINS, FOR_READERS, FOR_READERS_AND_QUEUE_USERS } from '../access/roles.ts';
 import { refuseIfUsed } from '../webhooks/in-use.ts';
-import { definitionName } from './definition-name.ts';
+import { definitionName } from './fields.ts';
 import { listOf, pageByName, pageQuery } from './paging.ts';
-import { type Route, route } from './route.ts';
+import { route } from './route.ts';
 
 const projectKey = z
   .string()
@@ -105,12 +106,15 @@ async function checkSettings(host: Host, given: { consumer?: string | null }): P
   return Object.fromEntries(Object.entries(given).map(([key, value]) => [key, value ?? undefined]));
 }
 
-export const queueRoutes: Route[] = [
+export const queueRoutes = [
   route(
     {
       method: 'get',
       path: '/api/queues',
       summary: 'List queues',
+      access: FOR_READERS,
+      action: 'read the queues',
+      touches: { lists: ['queue'] },
       query: z.object(pageQuery),
       reply: listOf(queueView),
     },
@@ -122,6 +126,9 @@ export const queueRoutes: Route[] = [
       method: 'post',
       path: '/api/queues',
       summary: 'Create a queue',
+      access: FOR_ADMINS,
+      action: 'create the queue {name}',
+      touches: { creates: 'queue', script: 'body.consumer' },
       body: newQueue,
       reply: queueView,
       status: 201,
@@ -134,6 +141,9 @@ export const queueRoutes: Route[] = [
       method: 'get',
       path: '/api/queues/{name}',
       summary: 'Read a queue',
+      access: FOR_READERS_AND_QUEUE_USERS,
+      action: 'read the queue {name}',
+      touches: { queue: 'params.name' },
       reply: queueView,
       hasETag: true,
     },
@@ -149,6 +159,9 @@ export const queueRoutes: Route[] = [
       path: '/api/queues/{name}',
       summary:
         'Change a queue. Giving `consumer` or `maxChain` restarts a consumer that was stopped',
+      access: FOR_ADMINS,
+      action: 'change the queue {name}',
+      touches: { queue: 'params.name', script: 'body.consumer' },
       body: z.strictObject({ name: z.string().optional(), ...settings }),
       reply: queueView,
       hasETag: true,
@@ -168,7 +181,14 @@ export const queueRoutes: Route[] = [
     },
   ),
   route(
-    { method: 'delete', path: '/api/queues/{name}', summary: 'Delete a queue and its messages' },
+    {
+      method: 'delete',
+      path: '/api/queues/{name}',
+      summary: 'Delete a queue and its messages',
+      access: FOR_ADMINS,
+      action: 'delete the queue {name}',
+      touches: { queue: 'params.name' },
+    },
     async ({ host, params: { name } }) => {
       const queue = await queueStore(host).get(name);
       const { webhooks } = await loadConfig(host);
@@ -181,6 +201,9 @@ export const queueRoutes: Route[] = [
       method: 'post',
       path: '/api/queues/{name}/resume',
       summary: 'Restart a consumer that was stopped, or is backing off',
+      access: FOR_ADMINS,
+      action: 'resume the queue {name}',
+      touches: { queue: 'params.name' },
       reply: queueView,
     },
     async ({ host, params: { name } }) => {

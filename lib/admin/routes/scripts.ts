@@ -1,25 +1,43 @@
 import * as z from 'zod';
-import { DEFAULT_SITE } from '../../jira/site.ts';
-import type { Host } from '../../platform/host.ts';
-import { invalid, Problem } from '../../platform/problem.ts';
-import { KB } from '../../platform/sizes.ts';
 import { queuesConsumedBy, restartConsumer } from '../../features/queues/queue.ts';
 import { connectionStore } from '../../features/scripts/connection.ts';
+import { invokeScript, type RunRequest } from '../../features/scripts/invoke.ts';
 import { MAX_SOURCE_BYTES } from '../../features/scripts/limits.ts';
+import {
+  type KeptRun,
+  keptRun,
+  listRuns,
+  type ScriptRun,
+  scriptRun,
+} from '../../features/scripts/runs.ts';
+import {
+  deleteValue,
+  listEntries,
+  storeEntry,
+  storeKey,
+  storeKeyPrefix,
+} from '../../features/scripts/shared-store.ts';
 import { syntaxFaultOf } from '../../features/scripts/source.ts';
 import { type Script, scriptStore } from '../../features/scripts/store.ts';
+import { DEFAULT_SITE } from '../../jira/site.ts';
+import type { Host } from '../../platform/host.ts';
+import { randomId } from '../../platform/ids.ts';
+import { invalid, Problem } from '../../platform/problem.ts';
+import { KB } from '../../platform/sizes.ts';
+import { validated } from '../../platform/validate.ts';
 import { loadConfig } from '../../webhooks/config.ts';
 import { requireSite } from '../../webhooks/sites.ts';
 import { sendsTo } from '../../webhooks/webhook.ts';
+import { FOR_ADMINS, FOR_READERS } from '../access/roles.ts';
 import { refuseIfUsed } from '../webhooks/in-use.ts';
-import { definitionName } from './definition-name.ts';
-import { listOf, pageByName, pageQuery } from './paging.ts';
-import { type Route, route } from './route.ts';
+import { definitionName } from './fields.ts';
+import { fromCursor, type List, listOf, pageByName, pageQuery, toCursor } from './paging.ts';
+import { route } from './route.ts';
 
-export const source = z.string().describe('JavaScript: the body of an async function');
-export const jiraWrite = z.boolean().describe('Whether `requestJira` may change Jira');
-export const site = definitionName.describe('The Jira site that `requestJira` calls');
-export const connections = z
+const source = z.string().describe('JavaScript: the body of an async function');
+const jiraWrite = z.boolean().describe('Whether `requestJira` may change Jira');
+const site = definitionName.describe('The Jira site that `requestJira` calls');
+const connections = z
   .array(definitionName)
   .max(50)
   .describe('The names of the connections that `request` may use');
@@ -38,7 +56,7 @@ export type ScriptView = z.infer<typeof scriptView>;
 const viewOf = (script: Script): ScriptView =>
   scriptView.parse({ connections: [], site: DEFAULT_SITE, ...script });
 
-export function checkSize(text: string): void {
+function checkSize(text: string): void {
   if (Buffer.byteLength(text) > MAX_SOURCE_BYTES)
     throw new Problem(
       413,
@@ -53,19 +71,22 @@ export function checkSource(text: string): void {
   if (fault) throw invalid('source', fault.error);
 }
 
-export async function checkConnections(host: Host, names: string[]): Promise<void> {
+async function checkConnections(host: Host, names: string[]): Promise<void> {
   for (const name of names) {
     if (!(await connectionStore(host).find(name)))
       throw invalid('connections', `there is no connection named "${name}"`);
   }
 }
 
-export const scriptRoutes: Route[] = [
+export const scriptRoutes = [
   route(
     {
       method: 'get',
       path: '/api/scripts',
       summary: 'List scripts',
+      access: FOR_READERS,
+      action: 'read the scripts',
+      touches: { lists: ['script'] },
       query: z.object(pageQuery),
       reply: listOf(scriptView),
     },
@@ -76,6 +97,9 @@ export const scriptRoutes: Route[] = [
       method: 'post',
       path: '/api/scripts',
       summary: 'Save a script',
+      access: FOR_ADMINS,
+      action: 'create the script {name}',
+      touches: { creates: 'script', connection: 'body.connections', site: 'body.site' },
       body: newScript,
       reply: scriptView,
       status: 201,
@@ -92,6 +116,9 @@ export const scriptRoutes: Route[] = [
       method: 'get',
       path: '/api/scripts/{name}',
       summary: 'Read a script',
+      access: FOR_READERS,
+      action: 'read the script {name}',
+      touches: { script: 'params.name' },
       reply: scriptView,
       hasETag: true,
     },
@@ -102,6 +129,9 @@ export const scriptRoutes: Route[] = [
       method: 'patch',
       path: '/api/scripts/{name}',
       summary: 'Change a script, and restart it on the queues that it consumes',
+      access: FOR_ADMINS,
+      action: 'change the script {name}',
+      touches: { script: 'params.name', connection: 'body.connections', site: 'body.site' },
       body: z
         .strictObject({
           name: z.string(),
@@ -135,7 +165,14 @@ export const scriptRoutes: Route[] = [
     },
   ),
   route(
-    { method: 'delete', path: '/api/scripts/{name}', summary: 'Delete a script that nothing uses' },
+    {
+      method: 'delete',
+      path: '/api/scripts/{name}',
+      summary: 'Delete a script that nothing uses',
+      access: FOR_ADMINS,
+      action: 'delete the script {name}',
+      touches: { script: 'params.name' },
+    },
     async ({ host, params: { name } }) => {
       const script = await scriptStore(host).get(name);
       refuseIfUsed('script', {
@@ -144,5 +181,134 @@ export const scriptRoutes: Route[] = [
       });
       await scriptStore(host).delete(script);
     },
+  ),
+];
+
+const event = z.unknown().optional().describe('Stands in for a delivery, as the `event` global');
+
+async function runNow(
+  host: Host,
+  script: RunRequest['script'],
+  event: unknown,
+): Promise<ScriptRun> {
+  const outcome = await invokeScript(host, {
+    script,
+    event,
+    runId: randomId(host),
+    trigger: 'manual',
+  });
+  if (outcome.kind === 'ran') return outcome.run;
+  throw new Problem(503, outcome.cause + (outcome.mayHaveRun ? '. The script may have run' : ''));
+}
+
+async function loadRuns(
+  host: Host,
+  script: Script | undefined,
+  { cursor, limit }: { cursor?: string; limit: number },
+): Promise<List<KeptRun>> {
+  const after = fromCursor(cursor, z.string().max(100));
+  const { items, next } = await listRuns(host, script, { limit, after });
+  return { items, cursor: toCursor(next) };
+}
+
+export const scriptRunRoutes = [
+  route(
+    {
+      method: 'post',
+      path: '/api/scripts/run',
+      operationId: 'runUnsavedScript',
+      summary: 'Run source without saving it',
+      access: FOR_ADMINS,
+      action: 'run an unsaved script',
+      touches: { creates: 'scriptRun', connection: 'body.connections', site: 'body.site' },
+      body: z.strictObject({
+        source,
+        jiraWrite: jiraWrite.default(false),
+        connections: connections.default([]),
+        site: site.default(DEFAULT_SITE),
+        event,
+      }),
+      reply: scriptRun,
+    },
+    async ({ host, body: { event, ...script } }) => {
+      checkSize(script.source);
+      await checkConnections(host, script.connections);
+      await requireSite(host, script.site, 'site');
+      return runNow(host, script, event);
+    },
+  ),
+  route(
+    {
+      method: 'get',
+      path: '/api/script-runs',
+      operationId: 'listUnsavedScriptRuns',
+      summary: 'List the runs of source that was not saved, newest first',
+      access: FOR_ADMINS,
+      action: 'read the script runs',
+      touches: { lists: ['scriptRun'] },
+      query: z.object(pageQuery),
+      reply: listOf(keptRun),
+    },
+    ({ host, query }) => loadRuns(host, undefined, query),
+  ),
+  route(
+    {
+      method: 'post',
+      path: '/api/scripts/{name}/run',
+      summary: 'Run a saved script now',
+      access: FOR_ADMINS,
+      action: 'run the script {name}',
+      touches: { script: 'params.name' },
+      body: z.strictObject({ event }),
+      reply: scriptRun,
+    },
+    async ({ host, params, body }) =>
+      runNow(host, (await scriptStore(host).get(params.name)).name, body.event),
+  ),
+  route(
+    {
+      method: 'get',
+      path: '/api/scripts/{name}/runs',
+      summary: "List a script's runs, newest first",
+      access: FOR_ADMINS,
+      action: 'read the runs of the script {name}',
+      touches: { script: 'params.name' },
+      query: z.object(pageQuery),
+      reply: listOf(keptRun),
+    },
+    async ({ host, params, query }) =>
+      loadRuns(host, await scriptStore(host).get(params.name), query),
+  ),
+];
+
+export const storeRoutes = [
+  route(
+    {
+      method: 'get',
+      path: '/api/store',
+      summary: "List the scripts' store, in order of key",
+      access: FOR_ADMINS,
+      action: 'read the store',
+      touches: { lists: ['storeKey'] },
+      query: z.strictObject({ ...pageQuery, prefix: storeKeyPrefix.optional() }),
+      reply: listOf(storeEntry),
+    },
+    async ({ host, query: { cursor, ...query } }) => {
+      const after = fromCursor(cursor, storeKey);
+      const { items, next } = await listEntries(host, { ...query, after });
+      return { items, cursor: toCursor(next) };
+    },
+  ),
+  route(
+    {
+      method: 'delete',
+      path: '/api/store/{key}',
+      operationId: 'deleteStoreKey',
+      summary: "Remove a key from the scripts' store",
+      access: FOR_ADMINS,
+      action: 'delete the store key {name}',
+      touches: { storeKey: 'params.key' },
+    },
+    ({ host, params }) => deleteValue(host, validated(z.object({ key: storeKey }), params).key),
   ),
 ];

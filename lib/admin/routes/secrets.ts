@@ -8,8 +8,9 @@ import {
 } from '../../platform/aws/secrets.ts';
 import { isoTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
+import { FOR_ADMINS, FOR_RECENT_ADMINS } from '../access/roles.ts';
 import { openOverlapEnd, overlapWarning } from '../credentials/overlap.ts';
-import { type Route, route, type RouteSpec } from './route.ts';
+import { route } from './route.ts';
 
 export const overlapSchema = z.object({
   previousValidUntil: z.iso
@@ -56,55 +57,75 @@ export function rotatedReply(
   };
 }
 
-const rotationRoute = (
+/** Rotates one of the stack's own secrets. */
+async function rotate(
+  host: Host,
   name: RotatingSecret,
-  spec: Pick<RouteSpec, 'path' | 'operationId' | 'summary'>,
-): Route =>
-  route(
-    {
-      ...spec,
-      method: 'post',
-      needsRecentSignIn: true,
-      body: rotationSchema,
-      reply: rotatedSchema,
-    },
-    async ({ host, body }) => {
-      const earlierEnd = await loadOverlapEnd(host, name);
-      const secret = await replaceSecret(host, name, body);
-      return rotatedReply(host, name, { ...body, secret, earlierEnd });
-    },
-  );
+  { overlap }: { overlap: boolean },
+): Promise<Rotated> {
+  const earlierEnd = await loadOverlapEnd(host, name);
+  const secret = await replaceSecret(host, name, { overlap });
+  return rotatedReply(host, name, { secret, overlap, earlierEnd });
+}
 
-export const secretRoutes: Route[] = [
+const rotation = {
+  method: 'post',
+  access: FOR_RECENT_ADMINS,
+  touches: 'deployment',
+  body: rotationSchema,
+  reply: rotatedSchema,
+} as const;
+
+export const secretRoutes = [
   route(
     {
       method: 'get',
       path: '/api/secrets/jira',
       operationId: 'getJiraSecret',
       summary: 'Read the secret with which Jira must sign',
-      needsRecentSignIn: true,
+      access: FOR_RECENT_ADMINS,
+      action: 'read the Jira secret',
+      audited: true,
+      auditObject: 'secrets/jira',
+      touches: 'deployment',
       reply: z.object({ secret: z.string() }),
     },
     async ({ host }) => ({ secret: await readSecret(host, 'jiraSecret', 0) }),
   ),
-  rotationRoute('jiraSecret', {
-    path: '/api/secrets/jira/rotate',
-    operationId: 'rotateJiraSecret',
-    summary: 'Replace the secret with which Jira must sign',
-  }),
+  route(
+    {
+      ...rotation,
+      path: '/api/secrets/jira/rotate',
+      operationId: 'rotateJiraSecret',
+      summary: 'Replace the secret with which Jira must sign',
+      action: 'rotate the Jira secret',
+      auditObject: 'secrets/jira',
+    },
+    ({ host, body }) => rotate(host, 'jiraSecret', body),
+  ),
   route(
     {
       method: 'get',
       path: '/api/secrets/admin/overlap',
       operationId: 'getAdminTokenOverlap',
       summary: 'Say whether the admin token from before the last rotation is still accepted',
+      access: FOR_ADMINS,
+      action: 'read the last rotation of the admin token',
+      auditObject: 'secrets/admin',
+      touches: 'deployment',
       reply: overlapSchema,
     },
     async ({ host }) => overlapOf(host, await loadOverlapEnd(host, 'adminToken')),
   ),
-  rotationRoute('adminToken', {
-    path: '/api/secrets/admin/rotate',
-    operationId: 'rotateAdminToken',
-    summary: "Replace the stack's admin token",
-  }),
+  route(
+    {
+      ...rotation,
+      path: '/api/secrets/admin/rotate',
+      operationId: 'rotateAdminToken',
+      summary: "Replace the stack's admin token",
+      action: 'rotate the admin token',
+      auditObject: 'secrets/admin',
+    },
+    ({ host, body }) => rotate(host, 'adminToken', body),
+  ),
 ];

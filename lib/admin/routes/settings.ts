@@ -4,9 +4,10 @@ import { refuseUnknownKeys, validated } from '../../platform/validate.ts';
 import { DEFAULT_SETTINGS, loadConfig, publishConfig } from '../../webhooks/config.ts';
 import { type Settings, settingsSchema } from '../../webhooks/settings.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
+import { FOR_ADMINS, FOR_READERS } from '../access/roles.ts';
 import { outlastsRetention } from '../webhooks/check.ts';
 import { patched } from '../webhooks/patch.ts';
-import { patchOf, type Route, route } from './route.ts';
+import { patchOf, route } from './route.ts';
 
 const NESTED = ['autoDisable'];
 
@@ -24,15 +25,26 @@ function checkRetention({ retentionDays }: Settings, webhooks: Webhook[]): void 
 
 const shared = { path: '/api/settings', reply: settingsSchema, hasETag: true } as const;
 
-export const settingsRoutes: Route[] = [
-  route({ ...shared, method: 'get', summary: 'Read the settings' }, async ({ host, etag }) =>
-    etag.set((await loadConfig(host)).settings),
+export const settingsRoutes = [
+  route(
+    {
+      ...shared,
+      method: 'get',
+      summary: 'Read the settings',
+      access: FOR_READERS,
+      action: 'read the settings',
+      touches: 'deployment',
+    },
+    async ({ host, etag }) => etag.set((await loadConfig(host)).settings),
   ),
   route(
     {
       ...shared,
       method: 'patch',
       summary: 'Change settings; null restores a default',
+      access: FOR_ADMINS,
+      action: 'change the settings',
+      touches: 'deployment',
       ...patchOf(settingsSchema),
     },
     async ({ host, body, etag }) => {

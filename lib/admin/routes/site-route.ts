@@ -1,27 +1,36 @@
+import type * as z from 'zod';
 import type { SiteRecord } from '../../jira/site-store.ts';
 import { requireSite } from '../../webhooks/sites.ts';
-import { type Call, type Route, route, type RouteSpec } from './route.ts';
+import type { Call, Method, Route, RouteSpec, Signature } from './route.ts';
 
 /** Two routes with one handler: `/api/<path>` for the default site, and `/api/sites/{name}/<path>`. */
-export function siteRoute<Query, Body, Reply = void>(
-  { path, operationId, ...spec }: RouteSpec<string, Query, Body, Reply>,
-  handle: (call: Call<string, Query, Body>, site: SiteRecord) => Promise<NoInfer<Reply>>,
-): Route[] {
+export function siteRoute<
+  M extends Method,
+  Path extends string,
+  Body extends z.ZodType = z.ZodUndefined,
+  Reply = void,
+>(
+  spec: Omit<RouteSpec<M, Path, z.ZodUndefined, Body, Reply>, 'touches'>,
+  handleSite: (
+    call: Call<string, unknown, z.output<Body>>,
+    site: SiteRecord,
+  ) => Promise<NoInfer<Reply>>,
+): Route<Signature<M, `/api${'' | '/sites/{name}'}${Path}`, z.ZodUndefined, Body, Reply>>[] {
+  const { path, operationId, summary, action } = spec;
+  const shared = {
+    ...spec,
+    touches: 'deployment',
+    handle: async (call: Call<string, unknown, z.output<Body>>) =>
+      handleSite(call, await requireSite(call.host, (call.params as { name?: string }).name)),
+  } as const;
   return [
-    route({ ...spec, path: `/api${path}`, operationId }, async (call) =>
-      handle(call, await requireSite(call.host)),
-    ),
-    route(
-      {
-        ...spec,
-        path: `/api/sites/{name}${path}`,
-        operationId: operationId && `${operationId}OfSite`,
-        summary: `${spec.summary}, for one site`,
-      },
-      async (call) => {
-        const { name } = call.params as { name: string };
-        return handle(call, await requireSite(call.host, name));
-      },
-    ),
+    { ...shared, path: `/api${path}` },
+    {
+      ...shared,
+      path: `/api/sites/{name}${path}`,
+      operationId: operationId && `${operationId}OfSite`,
+      summary: `${summary}, for one site`,
+      action: `${action} of the site {name}`,
+    },
   ];
 }

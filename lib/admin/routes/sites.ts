@@ -13,11 +13,12 @@ import { optionalTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { loadConfig } from '../../webhooks/config.ts';
 import { requireSite } from '../../webhooks/sites.ts';
+import { FOR_ADMINS, FOR_READERS, FOR_RECENT_ADMINS } from '../access/roles.ts';
 import { createSite, deleteSite } from '../sites/manage.ts';
-import { definitionName } from './definition-name.ts';
+import { definitionName } from './fields.ts';
 import { connectionView } from './jira.ts';
 import { listOf, pageByName, pageQuery } from './paging.ts';
-import { type Route, route } from './route.ts';
+import { route } from './route.ts';
 import {
   overlapOf,
   overlapSchema,
@@ -49,12 +50,15 @@ async function loadView(host: Host, origin: string, site: SiteRecord): Promise<S
   return { name, eventsUrl, jira, lastEventAt: optionalTime(at) ?? null };
 }
 
-export const siteRoutes: Route[] = [
+export const siteRoutes = [
   route(
     {
       method: 'get',
       path: '/api/sites',
       summary: 'List Jira sites',
+      access: FOR_READERS,
+      action: 'read the sites',
+      touches: 'deployment',
       query: z.object(pageQuery),
       reply: listOf(siteView),
     },
@@ -68,7 +72,9 @@ export const siteRoutes: Route[] = [
       method: 'post',
       path: '/api/sites',
       summary: 'Add a Jira site, with a secret of its own',
-      needsRecentSignIn: true,
+      access: FOR_RECENT_ADMINS,
+      action: 'create the site {name}',
+      touches: 'deployment',
       body: newSite,
       reply: siteView.extend({ secret: z.string() }),
       status: 201,
@@ -79,12 +85,27 @@ export const siteRoutes: Route[] = [
     },
   ),
   route(
-    { method: 'get', path: '/api/sites/{name}', summary: 'Read a site', reply: siteView },
+    {
+      method: 'get',
+      path: '/api/sites/{name}',
+      summary: 'Read a site',
+      access: FOR_READERS,
+      action: 'read the site {name}',
+      touches: 'deployment',
+      reply: siteView,
+    },
     async ({ host, origin, params }) =>
       loadView(host, origin, await requireSite(host, params.name)),
   ),
   route(
-    { method: 'delete', path: '/api/sites/{name}', summary: 'Delete a site that nothing uses' },
+    {
+      method: 'delete',
+      path: '/api/sites/{name}',
+      summary: 'Delete a site that nothing uses',
+      access: FOR_ADMINS,
+      action: 'delete the site {name}',
+      touches: 'deployment',
+    },
     async ({ host, params }) => deleteSite(host, await requireSite(host, params.name)),
   ),
   route(
@@ -92,7 +113,10 @@ export const siteRoutes: Route[] = [
       method: 'get',
       path: '/api/sites/{name}/secret',
       summary: "Read the secret with which the site's Jira must sign",
-      needsRecentSignIn: true,
+      access: FOR_RECENT_ADMINS,
+      action: 'read the secret of the site {name}',
+      audited: true,
+      touches: 'deployment',
       reply: z.object({ secret: z.string() }),
     },
     async ({ host, params }) => ({
@@ -104,7 +128,9 @@ export const siteRoutes: Route[] = [
       method: 'post',
       path: '/api/sites/{name}/rotate-secret',
       summary: "Replace the secret with which the site's Jira must sign",
-      needsRecentSignIn: true,
+      access: FOR_RECENT_ADMINS,
+      action: 'rotate the secret of the site {name}',
+      touches: 'deployment',
       body: rotationSchema,
       reply: rotatedSchema,
     },
@@ -120,6 +146,9 @@ export const siteRoutes: Route[] = [
       method: 'get',
       path: '/api/sites/{name}/overlap',
       summary: "Say whether the site's secret from before the last rotation is still accepted",
+      access: FOR_ADMINS,
+      action: 'read the last rotation of the site {name}',
+      touches: 'deployment',
       reply: overlapSchema,
     },
     async ({ host, params }) =>

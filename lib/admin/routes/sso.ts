@@ -5,10 +5,11 @@ import { notFound } from '../../platform/problem.ts';
 import { HIDDEN } from '../../webhooks/redaction.ts';
 import { redirectUriOf } from '../access/browser.ts';
 import { checkProvider } from '../access/provider.ts';
+import { FOR_ADMINS, FOR_RECENT_ADMINS } from '../access/roles.ts';
 import { endSessionById, listSessions, sessionSchema } from '../access/sessions.ts';
 import { deleteSso, loadSso, saveSso, type Sso, ssoSchema } from '../access/sso-settings.ts';
 import { listOf, pageBy, pageQuery } from './paging.ts';
-import { type Route, route } from './route.ts';
+import { route } from './route.ts';
 
 const ssoView = ssoSchema
   .extend({
@@ -41,12 +42,15 @@ async function loadView(
 
 const path = '/api/sso';
 
-export const ssoRoutes: Route[] = [
+export const ssoRoutes = [
   route(
     {
       method: 'get',
       path,
       summary: 'Show the settings of single sign-on',
+      access: FOR_ADMINS,
+      action: 'read single sign-on',
+      touches: 'deployment',
       reply: ssoView,
       hasETag: true,
     },
@@ -62,7 +66,9 @@ export const ssoRoutes: Route[] = [
       method: 'put',
       path,
       summary: 'Check and save the provider and the roles. A change ends every session',
-      needsRecentSignIn: true,
+      access: FOR_RECENT_ADMINS,
+      action: 'save the settings of single sign-on',
+      touches: 'deployment',
       body: ssoView,
       reply: ssoView,
       hasETag: true,
@@ -82,7 +88,9 @@ export const ssoRoutes: Route[] = [
       method: 'delete',
       path,
       summary: 'Turn single sign-on off, and end every session',
-      needsRecentSignIn: true,
+      access: FOR_RECENT_ADMINS,
+      action: 'remove single sign-on',
+      touches: 'deployment',
     },
     ({ host }) => deleteSso(host),
   ),
@@ -91,6 +99,9 @@ export const ssoRoutes: Route[] = [
       method: 'get',
       path: '/api/sessions',
       summary: 'List the open sessions of people who signed in, by name',
+      access: FOR_ADMINS,
+      action: 'read the sessions',
+      touches: { lists: ['session'] },
       query: z.object(pageQuery),
       reply: listOf(sessionSchema),
     },
@@ -102,7 +113,14 @@ export const ssoRoutes: Route[] = [
       ),
   ),
   route(
-    { method: 'delete', path: '/api/sessions/{id}', summary: 'End a session at once' },
+    {
+      method: 'delete',
+      path: '/api/sessions/{id}',
+      summary: 'End a session at once',
+      access: FOR_ADMINS,
+      action: 'end the session of {name}',
+      touches: { session: 'params.id' },
+    },
     ({ host, params }) => endSessionById(host, params.id),
   ),
 ];

@@ -11,7 +11,8 @@ import { isoTime, optionalTime } from '../../platform/clock.ts';
 import { notFound } from '../../platform/problem.ts';
 import { requireWebhook } from '../../webhooks/config.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
-import { type Route, route } from './route.ts';
+import { FOR_ADMINS, FOR_READERS } from '../access/roles.ts';
+import { route } from './route.ts';
 
 const verificationSchema = z
   .object({
@@ -51,12 +52,15 @@ function viewOf(run: Verification | undefined, webhook: Webhook): VerificationVi
 
 const shared = { path: '/api/webhooks/{id}/verify', reply: verificationSchema } as const;
 
-export const verifyRoutes: Route[] = [
+export const verifyRoutes = [
   route(
     {
       ...shared,
       method: 'post',
       summary: 'Compare what the receiver was given with Jira, and repair the differences',
+      access: FOR_ADMINS,
+      action: 'start a verification of the webhook {name}',
+      touches: { webhook: 'params.id' },
       body: z.strictObject({
         confirm: z.boolean().optional().describe('Agrees to the removal of many issues'),
       }),
@@ -68,7 +72,14 @@ export const verifyRoutes: Route[] = [
     },
   ),
   route(
-    { ...shared, method: 'get', summary: 'Show the latest verification' },
+    {
+      ...shared,
+      method: 'get',
+      summary: 'Show the latest verification',
+      access: FOR_READERS,
+      action: 'read the verification of the webhook {name}',
+      touches: { webhook: 'params.id' },
+    },
     async ({ host, params }) => {
       const webhook = await requireWebhook(host, params.id);
       return viewOf(await loadVerification(host, webhook.id), webhook);

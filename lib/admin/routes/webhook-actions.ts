@@ -12,16 +12,17 @@ import { siteOf } from '../../jira/site.ts';
 import { checkTemplate } from '../../payloads/templates/check.ts';
 import { sampleBody } from '../../payloads/templates/samples.ts';
 import { REQUEST_BUDGET_MS } from '../../platform/aws/admin-budget.ts';
+import { seal } from '../../platform/aws/seal.ts';
 import type { Host } from '../../platform/host.ts';
 import { invalid } from '../../platform/problem.ts';
 import { refuseUnknownKeys, validated } from '../../platform/validate.ts';
 import { loadConfig, requireWebhook } from '../../webhooks/config.ts';
-import { seal } from '../../platform/aws/seal.ts';
-import { slackSchema } from '../../webhooks/slack.ts';
 import { definitionSchema } from '../../webhooks/definition.ts';
+import { slackSchema } from '../../webhooks/slack.ts';
 import type { StoredWebhook } from '../../webhooks/stored.ts';
 import { parseWebhook, type Webhook } from '../../webhooks/webhook.ts';
 import type { Caller } from '../access/caller.ts';
+import { FOR_ADMINS, FOR_PLANNERS } from '../access/roles.ts';
 import {
   loadLogDetail,
   loadLoggedPayload,
@@ -33,10 +34,10 @@ import { requireEndpoint } from '../webhooks/endpoint.ts';
 import { patched } from '../webhooks/patch.ts';
 import { buildSample, sampleFor, testSend } from '../webhooks/sample.ts';
 import { webhookSchema } from '../webhooks/view.ts';
+import { timeSchema } from './fields.ts';
 import { logPosition } from './logs.ts';
 import { deletedSchema, fromCursor, toCursor } from './paging.ts';
-import { patchOf, type Route, route } from './route.ts';
-import { timeSchema } from './time.ts';
+import { patchOf, route } from './route.ts';
 
 const { site, template, preset, contentType, fields, includeRestricted, events, jql, groupBy } =
   definitionSchema.shape;
@@ -113,19 +114,26 @@ async function buildPreview(
   return { contentType: draft.contentType, ...shownBody(body.toString()) };
 }
 
+/** With `logId`, a preview shows a real event. */
+const FOR_PREVIEWS = { ...FOR_PLANNERS, adminOnlyKeys: ['logId'] };
+
 const replaySchema = z.strictObject({
   since: timeSchema,
   status: z.enum(LOG_STATUSES).default('failed'),
   cursor: z.string().optional(),
 });
 
-export const webhookActionRoutes: Route[] = [
+export const webhookActionRoutes = [
   route(
     {
       method: 'post',
       path: '/api/webhooks/preview',
       operationId: 'previewUnsavedWebhook',
       summary: 'Render a template or preset that is not saved',
+      access: FOR_PREVIEWS,
+      action: 'preview a webhook',
+      audited: false,
+      touches: { logRow: 'body.logId', site: 'body.site' },
       ...patchOf(previewSchema),
       reply: previewedSchema,
     },
@@ -136,6 +144,10 @@ export const webhookActionRoutes: Route[] = [
       method: 'post',
       path: '/api/webhooks/{id}/preview',
       summary: 'Render a sample or a logged event, with any changes given',
+      access: FOR_PREVIEWS,
+      action: 'preview the webhook {name}',
+      audited: false,
+      touches: { webhook: 'params.id', logRow: 'body.logId', site: 'body.site' },
       ...patchOf(previewSchema),
       reply: previewedSchema,
     },
@@ -147,6 +159,9 @@ export const webhookActionRoutes: Route[] = [
       method: 'post',
       path: '/api/webhooks/{id}/test',
       summary: 'Send a sample now',
+      access: FOR_ADMINS,
+      action: 'send a test to the webhook {name}',
+      touches: { webhook: 'params.id' },
       reply: logDetailSchema,
     },
     async ({ host, params }) => {
@@ -159,6 +174,9 @@ export const webhookActionRoutes: Route[] = [
       method: 'post',
       path: '/api/webhooks/{id}/replay',
       summary: 'Replay what has failed since a time, and try now what is still being retried',
+      access: FOR_ADMINS,
+      action: 'replay deliveries of the webhook {name}',
+      touches: { webhook: 'params.id' },
       body: replaySchema,
       reply: z.object({
         replayed: z.number(),
@@ -185,6 +203,9 @@ export const webhookActionRoutes: Route[] = [
       method: 'delete',
       path: '/api/webhooks/{id}/backlog',
       summary: 'Drop what is held, with no delivery and no log row',
+      access: FOR_ADMINS,
+      action: 'delete the backlog of the webhook {name}',
+      touches: { webhook: 'params.id' },
       reply: deletedSchema,
     },
     async ({ host, params }) =>
@@ -199,6 +220,9 @@ export const webhookActionRoutes: Route[] = [
       method: 'delete',
       path: '/api/webhooks/{id}/abandoned',
       summary: 'Stop counting the deliveries that were given up. They can still be replayed',
+      access: FOR_ADMINS,
+      action: 'dismiss the abandoned deliveries of the webhook {name}',
+      touches: { webhook: 'params.id' },
       reply: deletedSchema,
     },
     async ({ host, params }) => {

@@ -2,18 +2,24 @@ import * as z from 'zod';
 import { eachOf } from '../../platform/batches.ts';
 import { loadConfig, requireWebhook } from '../../webhooks/config.ts';
 import { definitionSchema, signingSecret } from '../../webhooks/definition.ts';
+import { FOR_ADMINS, FOR_PLANNERS, FOR_READERS, FOR_RECENT_ADMINS } from '../access/roles.ts';
 import {
+  checkChanges,
   createWebhook,
   deleteWebhook,
-  checkChanges,
   rotateSecret,
   updateWebhook,
 } from '../webhooks/save.ts';
 import { loadView, webhookSchema } from '../webhooks/view.ts';
 import { listOf, pageByName, pageQuery } from './paging.ts';
-import { patchOf, type Route, route } from './route.ts';
+import { patchOf, route } from './route.ts';
 
-const changes = patchOf(definitionSchema);
+const NAMED_IN_DEFINITION = {
+  script: 'body.script',
+  queue: 'body.queue',
+  site: 'body.site',
+  jql: 'body.jql',
+} as const;
 
 const nameSchema = z.object({ id: z.string(), name: z.string() });
 
@@ -34,12 +40,15 @@ const rotationSchema = z.strictObject({
     .describe('How long deliveries are also signed with the old secret'),
 });
 
-export const webhookRoutes: Route[] = [
+export const webhookRoutes = [
   route(
     {
       method: 'get',
       path: '/api/webhooks',
       summary: 'List webhooks, by name',
+      access: FOR_READERS,
+      action: 'read the webhooks',
+      touches: { lists: ['webhook'] },
       query: z.object(pageQuery),
       reply: listOf(webhookSchema),
     },
@@ -54,6 +63,9 @@ export const webhookRoutes: Route[] = [
       path: '/api/webhook-names',
       summary:
         "List only the webhooks' ids and names, which is quicker than counting their backlogs",
+      access: FOR_READERS,
+      action: 'read the webhook names',
+      touches: { lists: ['webhook'] },
       query: z.object(pageQuery),
       reply: listOf(nameSchema),
     },
@@ -68,8 +80,11 @@ export const webhookRoutes: Route[] = [
       method: 'post',
       path: '/api/webhooks',
       summary: 'Create a webhook',
-      ...changes,
-      documentedBody: definitionSchema,
+      access: FOR_ADMINS,
+      action: 'create the webhook {name}',
+      touches: { creates: 'webhook', ...NAMED_IN_DEFINITION },
+      body: definitionSchema,
+      checksOwnBody: true,
       status: 201,
       reply: webhookSchema,
     },
@@ -84,7 +99,11 @@ export const webhookRoutes: Route[] = [
       path: '/api/webhooks/check',
       operationId: 'checkWebhook',
       summary: 'Check a new webhook, or changes to the one named by id, and save nothing',
-      ...patchOf(definitionSchema, { id: z.string().optional() }),
+      access: FOR_PLANNERS,
+      action: 'check a webhook',
+      audited: false,
+      touches: { webhook: 'body.id', ...NAMED_IN_DEFINITION },
+      ...patchOf(z.object({ ...definitionSchema.shape, id: z.string() })),
       reply: checkedSchema,
     },
     async ({ host, body }) => {
@@ -98,6 +117,9 @@ export const webhookRoutes: Route[] = [
       method: 'get',
       path: '/api/webhooks/{id}',
       summary: 'Read a webhook',
+      access: FOR_READERS,
+      action: 'read the webhook {name}',
+      touches: { webhook: 'params.id' },
       reply: webhookSchema,
       hasETag: true,
     },
@@ -112,8 +134,10 @@ export const webhookRoutes: Route[] = [
       method: 'patch',
       path: '/api/webhooks/{id}',
       summary: 'Change a webhook',
-      needsRecentSignIn: (body) => 'secret' in body,
-      ...changes,
+      access: { ...FOR_ADMINS, needsRecentSignIn: (body) => 'secret' in body },
+      action: 'change the webhook {name}',
+      touches: { webhook: 'params.id', ...NAMED_IN_DEFINITION },
+      ...patchOf(definitionSchema),
       reply: webhookSchema,
       hasETag: true,
     },
@@ -134,6 +158,9 @@ export const webhookRoutes: Route[] = [
       method: 'delete',
       path: '/api/webhooks/{id}',
       summary: 'Delete a webhook and its backlog',
+      access: FOR_ADMINS,
+      action: 'delete the webhook {name}',
+      touches: { webhook: 'params.id' },
     },
     async ({ host, params }) => deleteWebhook(host, await requireWebhook(host, params.id)),
   ),
@@ -142,7 +169,9 @@ export const webhookRoutes: Route[] = [
       method: 'post',
       path: '/api/webhooks/{id}/rotate-secret',
       summary: 'Replace the signing secret, with an overlap',
-      needsRecentSignIn: true,
+      access: FOR_RECENT_ADMINS,
+      action: 'rotate the secret of the webhook {name}',
+      touches: { webhook: 'params.id' },
       body: rotationSchema,
       reply: webhookSchema,
     },

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import type { AuditEntry } from '../../admin/access/audit.ts';
-import { ROLE_SUMMARIES, ROLES } from '../../admin/access/role-names.ts';
+import { ROLE_SUMMARIES, ROLES } from '../../admin/access/roles.ts';
 import type { SessionView } from '../../admin/access/sessions.ts';
 import type { TokenView } from '../../admin/access/tokens.ts';
 import { counted } from '../../platform/words.ts';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { membersIn } from '../../admin/access/member-list.ts';
+import { membersIn } from '../../admin/access/roles.ts';
 import type { SsoView } from '../../admin/routes/sso.ts';
 import { unlessStatus } from '../api.ts';
 import { yesOption } from '../arguments.ts';

@@ -1,4 +1,4 @@
-import type { Status } from '../../admin/routes/status.ts';
+import type { Status } from '../../admin/routes/overview.ts';
 import { UNWATCHED_ALARMS } from '../../platform/aws/unwatched-alarms.ts';
 import { type Outcome, warn } from './outcome.ts';
 

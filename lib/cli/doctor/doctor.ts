@@ -1,7 +1,7 @@
 import manifest from '../../../package.json' with { type: 'json' };
 import type { Concern } from '../../admin/overview/attention.ts';
 import type { SiteView } from '../../admin/routes/sites.ts';
-import type { Status } from '../../admin/routes/status.ts';
+import type { Status } from '../../admin/routes/overview.ts';
 import { eachOf } from '../../platform/batches.ts';
 import { messageOf } from '../../platform/problem.ts';
 import { EXIT, Failure } from '../failure.ts';

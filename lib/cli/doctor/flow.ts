@@ -1,5 +1,5 @@
 import type { Concern } from '../../admin/overview/attention.ts';
-import type { Status } from '../../admin/routes/status.ts';
+import type { Status } from '../../admin/routes/overview.ts';
 import type { WebhookView } from '../../admin/webhooks/view.ts';
 import { DAY } from '../../platform/clock.ts';
 import { counted } from '../../platform/words.ts';

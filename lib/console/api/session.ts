@@ -1,6 +1,6 @@
 import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
-import type { Status } from '../../admin/routes/status.ts';
+import type { Status } from '../../admin/routes/overview.ts';
 
 export const Session = createContext<Status | undefined>(undefined);
 

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { EventTypes } from '../../admin/routes/events.ts';
 import { inSteps } from '../../admin/routes/in-steps.ts';
-import type { Status } from '../../admin/routes/status.ts';
+import type { Status } from '../../admin/routes/overview.ts';
 import type { QueueRow } from '../../admin/delivery-queue/rows.ts';
 import { counted } from '../../platform/words.ts';
 import type { WebhookView } from '../../admin/webhooks/view.ts';

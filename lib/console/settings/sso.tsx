@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { membersIn } from '../../admin/access/member-list.ts';
+import { membersIn } from '../../admin/access/roles.ts';
 import type { SessionView } from '../../admin/access/sessions.ts';
 import type { SsoView } from '../../admin/routes/sso.ts';
 import { api, orNull, path } from '../api/client.ts';

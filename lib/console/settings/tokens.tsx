@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { type Role, STACK_ADMIN_NAME } from '../../admin/access/role-names.ts';
+import { type Role, STACK_ADMIN_NAME } from '../../admin/access/roles.ts';
 import type { TokenView } from '../../admin/access/tokens.ts';
 import { DEFAULT_SITE } from '../../jira/site.ts';
 import { api, path } from '../api/client.ts';

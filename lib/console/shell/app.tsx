@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useErrorBoundary } from 'preact/hooks';
-import type { Status } from '../../admin/routes/status.ts';
+import type { Status } from '../../admin/routes/overview.ts';
 import { useSignInState } from '../api/sign-in.ts';
 import { token } from '../api/token.ts';
 import { useGet } from '../api/use-data.ts';

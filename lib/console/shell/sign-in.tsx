@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { Status } from '../../admin/routes/status.ts';
+import type { Status } from '../../admin/routes/overview.ts';
 import { api, type ApiError, awaitedSignIn, invalid, withQuery } from '../api/client.ts';
 import { canBeToken, keepToken, recheckSession } from '../api/token.ts';
 import { Form } from '../forms/form.tsx';

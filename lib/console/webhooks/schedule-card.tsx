@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { CronPreview } from '../../admin/routes/cron.ts';
+import type { CronPreview } from '../../admin/routes/schedules.ts';
 import { type Data, useCheck } from '../api/use-data.ts';
 import { Field } from '../forms/field.tsx';
 import { Segments, TextField, Toggle } from '../forms/inputs.tsx';

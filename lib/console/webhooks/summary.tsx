@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { WebhookView } from '../../admin/webhooks/view.ts';
-import type { CronPreview } from '../../admin/routes/cron.ts';
+import type { CronPreview } from '../../admin/routes/schedules.ts';
 import { describeDestination } from '../../webhooks/destination.ts';
 import { api } from '../api/client.ts';
 import { useData } from '../api/use-data.ts';

@@ -2,11 +2,19 @@ import * as z from 'zod';
 import { optionalTime } from '../../platform/clock.ts';
 import { invalid } from '../../platform/problem.ts';
 import { requireSite } from '../../webhooks/sites.ts';
-import { ROLE_SUMMARIES, ROLES } from '../access/role-names.ts';
+import { auditSchema, loadAuditPage } from '../access/audit.ts';
+import {
+  FOR_ADMINS,
+  FOR_READERS,
+  FOR_RECENT_ADMINS,
+  ROLE_SUMMARIES,
+  ROLES,
+} from '../access/roles.ts';
+import { auditedSignInRoutes } from '../access/sign-in.ts';
 import { createToken, listTokens, revokeToken, tokenSchema } from '../access/tokens.ts';
-import { listOf, pageByName, pageQuery } from './paging.ts';
-import { type Route, route } from './route.ts';
-import { timeSchema } from './time.ts';
+import { timeSchema } from './fields.ts';
+import { fromCursor, listOf, pageByName, pageQuery, toCursor } from './paging.ts';
+import { route } from './route.ts';
 
 const newToken = z
   .strictObject({
@@ -30,12 +38,15 @@ const newToken = z
     error: 'can be given only with the role "automation"',
   });
 
-export const tokenRoutes: Route[] = [
+export const tokenRoutes = [
   route(
     {
       method: 'get',
       path: '/api/tokens',
       summary: 'List named tokens',
+      access: FOR_ADMINS,
+      action: 'read the tokens',
+      touches: { lists: ['token'] },
       query: z.object(pageQuery),
       reply: listOf(tokenSchema),
     },
@@ -46,7 +57,9 @@ export const tokenRoutes: Route[] = [
       method: 'post',
       path: '/api/tokens',
       summary: 'Create a named token',
-      needsRecentSignIn: true,
+      access: FOR_RECENT_ADMINS,
+      action: 'create the token {name}',
+      touches: { creates: 'token', queue: 'body.queues', site: 'body.site' },
       body: newToken,
       status: 201,
       reply: tokenSchema,
@@ -61,7 +74,44 @@ export const tokenRoutes: Route[] = [
     },
   ),
   route(
-    { method: 'delete', path: '/api/tokens/{name}', summary: 'Revoke a named token' },
+    {
+      method: 'delete',
+      path: '/api/tokens/{name}',
+      summary: 'Revoke a named token',
+      access: FOR_ADMINS,
+      action: 'revoke the token {name}',
+      touches: { token: 'params.name' },
+    },
     ({ host, params }) => revokeToken(host, params.name),
+  ),
+];
+
+const name = z.string().trim().max(1000).optional();
+
+export const auditRoutes = [
+  route(
+    {
+      method: 'get',
+      path: '/api/audit',
+      operationId: 'listAuditEntries',
+      summary: 'List changes, sign-ins and refusals, newest first',
+      access: FOR_READERS,
+      action: 'read the audit trail',
+      touches: { lists: ['auditEntry'] },
+      query: z.object({
+        actor: name.describe('The name of a token or a person, in any letter case'),
+        object: name.describe('A name, an id, a kind such as webhooks, or both: queues/invoices'),
+        ...pageQuery,
+      }),
+      reply: listOf(auditSchema),
+    },
+    async ({ host, routes, query: { cursor, ...search } }) => {
+      const position = fromCursor(cursor, z.string().min(1).max(64));
+      const { items, before } = await loadAuditPage(host, [...routes, ...auditedSignInRoutes], {
+        ...search,
+        before: position,
+      });
+      return { items, cursor: toCursor(before) };
+    },
   ),
 ];

@@ -1,4 +1,12 @@
+// Schemas for values that several routes take.
 import * as z from 'zod';
+import { NAME } from '../../features/queues/definitions.ts';
+
+/** The name of a queue, a script, a connection or a site. */
+export const definitionName = z
+  .string()
+  .trim()
+  .regex(NAME, 'must be 1 to 64 letters, digits, "-", "_" or ".", starting with a letter or digit');
 
 const iso = z.union([
   z.iso.datetime({ offset: true }),
