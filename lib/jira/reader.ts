@@ -7,7 +7,7 @@
 import { chunked } from '../platform/batches.ts';
 import { SECOND } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
-import { parallelPermit, type ParallelPermit } from './call-limits.ts';
+import { parallelPermit } from './call-limits.ts';
 import { type SavedJira, savedJira } from './client.ts';
 import type { Issue } from './events/body.ts';
 import { fieldIdOf, isCustomNameEntry } from './fields.ts';
@@ -72,6 +72,8 @@ interface Reading {
   jira: SavedJira;
   list: IssueList;
   seen: Set<string>;
+  /** After this, `jira` starts no further call. */
+  stop(): void;
 }
 
 const MAX_WAIT_MS = 30 * SECOND;
@@ -84,7 +86,16 @@ export const patientJira = (host: Host, site: Site): Promise<SavedJira> =>
   savedJira(host, site, { maxWaitMs: MAX_WAIT_MS });
 
 async function startReading(host: Host, site: Site, list: IssueList): Promise<Reading> {
-  return { host, jira: await patientJira(host, site), list, seen: new Set(list.seenIds) };
+  const client = await patientJira(host, site);
+  const stopped = new AbortController();
+  const jira: SavedJira = {
+    ...client,
+    async call(request) {
+      stopped.signal.throwIfAborted();
+      return client.call(request);
+    },
+  };
+  return { host, jira, list, seen: new Set(list.seenIds), stop: () => stopped.abort() };
 }
 
 function detailOf({ jira }: Reading, { fields = ['*navigable'], withChangelog }: Content): Detail {
@@ -238,23 +249,25 @@ async function readByIds(reading: Reading, detail: Detail, ids: string[]): Promi
  * that is taken, so a caller that soon stops has wasted few calls.
  */
 async function* readAhead(
+  reading: Reading,
   readNextPage: () => Promise<Page | undefined>,
-  permit: ParallelPermit,
 ): AsyncGenerator<Page> {
+  const permit = parallelPermit(reading.host, reading.jira.connectionId);
   const pending: Promise<Page | undefined>[] = [];
   try {
     for (let ahead = 1; ; ahead = Math.min(2 * ahead, await permit.allowedCalls())) {
       while (pending.length < ahead) {
-        const reading = readNextPage();
+        const later = readNextPage();
         // It is awaited later, and a failure meanwhile must not end the process.
-        reading.catch(() => {});
-        pending.push(reading);
+        later.catch(() => {});
+        pending.push(later);
       }
       const page = await pending.shift();
       if (page) yield page;
       if (!page?.next) return;
     }
   } finally {
+    reading.stop();
     // Lambda freezes any work that is left running.
     await Promise.allSettled(pending);
     await permit.release();
@@ -287,9 +300,8 @@ export async function* readIssues(
     if (!after) return;
   }
   const batches = listBatches(reading, IDS_ONLY, after);
-  yield* readAhead(
-    () => batches.next().then(({ done, value }) => (done ? undefined : readBatch(value))),
-    parallelPermit(host, reading.jira.connectionId),
+  yield* readAhead(reading, () =>
+    batches.next().then(({ done, value }) => (done ? undefined : readBatch(value))),
   );
 }
 

@@ -184,8 +184,8 @@ export const access: Readonly<Record<FunctionName, Access>> = {
       on('owed', 'Query'),
       // To flush a long queue.
       on('due', 'Scan'),
-      // To report a mirror that could not be verified.
-      config('GetItem', 'verify'),
+      // To report a backfill or a verification that failed.
+      config('GetItem', 'backfill', 'verify'),
       // To stop a consumer that loops.
       config('PutItem', 'queue'),
       // PutItem marks which event a script's own write accounts for.
@@ -203,7 +203,7 @@ export const access: Readonly<Record<FunctionName, Access>> = {
       ...DELIVER,
       on('due', 'PutItem'),
       config('GetItem', 'backfill', 'verify'),
-      config('PutItem', 'backfill', 'verify'),
+      config('PutItem', 'backfill', 'verify', 'jira-permit'),
       config('DeleteItem', 'backfill', 'verify'),
       // To find what a deleted event bus dropped.
       query('logs', 'byFeed'),

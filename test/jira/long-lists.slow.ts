@@ -71,7 +71,8 @@ describe.each(['error', 'empty'] as const)(
       expect(await errorsOf(sorted, 'failed')).toEqual([
         expect.stringMatching(/try 1. Nothing was sent.*search limit.*10,000/),
       ]);
-      expect(world.searches().filter(({ input }) => /priority/.test(input.jql))).toHaveLength(3);
+      // The check on saving, the first page, the first ids, and a request for the last issue.
+      expect(world.searches().filter(({ input }) => /priority/.test(input.jql))).toHaveLength(4);
     });
   },
 );

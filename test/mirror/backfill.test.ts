@@ -108,7 +108,7 @@ test('crashes lose no issue, and repeat none under a new id', async () => {
   expect(await progress()).toMatchObject({ status: 'done', issues: 20, delivered: 20 });
 });
 
-test('a search whose paging breaks is taken up where it had got to', async () => {
+test('page tokens that repeat do not stop it', async () => {
   const { world, behaviour, hook, ids, backfill, progress } = await prepared(22);
   behaviour.repeatsToken = true;
   await backfill('POST');
@@ -117,17 +117,50 @@ test('a search whose paging breaks is taken up where it had got to', async () =>
   expect(await progress()).toMatchObject({ status: 'done', issues: 22, delivered: 22 });
 });
 
-test('a query that Jira rejects fails it, with the cause', async () => {
-  const { world, behaviour, hook, backfill, progress } = await prepared(2);
-  behaviour.outage = 400;
-  await backfill('POST');
-  await world.advance(MINUTE);
-  expect(await progress()).toMatchObject({
-    status: 'failed',
-    error: expect.stringMatching(/rejected/),
-  });
-  expect(await hook.log()).toMatchObject([{ status: 'failed', eventType: 'hookwell:backfill' }]);
-});
+const troublesOf = async (world) =>
+  (await world.ok('GET', '/api/overview')).attention.filter(({ about }) => about === 'webhook');
+
+test.each(['POST', 'DELETE'])(
+  'a query that Jira rejects fails it, which is a trouble until the next %s',
+  async (method) => {
+    const { world, behaviour, hook, backfill, progress } = await prepared(2);
+    const onCall = await world.webhook({ events: ['hookwell:job.failing'], immediate: true });
+    behaviour.outage = 400;
+    await backfill('POST');
+    await world.advance(2 * MINUTE);
+    const error = expect.stringMatching(/rejected/);
+    expect(await progress()).toMatchObject({ status: 'failed', error });
+    expect(await hook.log()).toMatchObject([{ status: 'failed', eventType: 'hookwell:backfill' }]);
+    expect(await troublesOf(world)).toMatchObject([
+      { code: 'backfill-failed', id: hook.id, cause: error },
+    ]);
+    expect(onCall.bodies()).toMatchObject([{ data: { code: 'backfill-failed' } }]);
+    behaviour.outage = undefined;
+    await backfill(method);
+    await world.advance(MINUTE);
+    expect(await troublesOf(world)).toEqual([]);
+  },
+);
+
+test.each(['backfill', 'verify'])(
+  'a %s that waits for Jira is a trouble while it waits',
+  async (job) => {
+    const { world, behaviour, hook } = await prepared(2);
+    behaviour.outage = 503;
+    await world.ok('POST', `${hook.path}/${job}`);
+    await world.advance(10 * MINUTE);
+    const cause = expect.stringMatching(/503/);
+    expect(await troublesOf(world)).toMatchObject([{ code: 'waiting-for-jira', cause }]);
+    expect((await hook.view()).health).toMatchObject({
+      state: 'waiting-for-jira',
+      jiraError: cause,
+    });
+    expect(await hook.log('failed')).toHaveLength(1);
+    behaviour.outage = undefined;
+    await world.advance(2 * MINUTE);
+    expect([hook.accepted.length, await troublesOf(world)]).toEqual([2, []]);
+  },
+);
 
 test('what a stale index shows never overwrites a newer state, or brings back a deleted issue', async () => {
   const { world, jira, behaviour, hook, ids, backfill } = await prepared(2, { immediate: true });

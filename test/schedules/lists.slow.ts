@@ -206,7 +206,8 @@ test.each([
     expect(await hook.log()).toMatchObject([
       { status: 'failed', final: true, error: expect.stringMatching(cause) },
     ]);
-    expect(world.searches()).toHaveLength(2);
+    // The first page, the ids of the rest, and the page that passes the limit.
+    expect(world.searches()).toHaveLength(3);
   } finally {
     Object.assign(LIST_LIMITS, limits);
   }

@@ -7,6 +7,7 @@ import {
   type Status,
 } from '../../delivery/index.ts';
 import { loadCredentials, pausedIfUnreadable } from '../../destinations/credentials.ts';
+import { jiraErrorOf } from '../../features/read-failures.ts';
 import { nextFire } from '../../features/schedules/cron/fires.ts';
 import { parseQuartz } from '../../features/schedules/cron/parse.ts';
 import { isoTime, optionalTime } from '../../platform/clock.ts';
@@ -57,7 +58,7 @@ export type WebhookView = z.infer<typeof webhookSchema>;
 function stateOf(webhook: Webhook, status: Status): WebhookView['health']['state'] {
   if (!isEnabled({ webhook, status })) return 'disabled';
   if (status.probeAt !== undefined) return 'down';
-  if (status.jira ?? status.searchError) return 'waiting-for-jira';
+  if (jiraErrorOf(status)) return 'waiting-for-jira';
   if (status.failures ?? status.pause) return 'failing';
   return status.slow ? 'slow' : 'healthy';
 }
@@ -90,7 +91,7 @@ export async function loadView(host: Host, webhook: Webhook): Promise<WebhookVie
       failures: status.failures ?? 0,
       failingSince: optionalTime(status.failingSince),
       lastError: status.pause?.cause ?? status.lastError,
-      jiraError: status.jira?.error ?? status.searchError,
+      jiraError: jiraErrorOf(status),
       heldUntil: optionalTime(holdEndsAt > now ? holdEndsAt : undefined),
     },
     nextFireAt: optionalTime(

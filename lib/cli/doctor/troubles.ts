@@ -11,9 +11,12 @@ const ADVICE: Record<Concern['code'], string | undefined> = {
     'See why with `hookwell logs --status failed`. What is held is sent once that is fixed.',
   'webhook-disabled': 'When the receiver is ready, run `hookwell webhooks enable <name>`.',
   'webhook-auto-disabled': 'Fix the receiver, then run `hookwell webhooks enable <name>`.',
-  'waiting-for-jira': 'Fix the Jira connection. What is held is sent once Jira answers.',
+  'waiting-for-jira':
+    'Fix the Jira connection, or the jql that the cause names. What is held is sent once Jira answers.',
   'mirror-unverified':
     'Check the cause, then run `hookwell webhooks verify <name>`, with --confirm if it asks.',
+  'backfill-failed':
+    'Fix the cause, then run `hookwell webhooks backfill <name>`, or add --cancel to dismiss it.',
   'delivery-stuck': 'See why with `hookwell logs --status failed`.',
   'delivery-abandoned':
     'Replay them from the log, or run `hookwell webhooks dismiss-abandoned <name>`.',

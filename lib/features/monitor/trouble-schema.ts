@@ -11,6 +11,7 @@ export const troubleSchema = z.object({
     'delivery-abandoned',
     'mirror-unverified',
     'not-taken-back',
+    'backfill-failed',
     'queue-stuck',
     'message-failed',
     'failing-job',

@@ -13,7 +13,10 @@ import type { Host } from '../../platform/host.ts';
 import { counted } from '../../platform/words.ts';
 import type { Settings } from '../../webhooks/settings.ts';
 import { subscriptionOf, takesIssueUpdates, type Webhook } from '../../webhooks/webhook.ts';
+import type { Backfill } from '../mirror/backfill-store.ts';
+import { loadRun } from '../mirror/runs.ts';
 import { adviceOn, loadVerification } from '../mirror/verify-store.ts';
+import { jiraErrorOf } from '../read-failures.ts';
 import type { Notice, Trouble } from './trouble.ts';
 
 /** A trouble without the parts that `findWebhookTroubles` fills in from the webhook. */
@@ -65,8 +68,8 @@ function receiverFailing(status: Status, afterMs: number): WebhookTrouble[] {
   ];
 }
 
-function waitingForJira({ jira, searchError }: Status, afterMs: number): WebhookTrouble[] {
-  const cause = jira?.error ?? searchError;
+function waitingForJira(status: Status, afterMs: number): WebhookTrouble[] {
+  const cause = jiraErrorOf(status);
   if (cause === undefined) return [];
   return [
     {
@@ -78,7 +81,7 @@ function waitingForJira({ jira, searchError }: Status, afterMs: number): Webhook
         eventType: 'hookwell:job.failing',
         error: "Jira cannot be asked about its issues. The webhook's health has the cause",
         count: 1,
-        since: jira?.since,
+        since: status.jira?.since,
         afterMs,
       },
     },
@@ -189,18 +192,39 @@ async function findUnverified(host: Host, webhook: Webhook): Promise<WebhookTrou
   ];
 }
 
+/** The receiver lacks issues until an admin starts another backfill, or dismisses this one. */
+async function findFailedBackfill(host: Host, webhook: Webhook): Promise<WebhookTrouble[]> {
+  const backfill = await loadRun<Backfill>(host, 'backfill', webhook.id);
+  if (backfill?.status !== 'failed') return [];
+  return [
+    {
+      code: 'backfill-failed',
+      severity: 'error',
+      summary: 'could not finish its backfill',
+      cause: backfill.error,
+      notice: {
+        eventType: 'hookwell:job.failing',
+        error: "Its backfill failed. The webhook's log has the cause",
+        count: 1,
+        afterMs: 0,
+      },
+    },
+  ];
+}
+
 export async function findWebhookTroubles(
   host: Host,
   webhook: Webhook,
   { alertAfterSeconds }: Settings,
 ): Promise<Trouble[]> {
   const { id, name } = webhook;
-  const [holdUps, abandoned, unverified] = await Promise.all([
+  const [holdUps, abandoned, unverified, unfinished] = await Promise.all([
     findHoldUps(host, webhook, alertAfterSeconds * SECOND),
     loadAbandoned(host, id),
     findUnverified(host, webhook),
+    findFailedBackfill(host, webhook),
   ]);
-  return [...holdUps, ...givenUp(abandoned), ...unverified].map(
+  return [...holdUps, ...givenUp(abandoned), ...unverified, ...unfinished].map(
     ({ summary, notice, ...trouble }) => ({
       ...trouble,
       about: 'webhook',

@@ -86,7 +86,8 @@ export async function run() {
       name: `Verify on ${title}, ${many.toLocaleString('en-US')} unchanged issues: calls to Jira for each 100`,
       samples: [(100 * large.calls) / many],
       basis: 'counted',
-      atMost: 1,
+      // Cloud takes one call to read 100 issues, and one more to list each 5,000 ids.
+      atMost: 1.02,
     });
     // A run saves its place every five seconds, and renews its lease, whatever its size.
     report({ name: '↳ writes in all', samples: [large.writes], basis: 'counted', atMost: 200 });

@@ -13,6 +13,7 @@ import {
   expectScheduled,
   jira,
   longText,
+  NEVER_DUE,
   post,
   receiver,
   rowsOf,
@@ -42,6 +43,17 @@ export function jobs() {
     await stack.sweep();
     await expectItems(`logs?webhookId=${id}&status=success`, [{}]);
     expect(receiver.requests.at(-1)!.json.issues).toMatchObject([{ fields: { summary } }]);
+  });
+
+  test('read a long list with several calls at once', async () => {
+    jira.populate(250, () => ({ project: 'LONG' }));
+    const { id } = await addWebhook({
+      schedule: NEVER_DUE,
+      jql: 'project = LONG',
+      fields: ['summary'],
+    });
+    await api('POST', `webhooks/${id}/run`);
+    expect((await receiver.waitFor(1))[0].json.issues).toHaveLength(250);
   });
 
   test('backfill a webhook, and find an update that never came', async () => {
