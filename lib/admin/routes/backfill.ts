@@ -96,7 +96,8 @@ export const backfillRoutes = [
     {
       ...shared,
       method: 'delete',
-      summary: 'Cancel the backfill; what is in the backlog is still sent',
+      summary:
+        'Cancel the backfill, or dismiss one that failed; what is in the backlog is still sent',
       access: FOR_ADMINS,
       action: 'cancel the backfill of the webhook {name}',
       touches: { webhook: 'params.id' },
