@@ -15,9 +15,7 @@ import {
 import { loadWholeBurst } from '../../events/burst-packs.ts';
 import { elementIdOf } from '../../events/event.ts';
 import { recordDeletion } from '../../events/receipts.ts';
-import { loadEvents } from '../../events/store.ts';
 import { FAMILIES, typeNamed } from '../../jira/events/catalogue.ts';
-import { isAboutAnIssue } from '../../jira/events/naming.ts';
 import { splitSiteKey } from '../../jira/site.ts';
 import { REQUEST_BUDGET_MS } from '../../platform/aws/admin-budget.ts';
 import { isKey, WRITES_AT_ONCE } from '../../platform/aws/table.ts';
@@ -26,7 +24,6 @@ import { isoTime, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { conflict, notFound, Problem } from '../../platform/problem.ts';
 import { loadConfig } from '../../webhooks/config.ts';
-import { needsJira } from '../../webhooks/filter.ts';
 import { backlogRowOf } from '../../webhooks/standing-rows.ts';
 
 // The delivery queue that admins see is the burst rows of the due table.
@@ -94,25 +91,8 @@ function viewOf(row: DueRow, now: number): QueueRow {
   };
 }
 
-/** A row that an earlier release wrote does not say these things, but its events do. */
-async function loadIssueKeys(host: Host, rows: DueRow[]): Promise<DueRow[]> {
-  const firstIdOf = (row: DueRow): string[] =>
-    !row.issueKey && isAboutAnIssue({ eventType: eventTypeOf(row), issueIds: [] })
-      ? eventIdsOf(row).slice(0, 1)
-      : [];
-  const events = new Map(
-    (await loadEvents(host, rows.flatMap(firstIdOf))).map((each) => [each.id, each]),
-  );
-  return rows.map((row) => {
-    const event = events.get(firstIdOf(row)[0] ?? '');
-    if (!event) return row;
-    const results = Object.values(event.results[windowOf(row)] ?? {});
-    return { needsJira: results.some(needsJira), ...row, issueKey: event.issueKey };
-  });
-}
-
 export async function loadBursts(host: Host): Promise<DueRow[]> {
-  return loadIssueKeys(host, (await dueTable(host).all({})).filter(isBurst));
+  return (await dueTable(host).all({})).filter(isBurst);
 }
 
 /** Rows come in the table's own order. The cursor is the id of the last one given. */
@@ -129,7 +109,7 @@ export async function listQueue(
     if (rows.length > limit) break;
   }
   const sites = [...(await loadConfig(host)).sites.values()];
-  const items = (await loadIssueKeys(host, rows.slice(0, limit))).map((row) => ({
+  const items = rows.slice(0, limit).map((row) => ({
     ...viewOf(row, host.clock.now()),
     site: sites.find(({ siteId }) => siteId === splitSiteKey(subjectOf(row.pk)).siteId)?.site,
   }));
