@@ -3,8 +3,7 @@ import type { AwsConfig } from '../webhooks/webhook.ts';
 import type { AwsTarget } from './aws.ts';
 import { eventBridgeTarget } from './eventbridge.ts';
 import { s3Target } from './s3.ts';
-import { snsTarget } from './sns.ts';
-import { sqsTarget } from './sqs.ts';
+import { snsTarget, sqsTarget } from './sqs-sns.ts';
 
 export function awsTargetOf(host: Host, destination: AwsConfig): AwsTarget {
   switch (destination.kind) {

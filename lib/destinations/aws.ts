@@ -18,7 +18,7 @@ export interface CallOptions {
 
 /** One queue, topic, bus or bucket. */
 export interface AwsTarget extends Pick<Destination, 'check'> {
-  /** What a grant names. */
+  /** The ARN that an IAM grant must name. */
   arn: string;
   limits: Omit<Destination['limits'], 'timeMs' | 'concurrency'>;
   /**

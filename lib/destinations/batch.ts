@@ -26,7 +26,7 @@ export function batchIdOf(messages: Message[]): string {
 export const jsonOf = ({ body, format }: Message): string =>
   syntaxOf(format.contentType) === 'json' ? body.toString() : JSON.stringify(body.toString());
 
-/** The one message to send to a URL or a script: the only one given or, with `batch`, one that holds them all. */
+/** The message for a URL or a script. With `batch` it holds all of `messages`; without, only one is given. */
 export function combine({ destination, format }: Webhook, messages: Message[]): Message {
   const first = messages[0] as Message;
   if ((destination.kind !== 'http' && destination.kind !== 'script') || !destination.batch)

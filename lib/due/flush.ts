@@ -16,7 +16,10 @@ const RUN_MS = MINUTE;
 const isWaitingBurst = ({ pk, status, flushed }: DueRow): boolean =>
   kindOf(pk) === 'burst' && status === 'PENDING' && !flushed;
 
-/** Says how many rows it changed. One that has fired since it was read, and begun again, is left. */
+/**
+ * Gives the number of rows that it changed. A burst may have fired since it was read, and a new burst
+ * may have its key. The condition leaves such a new burst alone.
+ */
 async function markFlushed(host: Host, rows: DueRow[]): Promise<number> {
   const changed = await eachOf(rows, WRITES_AT_ONCE, (row) => {
     const [member = ''] = row.members ?? [];

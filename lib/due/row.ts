@@ -35,7 +35,7 @@ const QUEUE_OF_KIND = {
   'keep-lanes': 'batches',
   /** Checks that a destination still exists, after requests that it would have accepted anyway. */
   'destination-check': 'batches',
-  /** What a deleted destination accepted and dropped. */
+  /** Sends again the deliveries that a deleted destination accepted and dropped. */
   resend: 'batches',
 } as const satisfies Record<string, QueueName>;
 

@@ -24,7 +24,10 @@ export interface TimerMessage {
 export const LATE_MS = 250;
 export const EARLY_MS = SECOND - LATE_MS;
 
-/** Waiting would be half of what a frequent search costs, so its timer is up to a second late instead. */
+/**
+ * Waiting out an early timer would be half the cost of a frequent search. So timers on the `batches`
+ * queue are never early, and can be up to a second late instead.
+ */
 const earlyMsOf = (queue: QueueName): number => (queue === 'batches' ? 0 : EARLY_MS);
 
 const LONGEST_SQS_WAIT_MS = 5 * MINUTE;

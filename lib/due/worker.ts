@@ -25,7 +25,7 @@ const MAX_HOPS = 10;
 /** Rows that fall due within this long of each other run together, at the time of the last. */
 const TOGETHER_MS = 100;
 
-async function waitingUnder(host: Host, pk: string): Promise<Due[]> {
+async function loadWaiting(host: Host, pk: string): Promise<Due[]> {
   const siblings = await dueTable(host).all(inPartition(pk));
   return siblings
     .filter(({ status }) => status === 'PENDING')
@@ -33,8 +33,8 @@ async function waitingUnder(host: Host, pk: string): Promise<Due[]> {
 }
 
 async function setAgain(host: Host, later: Due[], { timers, hops }: TimerMessage): Promise<void> {
-  // Only a burst's deadline moves without a new timer. A job's timer for another time can be
-  // dropped.
+  // A burst's deadline moves later without getting a new timer, so its timer must be set again. A job
+  // gets a new timer whenever its time changes, so a timer for its former time can be dropped.
   const isNeeded = ({ row, dueAt }: Due): boolean =>
     kindOf(row.pk) === 'burst' ||
     timers.some((timer) => timer.pk === row.pk && timer.dueAt === dueAt);
@@ -63,9 +63,9 @@ async function run(host: Host, due: Due[], runners: Runners): Promise<void> {
   );
 }
 
-async function answer(host: Host, message: TimerMessage, runners: Runners): Promise<void> {
+async function handleTimers(host: Host, message: TimerMessage, runners: Runners): Promise<void> {
   const pks = new Set(message.timers.map(({ pk }) => pk));
-  const waiting = (await eachOf(pks, 32, (pk) => waitingUnder(host, pk))).flat();
+  const waiting = (await eachOf(pks, 32, (pk) => loadWaiting(host, pk))).flat();
   const now = host.clock.now();
   const { soon = [], later = [] } = Object.groupBy(waiting, ({ dueAt }) =>
     dueAt <= now + EARLY_MS ? 'soon' : 'later',
@@ -85,7 +85,7 @@ export function timerHandler(host: Host, runners: Runners): Handler<SQSEvent, SQ
     try {
       const messages = Records.map(({ body }) => JSON.parse(body) as TimerMessage);
       const hops = Math.max(...messages.map((message) => message.hops));
-      await answer(host, { timers: messages.flatMap(({ timers }) => timers), hops }, runners);
+      await handleTimers(host, { timers: messages.flatMap(({ timers }) => timers), hops }, runners);
       return { batchItemFailures: [] };
     } catch (error) {
       host.log.error('Timers failed; the sweep will find their rows', { error });

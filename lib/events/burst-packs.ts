@@ -43,7 +43,7 @@ async function loadPacked(host: Host, packs: Iterable<string>): Promise<string[]
   const runs = await eachOf(packs, 16, async (pack) => {
     const { firstAt, reference } = readPack(pack);
     const members = await unpackIds(host, [reference]);
-    // A chunk that is missing stands as one member, whose event is then logged as unreadable.
+    // If the chunk is missing, its reference becomes a member, which is later logged as an unreadable event.
     return members[0] === reference ? [sortableTime(firstAt) + reference] : members;
   });
   return runs.flat();

@@ -34,7 +34,7 @@ export interface EventMeta extends Position, Omit<Named, 'at' | 'body'>, Partial
   filterVersions?: Record<string, number>;
   /** Why the other webhooks that take its type did not want it. */
   rejections?: Rejections;
-  /** Set on an event that was stored before rejections were recorded. */
+  /** Set if it is not known which webhooks rejected the event, or why. */
   lacksRejections?: true;
 }
 

@@ -12,7 +12,8 @@ import type { StoredEvent } from './store.ts';
 const NO_VALUE = JSON.stringify(['', '']);
 
 /**
- * How many earlier items an added value searches for its own removal. This keeps the work linear.
+ * When a value is added, this many earlier items are searched for its removal. The limit keeps the
+ * work linear.
  */
 const LOOK_BACK = 200;
 
@@ -34,8 +35,8 @@ interface Chain {
 /** Takes the chain that `next` continues, from among those that end where it starts. */
 function takeChain(candidates: Chain[], next: ChangeItem): Chain | undefined {
   if (sideOf(next, 'from') !== NO_VALUE || holdsWholeValue(next)) return candidates.pop();
-  // Links, components and the like have an item for each value. Adding one value does not replace
-  // another that was removed, so it continues only its own removal.
+  // Links, components and the like have an item for each value. Removing A and then adding B are two
+  // changes, so an added value is joined only to the removal of that same value.
   const recent = candidates.slice(-LOOK_BACK);
   const end = sideOf(next, 'to');
   const undone = recent.findLastIndex(({ item }) => sideOf(item, 'from') === end);

@@ -56,7 +56,7 @@ async function saveLearnt(
 ): Promise<void> {
   const saved = await records(host).update(keyOf(site, entity), {
     set: ['#learnt = :learnt', '#ttl = :ttl'],
-    // What Jira said before the restriction was lifted must not hold back what follows.
+    // An answer that Jira gave before the restriction was lifted must not withhold later events.
     remove: isRestricted ? [] : ['#check'],
     // When two events have the same time, the restricted one wins.
     condition: `attribute_not_exists(#learnt) OR #learnt.#at ${isRestricted ? '<=' : '<'} :at`,

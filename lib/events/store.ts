@@ -75,7 +75,7 @@ export async function storeEvent(
   return { bytes, ...event, expiresAt, loadBody: () => Promise.resolve(body) };
 }
 
-/** For a caller that may be repeating itself. What an earlier try stored is what must be sent. */
+/** For a caller that may be retrying. If an earlier try stored the event, that version is the one to send. */
 export async function storeOrLoadEvent(
   host: Host,
   event: EventMeta,

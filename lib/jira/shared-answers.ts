@@ -4,7 +4,7 @@
 // first one, asks Jira about them all, and stores the answers. Callers that find the lease wait.
 
 import { ttlAt } from '../platform/aws/items.ts';
-import { IS_NEW, type Key, table, WRITES_AT_ONCE } from '../platform/aws/table.ts';
+import { ifUnchanged, type Key, table, WRITES_AT_ONCE } from '../platform/aws/table.ts';
 import { eachOf } from '../platform/batches.ts';
 import { HOUR, SECOND } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
@@ -75,10 +75,7 @@ export async function shareAnswers<T>(
   async function takeLease(question: Question, read?: Item<T>): Promise<boolean> {
     if (read?.state === 'asking' && read.until > clock.now()) return false;
     const lease = itemFor(question, { state: 'asking', until: clock.now() + LEASE_MS });
-    return items.put(lease, {
-      condition: `${read ? '#revision = :read' : IS_NEW} OR #revision = :own`,
-      values: { read: read?.revision, own: lease.revision },
-    });
+    return items.put(lease, ifUnchanged('revision', read?.revision, lease.revision));
   }
 
   async function askAndStore(leased: Question, open: Question[]): Promise<Map<string, T>> {

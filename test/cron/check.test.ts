@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
-import { checkSchedule } from '../../lib/features/schedules/cron/check.ts';
+import { checkSchedule } from '../../lib/features/schedules/cron/fires.ts';
 import { describe } from '../../lib/features/schedules/cron/describe.ts';
 import { parseQuartz } from '../../lib/features/schedules/cron/parse.ts';
 

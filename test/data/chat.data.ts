@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { eventsIn } from '../../lib/jira/events/naming.ts';
 import { lookupsNeeded } from '../../lib/payloads/render.ts';
-import { pathWarnings } from '../../lib/payloads/templates/path-warnings.ts';
+import { pathWarnings } from '../../lib/payloads/templates/check.ts';
 import { PRESETS } from '../../lib/webhooks/presets.ts';
 import { formatOf, read } from '../templates/reading.ts';
 

@@ -1,7 +1,6 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { checkTemplate } from '../../lib/payloads/templates/check.ts';
-import { pathWarnings } from '../../lib/payloads/templates/path-warnings.ts';
+import { checkTemplate, pathWarnings } from '../../lib/payloads/templates/check.ts';
 import { sampleBodies } from '../../lib/payloads/templates/samples.ts';
 
 const check = (template) => () => checkTemplate(template, 'application/json');

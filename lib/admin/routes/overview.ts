@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { lastEventAt } from '../../features/ingest/last-seen.ts';
-import { checkTimeZone } from '../../features/schedules/cron/check.ts';
+import { checkTimeZone } from '../../features/schedules/cron/fires.ts';
 import { areAlarmsUnwatched } from '../../platform/aws/unwatched-alarms.ts';
 import { isoTime, optionalTime, SECOND } from '../../platform/clock.ts';
 import { callerSchema } from '../access/caller.ts';

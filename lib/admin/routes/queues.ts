@@ -11,7 +11,7 @@ import {
   wakeConsumer,
 } from '../../features/queues/queue.ts';
 import { scriptExists } from '../../features/scripts/store.ts';
-import { loadStuck } from '../../features/scripts/stuck.ts';
+import { loadStuck } from '../../features/scripts/consumer.ts';
 import { eachOf } from '../../platform/batches.ts';
 import { isoTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';

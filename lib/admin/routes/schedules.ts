@@ -1,7 +1,6 @@
 import * as z from 'zod';
-import { checkTimeZone } from '../../features/schedules/cron/check.ts';
+import { checkTimeZone, nextFire } from '../../features/schedules/cron/fires.ts';
 import { describe } from '../../features/schedules/cron/describe.ts';
-import { nextFire } from '../../features/schedules/cron/fires.ts';
 import { parseQuartz } from '../../features/schedules/cron/parse.ts';
 import { requestRun } from '../../features/schedules/job.ts';
 import { isoTime } from '../../platform/clock.ts';

@@ -10,7 +10,7 @@ import { TemplateError } from '../../payloads/templates/errors.ts';
 import { syntaxOf } from '../../payloads/templates/escape.ts';
 import type { Expression } from '../../payloads/templates/expression.ts';
 import { parseTemplate } from '../../payloads/templates/parse.ts';
-import { pathWarnings } from '../../payloads/templates/path-warnings.ts';
+import { pathWarnings } from '../../payloads/templates/check.ts';
 import { valueAt } from '../../payloads/templates/scope.ts';
 import { envNames } from '../../platform/aws/resources.ts';
 import { SECOND } from '../../platform/clock.ts';

@@ -1,4 +1,4 @@
-import { checkSchedule } from '../../features/schedules/cron/check.ts';
+import { checkSchedule } from '../../features/schedules/cron/fires.ts';
 import { scriptStore } from '../../features/scripts/store.ts';
 import { loadConnection } from '../../jira/connection.ts';
 import { howToConnect } from '../../jira/errors.ts';
@@ -6,8 +6,7 @@ import { compileFilter, refreshFilter } from '../../jira/jql/compile.ts';
 import type { Filter } from '../../jira/jql/predicate.ts';
 import { type Site, siteOf } from '../../jira/site.ts';
 import { checkGroupByIsSent } from '../../payloads/chat/groups.ts';
-import { checkTemplate } from '../../payloads/templates/check.ts';
-import { pathWarnings } from '../../payloads/templates/path-warnings.ts';
+import { checkTemplate, pathWarnings } from '../../payloads/templates/check.ts';
 import { DAY, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { invalid } from '../../platform/problem.ts';

@@ -1,6 +1,6 @@
 import { checkWait, checkWithoutService } from '../../admin/webhooks/check.ts';
 import type { WebhookView } from '../../admin/webhooks/view.ts';
-import { checkSchedule } from '../../features/schedules/cron/check.ts';
+import { checkSchedule } from '../../features/schedules/cron/fires.ts';
 import { parseJql } from '../../jira/jql/parse.ts';
 import type { Json } from '../../platform/json.ts';
 import { counted } from '../../platform/words.ts';

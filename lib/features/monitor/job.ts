@@ -29,7 +29,7 @@ function idOf(subject: Subject): string {
 async function announce(host: Host, watch: Watch, announcement: Announcement): Promise<void> {
   const { eventType, at, data } = announcement;
   const body = { timestamp: at, eventType, elementId: idOf(data), data };
-  // An event belongs to one site, and this one is for the subscribers of every site.
+  // An event reaches only one site's webhooks, so it is ingested once for each site with a subscriber.
   const subscribers = (await loadConfig(host)).webhooks.filter((each) =>
     subscribesTo(each, eventType),
   );

@@ -7,7 +7,7 @@ import { runsCode } from '../../webhooks/webhook.ts';
 import { ledgerOf } from '../queues/ledger.ts';
 import { rangesAt } from '../queues/place.ts';
 import type { Queue } from '../queues/queue.ts';
-import { loadStuck } from '../scripts/stuck.ts';
+import { loadStuck } from '../scripts/consumer.ts';
 import type { Trouble } from './trouble.ts';
 
 const MESSAGE_FAILED = 'hookwell:message.failed';

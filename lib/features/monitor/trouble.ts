@@ -3,7 +3,7 @@ import type { HookwellEventType } from '../../jira/events/catalogue.ts';
 import { DEFAULT_SITE } from '../../jira/site.ts';
 import type { troubleSchema } from './trouble-schema.ts';
 
-/** What a `hookwell:*` event is about. Its one id is also the event's element. */
+/** The webhook, queue or site that a `hookwell:*` event is about. Its id is the event's `elementId`. */
 export type Subject = { name: string } & (
   { webhookId: string } | { queue: string } | { site: string }
 );

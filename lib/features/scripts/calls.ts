@@ -59,7 +59,7 @@ function mayWrite(kind: CallKind, name: string, args: unknown[]): boolean {
   return !/^(GET|HEAD)$/i.test(idAt(options, 'method') ?? 'GET');
 }
 
-/** All that one run can reach outside its sandbox. */
+/** The calls of one run, which are its only way out of the sandbox. */
 export function scriptCalls(host: Host, script: Runnable, caller: QueueCaller): Calls {
   const site = runSite(host, script.site);
   const request = connectionCalls(host, script.connections ?? []);

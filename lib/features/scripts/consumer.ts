@@ -1,4 +1,7 @@
+// Runs a queue's consumer script, and decides after each run whether it goes on, waits or is stopped.
+// What one run does with its messages is in `consumer-run.ts`.
 import type { Job } from '../../due/job.ts';
+import { dueTable, rowKey } from '../../due/row.ts';
 import { signal } from '../../due/watch.ts';
 import { MINUTE } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
@@ -6,13 +9,46 @@ import { randomId } from '../../platform/ids.ts';
 import { counted } from '../../platform/words.ts';
 import { maxChainOf, type Queue, queueStore } from '../queues/queue.ts';
 import { nextReadyAt } from '../queues/take.ts';
+import { type Activity, backoffMs } from './consumer-run.ts';
 import { invokeScript } from './invoke.ts';
-import { NO_BACKOFF, type Backoff, backoffAfter, reachedMaxChain } from './backoff.ts';
+
+interface Backoff {
+  /** Runs in a row that failed or handled nothing. */
+  stalls: number;
+  notBefore?: number;
+  /** Whether a push ends the wait. It does after a run that succeeded and wrote nothing. */
+  wakeable?: boolean;
+  /** Runs in a row that pushed more messages to their own queue than they took. */
+  multiplied?: number;
+}
+
+const NO_BACKOFF: Backoff = { stalls: 0 };
+
+function backoffAfter(
+  before: Backoff,
+  run: { ok: boolean; activity?: Activity },
+  now: number,
+): Backoff {
+  const { handled = 0, wrote = true, acknowledged, failedAgain } = run.activity ?? {};
+  const multiplied = run.activity?.multiplied ? (before.multiplied ?? 0) + 1 : 0;
+  if (run.ok && handled > 0) return { stalls: 0, multiplied };
+  const stalls = (acknowledged ? 0 : before.stalls) + (failedAgain ? 0 : 1);
+  return { stalls, multiplied, notBefore: now + backoffMs(stalls), wakeable: run.ok && !wrote };
+}
+
+/**
+ * A restarted consumer gets `maxChain` more runs, so it is stopped at each multiple of that. In a
+ * loop that multiplies its messages, each message's own chain grows very slowly, so the runs in a
+ * row are counted as well.
+ */
+function reachedMaxChain(backoff: Backoff, { chain }: Activity, maxChain: number): boolean {
+  return chain !== undefined && (chain % maxChain === 0 || (backoff.multiplied ?? 0) >= maxChain);
+}
 
 /** No run starts later than this into a job, which then ends within two minutes. */
 const MAX_JOB_MS = MINUTE;
 
-export interface ConsumerState {
+interface ConsumerState {
   /** The queue's revision. Saving the queue or its script changes it, which ends every wait. */
   revision: string;
   /** The wait before the next run. The name is part of the stored format. */
@@ -94,3 +130,27 @@ export const consumerJob: Job<ConsumerState> = async (host, job) => {
     state = await runOnce(host, queue, state, wasSaved);
   }
 };
+
+interface Stuck {
+  /** In epoch milliseconds. */
+  since: number;
+  /** Hookwell's own text. It quotes nothing from a script or a message. */
+  error: string;
+}
+
+/** A run that fails once is retried within a second, and is not worth a report. */
+const FAILED_RUNS_TO_BE_STUCK = 2;
+
+/** Since when and why the queue's consumer is stuck, if it is. */
+export async function loadStuck(host: Host, queue: Queue): Promise<Stuck | undefined> {
+  const { name, consumer, stoppedReason, stoppedAt = 0 } = queue;
+  if (!consumer) return undefined;
+  if (stoppedReason) return { since: stoppedAt, error: stoppedReason };
+  const row = await dueTable(host).get(rowKey('consumer', name));
+  const failing = (row?.state as ConsumerState | undefined)?.failing;
+  if (!failing || failing.runs < FAILED_RUNS_TO_BE_STUCK) return undefined;
+  const error = failing.couldNotRun
+    ? `The script "${consumer}" could not be run. Hookwell's own log has the cause`
+    : `The script "${consumer}" has failed ${counted(failing.runs, 'time')} in a row. Its runs have the error`;
+  return { since: failing.since, error };
+}

@@ -9,7 +9,7 @@ type Methods = Record<string, (...args: unknown[]) => unknown>;
 type Value = { date: string } | { number: string } | { bigint: string } | { other: unknown };
 
 interface LocaleCall {
-  /** An `Intl` class. Without one, the method is that of the first value. */
+  /** The name of an `Intl` class. If it is absent, the method is called on the first value. */
   formatter?: string;
   method: string;
   values: Value[];

@@ -8,7 +8,7 @@ import { KB } from '../../platform/sizes.ts';
 import type { Script } from './store.ts';
 
 const KEPT_MS = 14 * DAY;
-/** With the log, it stays inside one item. */
+/** Small enough that a run, with its log, fits in one DynamoDB item. */
 const KEPT_RESULT_BYTES = 128 * KB;
 
 export const scriptRun = z.object({

@@ -14,7 +14,7 @@ import { MAX_STORE_KEY_BYTES } from './limits.ts';
 
 const PARTITION = 'store';
 
-/** An increment is recognised as its own until this many later writes have followed it. */
+/** A retried increment can tell that it has already landed, until this many later writes have followed it. */
 const REMEMBERED_WRITES = 48;
 const MAX_INCREMENT_TRIES = 50;
 

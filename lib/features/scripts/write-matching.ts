@@ -16,7 +16,7 @@ export interface JiraWrite {
 export interface EventChanges {
   /** The names that a write may have used for what changed, such as an issue's id and its key. */
   subjects: string[];
-  /** For each change, the facts of which any one accounts for it. */
+  /** For each change, the ways to spell it. A write that has any of those facts explains the change. */
   changes: string[][];
   /** Whether the changes can happen only once, as the creation of a comment with its id can. */
   isUnique: boolean;

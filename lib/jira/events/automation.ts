@@ -31,7 +31,8 @@ export function bodyFromAutomation(sent: Json, event: string | undefined, now: n
   }
   // Automation writes the id as a number, and adds a change history that is always empty.
   const { changelog: _history, ...issue } = given;
-  // Under a Forge name, Jira is asked about what the body lacks. Under its own, that counts as empty.
+  // With a Forge event name, Jira is asked about the fields that the body lacks. With one of Jira's own
+  // webhook names, a missing field would count as empty.
   const name = isWhole(given)
     ? { webhookEvent: `jira:issue_${verb}` }
     : { eventType: `avi:jira:${verb}:issue` };

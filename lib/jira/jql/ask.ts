@@ -149,7 +149,7 @@ async function askDatabase(jira: Jira, questions: Question[]): Promise<Map<strin
   );
 }
 
-/** One question for each issue, which needs an answer as new as any of the given ones does. */
+/** Merges the questions about each issue into one, which needs as recent an answer as any of them. */
 function oneForEachIssue(questions: Question[]): Question[] {
   const newest = (all: Question[], time: 'updatedAt' | 'receivedAt'): number =>
     all.reduce((most, question) => Math.max(most, question[time] || 0), 0);

@@ -31,7 +31,7 @@ export type Predicate = (
   | { fact: FactName; oneOf: string[] }
   | { ask: true }
 ) & {
-  /** On the predicate for one whole clause, the clause as it was written. Format 1 lacks it. */
+  /** If the predicate is for one whole clause: that clause as it was written, where it is known. */
   clause?: string;
 };
 

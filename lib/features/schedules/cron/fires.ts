@@ -1,7 +1,9 @@
+// When a schedule fires, in its time zone.
 import { CronExpressionParser } from 'cron-parser';
 import { DAY, SECOND } from '../../../platform/clock.ts';
-import { dayFieldsIn, type Quartz } from './parse.ts';
-import { gapEnd, instantsOf, offsetMsAt } from '../../../platform/time-zone.ts';
+import { invalid } from '../../../platform/problem.ts';
+import { gapEnd, instantsOf, offsetMsAt, zoneFault } from '../../../platform/time-zone.ts';
+import { dayFieldsIn, parseQuartz, type Quartz } from './parse.ts';
 
 /** The first fire later than `after`, or undefined if there is none. */
 export function nextFire(quartz: Quartz, timeZone: string, after: number): number | undefined {
@@ -64,4 +66,24 @@ function* wallMinutes(quartz: Quartz, afterWall: number): Generator<number> {
       for (const match of matches) yield match.getTime();
     }
   }
+}
+
+export function checkTimeZone(timeZone: string, field: string): void {
+  const fault = zoneFault(timeZone);
+  if (fault) throw invalid(field, fault);
+}
+
+/** Refuses a schedule that is malformed, or that has no fire after `now`. */
+export function checkSchedule(
+  { cron, timeZone }: { cron: string; timeZone: string },
+  now: number,
+): void {
+  const quartz = parseQuartz(cron, 'schedule.cron');
+  checkTimeZone(timeZone, 'schedule.timeZone');
+  if (nextFire(quartz, timeZone, now) !== undefined) return;
+  const cause =
+    nextFire(quartz, timeZone, 0) === undefined
+      ? 'its day does not occur in its months and years'
+      : 'all its times are in the past';
+  throw invalid('schedule.cron', `can never fire, because ${cause}`);
 }
