@@ -1,10 +1,10 @@
 import { plugins } from '../lib/features/plugins.ts';
 import type { SQSBatchResponse, SQSEvent } from 'aws-lambda';
 import { destinationCheckJob, resendJob } from '../lib/delivery/index.ts';
+import { keepLanesJob } from '../lib/delivery/index.ts';
 import { runnerOf } from '../lib/due/job.ts';
 import { timerHandler } from '../lib/due/worker.ts';
 import { backfillJob } from '../lib/features/mirror/backfill.ts';
-import { keepLanesJob } from '../lib/features/mirror/keep-lanes.ts';
 import { reconcileJob } from '../lib/features/mirror/reconcile.ts';
 import { verifyJob, verifyTriggerJob } from '../lib/features/mirror/verify.ts';
 import { scheduleJob } from '../lib/features/schedules/job.ts';

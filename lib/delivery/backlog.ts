@@ -9,8 +9,8 @@ import { batchesOf, withoutFillingBatch } from './batching.ts';
 import { dispatch, type DispatchOptions } from './dispatch.ts';
 import { findEndpoint, heldUntil, maySend } from './endpoint.ts';
 import { jiraRound } from './jira-round.ts';
-import type { Lane } from './lane.ts';
 import type { Endpoint, Plugins } from './plugins.ts';
+import type { StoredLane } from './records.ts';
 import { deleteStatus, updateStatus } from './status.ts';
 import {
   type BacklogEntry,
@@ -75,7 +75,7 @@ export async function sendFromBacklog(
   const roundEndsAt = nextSlot() + ROUND_MS;
 
   /** Makes one request or, if the lanes' bodies are too large for one, as many as the round allows. */
-  async function sendBatch(lanes: Lane[], cache = options.cache ?? new Map()): Promise<void> {
+  async function sendBatch(lanes: StoredLane[], cache = options.cache ?? new Map()): Promise<void> {
     await sleepUntil(host.clock, nextSlot() - PREPARE_MS);
     if (host.clock.now() > (options.stopAt ?? Infinity) || !(await maySend(host, endpoint))) return;
     const works = lanes.map((lane) => ({ lane }));

@@ -6,8 +6,9 @@ import { randomFraction } from '../platform/ids.ts';
 import { byteLengthOf } from '../platform/long-text.ts';
 import { clearBatchFailures, type Fault, recordFailure } from './circuit.ts';
 import { heldUntil } from './endpoint.ts';
-import { dueDelivery, type Lane, type Retry, type Waiting } from './lane.ts';
+import { dueDelivery, type Retry, type Waiting } from './lane.ts';
 import type { Destination, Endpoint, Failure, Message } from './plugins.ts';
+import type { StoredLane } from './records.ts';
 import { updateStatus } from './status.ts';
 import { type BacklogEntry, loadBacklog } from './store.ts';
 
@@ -20,7 +21,11 @@ const COUNTS_PER_BATCH = 100;
  * How long the backlog can be left to fill a batch, so that it does not run for each event.
  * Counting costs more the larger the batch, so for a large one only a sample of the calls count.
  */
-export async function loadFillMs(host: Host, endpoint: Endpoint, lanes: Lane[]): Promise<number> {
+export async function loadFillMs(
+  host: Host,
+  endpoint: Endpoint,
+  lanes: StoredLane[],
+): Promise<number> {
   const { items, waitMs = 0 } = endpoint.destination.limits;
   const now = host.clock.now();
   const added = lanes.filter((lane) => dueDelivery(lane, now)).length;
@@ -48,7 +53,7 @@ export function withoutFillingBatch(
 }
 
 /** Deliveries that were in a failed batch go in smaller ones. */
-export function batchesOf(lanes: Lane[], size: number): Lane[][] {
+export function batchesOf(lanes: StoredLane[], size: number): StoredLane[][] {
   const bySize = Map.groupBy(lanes, ({ deliveries }) =>
     Math.min(deliveries[0]?.maxBatch ?? size, size),
   );

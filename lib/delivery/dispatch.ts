@@ -22,24 +22,22 @@ import { heldUntil, maySend } from './endpoint.ts';
 import {
   basisOf,
   contentOf,
-  type Decision,
   type Delivery,
   dueDelivery,
-  type Lane,
-  type LaneInput,
   type Lease,
   newerStateId,
   requestFor,
   type Retry,
   type Settlement,
-  steps,
   unconfirmedRequestOf,
   type Waiting,
   whyOutdated,
 } from './lane.ts';
 import { describeSkip, type SkipCode } from './log/codes.ts';
+import type { PreparedRequest } from './log/content.ts';
 import type { LogEntry } from './log/row.ts';
 import {
+  type Decision,
   type Endpoint,
   type Failure,
   type Message,
@@ -47,30 +45,39 @@ import {
   type Outcome,
   Unsendable,
 } from './plugins.ts';
+import { applyInputs, type Input, type StoredLane } from './records.ts';
 import { updateStatus } from './status.ts';
 import { commit, unpackLane } from './store.ts';
+import { type DeliveryView, viewDeliveryAt } from './view.ts';
 
 /** A lane as it was read, and what must be applied to it in the same write as the claim. */
 export interface Work {
-  lane: Lane;
-  inputs?: LaneInput[];
+  lane: StoredLane;
+  inputs?: Input[];
 }
 
 /** A piece of work, with the lane as it will be once its inputs are applied. */
-type Drafted = Required<Work> & { draft: Lane };
+type Drafted = Required<Work> & { draft: StoredLane };
 
 /** A delivery that may leave, with the request that will carry it. */
 interface Prepared {
   delivery: Waiting;
   events: StoredEvent[];
-  claim: Omit<LaneInput & { type: 'claim' }, 'lease'>;
+  claim: Omit<Extract<Input, { type: 'claim' }>, 'lease'>;
   message?: Message;
 }
 
 /** The sole right to send a lane's first delivery. */
-export interface Claim extends Prepared {
-  lane: Lane;
+interface Claim extends Prepared {
+  lane: StoredLane;
   lease: Lease;
+}
+
+/** A delivery that has been claimed for something other than its destination. */
+export interface Diverted {
+  delivery: DeliveryView;
+  events: StoredEvent[];
+  request: PreparedRequest;
 }
 
 export interface DispatchOptions {
@@ -83,8 +90,8 @@ export interface DispatchOptions {
   divert?: {
     code: SkipCode;
     /** A delivery that it does not want stays in its lane, unclaimed. */
-    wants(delivery: Delivery): boolean;
-    take(claims: Claim[]): Promise<void>;
+    wants(delivery: Pick<Delivery, 'eventType' | 'leftReason'>): boolean;
+    take(deliveries: Diverted[]): Promise<void>;
   };
 }
 
@@ -114,7 +121,7 @@ export function unavailableEvents(
 export async function prepareDelivery(
   host: Host,
   { webhook, plugins, destination }: Endpoint,
-  lane: Lane,
+  lane: StoredLane,
   delivery: Waiting,
   { cache = new Map(), divert }: DispatchOptions,
 ): Promise<Prepared | Decision> {
@@ -128,8 +135,8 @@ export async function prepareDelivery(
   if (outdated) return { type: 'skip', code: outdated };
 
   const review = await plugins.review(host, webhook, {
-    lane,
-    delivery,
+    // If a lease has run out, the lane still shows this delivery as in flight.
+    ...viewDeliveryAt({ ...lane, deliveries: lane.deliveries.with(0, delivery) }, 0, now),
     events,
     stateId: newerStateId(lane, newest),
     cache,
@@ -188,7 +195,7 @@ async function prepare(
   if (!dueDelivery(work.draft, host.clock.now())) return work;
   const inputs = [...work.inputs];
   const lane = await unpackLane(host, work.lane);
-  const redraft = (): Lane => steps(lane, inputs, host.clock.now()).lane;
+  const redraft = (): StoredLane => applyInputs(lane, inputs, host.clock.now()).lane;
   for (let draft = lane === work.lane ? work.draft : redraft(); ; draft = redraft()) {
     const delivery = dueDelivery(draft, host.clock.now());
     if (!delivery || options.divert?.wants(delivery) === false) return { lane, inputs };
@@ -206,7 +213,7 @@ async function claimAll(
   endpoint: Endpoint,
   works: Drafted[],
   options: DispatchOptions,
-): Promise<{ lanes: Lane[]; claims: Claim[]; leftOver: Set<string> }> {
+): Promise<{ lanes: StoredLane[]; claims: Claim[]; leftOver: Set<string> }> {
   const { limits } = endpoint.destination;
   const maxBytes = maxBytesOf(endpoint);
   // Another batch may have failed while this one waited for its turn.
@@ -403,7 +410,7 @@ async function settle(
   endpoint: Endpoint,
   claim: Claim,
   { row, ...settlement }: Result,
-): Promise<Lane> {
+): Promise<StoredLane> {
   const { lane, lease, events } = claim;
   const delivery = lane.deliveries[0] as Delivery;
   if (row) {
@@ -419,8 +426,9 @@ async function settle(
     });
   }
   const issueKey = claim.claim.request.stateId ? undefined : events.at(-1)?.issueKey;
+  const shown = { issueKey, fingerprint: claim.message?.fingerprint };
   return commit(host, endpoint, lane, [
-    { type: 'settle', token: lease.token, issueKey, ...settlement },
+    { type: 'settle', token: lease.token, shown, ...settlement },
   ]);
 }
 
@@ -429,9 +437,13 @@ async function finish(
   endpoint: Endpoint,
   claims: Claim[],
   { divert, beforeSend }: DispatchOptions,
-): Promise<Lane[]> {
+): Promise<StoredLane[]> {
   if (claims.length === 0) return [];
-  await divert?.take(claims);
+  await divert?.take(
+    claims.map(({ lane, events, claim: { request } }) => {
+      return { delivery: viewDeliveryAt(lane, 0, host.clock.now()).delivery, events, request };
+    }),
+  );
   const results: Result[] = divert
     ? claims.map(() => ({
         arrived: 'yes',
@@ -453,10 +465,10 @@ export async function dispatch(
   endpoint: Endpoint,
   works: Work[],
   { cache = new Map(), ...rest }: DispatchOptions,
-): Promise<{ claimed: Lane[]; leftOver: Set<string>; settled: Promise<Lane[]> }> {
+): Promise<{ claimed: StoredLane[]; leftOver: Set<string>; settled: Promise<StoredLane[]> }> {
   const options = { cache, ...rest };
   const drafted = works.map(({ lane, inputs = [] }) => {
-    return { lane, inputs, draft: steps(lane, inputs, host.clock.now()).lane };
+    return { lane, inputs, draft: applyInputs(lane, inputs, host.clock.now()).lane };
   });
   const release = await reserveCapacity(host, endpoint, await estimateBytes(host, drafted, cache));
   try {

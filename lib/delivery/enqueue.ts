@@ -8,9 +8,10 @@ import type { Host } from '../platform/host.ts';
 import { loadFillMs } from './batching.ts';
 import { dispatch, type Work } from './dispatch.ts';
 import { sendsDirectly } from './endpoint.ts';
-import { type Arrival, dueDelivery, type Lane, type LaneInput, wasEnqueued } from './lane.ts';
+import { type Arrival, dueDelivery, wasEnqueued } from './lane.ts';
 import { detailOf, loadElementLog } from './log/row.ts';
 import type { Endpoint } from './plugins.ts';
+import type { Input, StoredLane } from './records.ts';
 import { commit, loadLanes, saveBacklogEntry, unpackLane, wakeBacklogFor } from './store.ts';
 
 export interface EnqueueOptions {
@@ -30,7 +31,7 @@ const MAX_DIRECT_ATTEMPTS = 3;
  */
 export async function findRepeats(
   host: Host,
-  lane: Lane,
+  lane: StoredLane,
   events: EventMeta[],
 ): Promise<Set<string>> {
   const { yes = [], maybe = [] } = Object.groupBy(events, (event) => wasEnqueued(lane, event));
@@ -47,7 +48,11 @@ export async function findRepeats(
   return repeats;
 }
 
-async function withoutRepeats(host: Host, lane: Lane, arrivals: Arrival[]): Promise<Arrival[]> {
+async function withoutRepeats(
+  host: Host,
+  lane: StoredLane,
+  arrivals: Arrival[],
+): Promise<Arrival[]> {
   const repeats = await findRepeats(
     host,
     lane,
@@ -84,7 +89,7 @@ export async function enqueue(
   const sendsNow = (): boolean =>
     inFlight.length === 0 && sendsDirectly(endpoint, host.clock.now());
 
-  async function attempt(works: Work[], attemptsLeft: number): Promise<Lane[]> {
+  async function attempt(works: Work[], attemptsLeft: number): Promise<StoredLane[]> {
     const { claimed, settled } = await dispatch(host, endpoint, works, { cache });
     const lanes = await within(host, patienceMs, settled);
     if (!lanes) {
@@ -99,10 +104,10 @@ export async function enqueue(
     );
   }
 
-  async function enqueueGroup(group: Lane[]): Promise<Lane[]> {
+  async function enqueueGroup(group: StoredLane[]): Promise<StoredLane[]> {
     const works = await eachOf(group, WRITES_AT_ONCE, async (lane) => {
       const fresh = await withoutRepeats(host, lane, byEntity.get(lane.sk) ?? []);
-      const input: LaneInput = {
+      const input: Input = {
         type: 'enqueue',
         arrivals: fresh,
         forgottenThrough: lane.forgottenThrough,
@@ -118,7 +123,7 @@ export async function enqueue(
             commit(host, endpoint, lane, inputs),
           );
     await eachOf(lanes.entries(), WRITES_AT_ONCE, async ([index, lane]) => {
-      const before = group[index] as Lane;
+      const before = group[index] as StoredLane;
       // An earlier try may have written a backlog entry and then crashed, so rewrite the entry.
       const isRepeat = byEntity
         .get(lane.sk)

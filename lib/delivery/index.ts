@@ -3,29 +3,21 @@ export { type Abandoned, countAbandoned, dismissAbandoned, loadAbandoned } from 
 export { backlogJob, sendFromBacklog } from './backlog.ts';
 export { CLOSED_CIRCUIT, recordFailure } from './circuit.ts';
 export { checkDestination, destinationCheckJob, resendJob } from './destination-check.ts';
-export { type Claim, newDeliveryId, rowOf } from './dispatch.ts';
+export { type Diverted, newDeliveryId, rowOf } from './dispatch.ts';
 export { findEndpoint, heldUntil, isEnabled, openEndpoint, sendsDirectly } from './endpoint.ts';
-export { enqueue, findRepeats } from './enqueue.ts';
+export { enqueue } from './enqueue.ts';
 export { burstRunner } from './fire.ts';
-export { EVERY_WEBHOOK, laneCheckJob, scheduleLaneCheck, withLaneCheck } from './lane-check.ts';
 export {
-  type Arrival,
-  type Decision,
-  type Delivery,
-  emptyLane,
-  type Lane,
-  type LaneKey,
-  LEAVE,
-  type NotesChange,
-  outcomeOfRun,
-  nextAttempt,
-  step,
-  unconfirmedRequestOf,
-  type Waiting,
-  wasEnqueued,
-  willHaveIt,
-} from './lane.ts';
-export { LOG_CODES, LOG_STATUSES, type LogCode, type SkipCode } from './log/codes.ts';
+  type BacklogQuery,
+  isInEveryLane,
+  laneViewPages,
+  loadHeldLanes,
+  loadLaneViews,
+  loadTakenEventIds,
+} from './inspect.ts';
+export { EVERY_WEBHOOK, laneCheckJob, scheduleLaneCheck, withLaneCheck } from './lane-check.ts';
+export { type Arrival, type Fact, LEAVE, type PayloadKind } from './lane.ts';
+export { describeSkip, LOG_CODES, LOG_STATUSES, type LogCode, type SkipCode } from './log/codes.ts';
 export {
   type Content,
   type LeftReason,
@@ -47,20 +39,22 @@ export {
 } from './log/row.ts';
 export { searchLogs } from './log/search.ts';
 export * from './plugins.ts';
-export { laneOfLoggedRequest, type Preview, previewLane } from './preview.ts';
+export { previewDeliveries, sampleCandidate, TOO_LARGE_TO_COPY } from './preview.ts';
+export type { Accepted, Receiver, RecordChange, Records } from './records.ts';
 export { replayRows, replaySince } from './replay.ts';
 export { loadStatus, type Status, updateStatus, writeStatus } from './status.ts';
 export {
   BACKLOG_LISTS,
   countBacklog,
-  keepLane,
-  lanePages,
   LANES_PER_ROUND,
   loadBacklog,
   loadBacklogRevisions,
-  loadLane,
-  loadLanes,
-  searchBacklog,
-  unpackLane,
 } from './store.ts';
-export { dropBacklog, endAllLeases, retryNow, retryWhatWaitsForJira } from './upkeep.ts';
+export {
+  dropBacklog,
+  endAllLeases,
+  keepLanesJob,
+  retryNow,
+  retryWhatWaitsForJira,
+} from './upkeep.ts';
+export type { DeliveryInLane, DeliveryView, LaneView } from './view.ts';

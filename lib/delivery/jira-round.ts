@@ -4,9 +4,10 @@ import { eachOf } from '../platform/batches.ts';
 import { SECOND } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
 import { subscriptionOf } from '../webhooks/webhook.ts';
-import type { Lane, Waiting } from './lane.ts';
+import type { Waiting } from './lane.ts';
 import { writeLog } from './log/row.ts';
 import type { Endpoint, JiraAnswers } from './plugins.ts';
+import type { StoredLane } from './records.ts';
 import { updateStatus } from './status.ts';
 import {
   commit,
@@ -16,12 +17,13 @@ import {
   saveBacklogEntry,
   unpackLane,
 } from './store.ts';
+import { viewDeliveryAt } from './view.ts';
 
 /** Several waiting lanes suggest a bulk edit. Waiting briefly for more saves calls to Jira. */
 const BULK = { leastLanes: 3, enoughLanes: 50, gatherMs: 2 * SECOND };
 
 interface Question {
-  lane: Lane;
+  lane: StoredLane;
   delivery: Waiting;
 }
 
@@ -78,7 +80,10 @@ export async function jiraRound(host: Host, endpoint: Endpoint): Promise<number 
       delivery.state === 'awaiting-filter' ? { lane, delivery } : [],
     ),
   );
-  const { decisions, failure } = await plugins.askJira(host, endpoint, questions);
+  const views = questions.map(({ lane, delivery }) =>
+    viewDeliveryAt(lane, lane.deliveries.indexOf(delivery), now),
+  );
+  const { decisions, failure } = await plugins.askJira(host, endpoint, views);
   await eachOf(lanes, WRITES_AT_ONCE, async (lane) => {
     const inputs = questions.flatMap((question, index) => {
       const decision = decisions[index];

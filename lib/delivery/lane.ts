@@ -1,5 +1,6 @@
 // A lane is the ordered queue of deliveries for one webhook and one entity, such as an issue.
-// This file has every transition and ordering rule. It does no I/O: time is passed in.
+// This file has every transition and ordering rule. It does no I/O: time is passed in. Each step
+// reports what happened as facts, from which `records.ts` keeps whatever else must be remembered.
 import { MAX_BURST_EVENTS } from '../due/row.ts';
 import {
   byPosition,
@@ -13,7 +14,6 @@ import {
 import { countEvents } from '../events/id-lists.ts';
 import { ISSUE_UPDATED, rankOf, typeNamed } from '../jira/events/catalogue.ts';
 import { HOUR, SECOND } from '../platform/clock.ts';
-import type { Json } from '../platform/json.ts';
 import { type FilterResult, needsJira } from '../webhooks/filter.ts';
 import { describeSkip, type SkipCode } from './log/codes.ts';
 import {
@@ -68,8 +68,6 @@ interface Common extends Content {
   outranIndex?: true;
   /** Set on a replay, to the id of the admin's request. A replay merges with nothing. */
   replayId?: string;
-  /** The latest run of bulk work, such as a backfill, that gave it an event. See `Arrival.run`. */
-  run?: number;
 }
 
 type State =
@@ -98,6 +96,8 @@ export interface Lane extends LaneKey {
   keptUntil?: number;
   elementId: string;
   issueKey?: string;
+  /** The `fields.updated` of the newest state that has come in, from which `issueKey` was taken. */
+  issueKeyAt?: number;
   /** In the order of sending. */
   deliveries: Delivery[];
   /** The events of the last few enqueues, each group with the arrival of its latest event. */
@@ -107,37 +107,19 @@ export interface Lane extends LaneKey {
   sequence: number;
   /** The newest state that has been sent. */
   highWaterMark?: Position;
-  /** The newest `fields.updated` that has come in, whether or not it was sent. */
-  seenAt?: number;
-  /** Set while the receiver has the entity, with the issue key by which it knows it. */
-  receiverHasIt?: { issueKey?: string };
-  /** Set if content was held back as restricted, and nothing has been sent since. */
-  wasWithheld?: true;
-  /** Set if a delivery was given up or dropped, and the receiver has not had the newest state since. */
-  lostDelivery?: true;
-  /** How the last delivery that had a `run` ended, unless it was skipped. */
-  lastRun?: [run: number, outcome: 'delivered' | 'failed'];
   /** Set once the entity has gone, so that nothing older brings it back. */
-  tombstone?: { cause: 'delete' | 'remove' | 'leave'; position: Position; issueKey?: string };
-  /** What reviews remember about the entity. The lane keeps this, and never reads it. */
-  notes?: Json;
+  tombstone?: { cause: 'delete' | 'remove' | 'leave'; position: Position };
 }
 
-/** A decision that changes a lane's notes is void if they are no longer as its review read them. */
-export interface NotesChange {
-  from: Json | undefined;
-  to: Json;
-}
+export type PayloadKind = Pick<Common, 'kind' | 'merge'>;
 
 /** An event on its way into a lane. */
 export interface Arrival {
   event: EventMeta & { expiresAt: number };
   result: FilterResult;
   filterVersion: number;
-  payload: Pick<Common, 'kind' | 'merge'>;
+  payload: PayloadKind;
   leftReason?: LeftReason;
-  /** Names a run of bulk work by its start time, so that `outcomeOfRun` can say what came of this. */
-  run?: number;
   /** The earliest time to send it, if that is not at once. */
   notBefore?: number;
 }
@@ -158,7 +140,6 @@ export interface Skip {
 export type Decision = {
   /** The key that Jira gave for an issue whose events did not have it. */
   issueKey?: string;
-  notes?: NotesChange;
 } & (
   | ({ type: 'skip' } & Skip)
   /** Without `filterVersion`, Jira must evaluate the filter too. */
@@ -194,6 +175,14 @@ export interface Settlement {
   isRefusedAgain?: boolean;
 }
 
+/** What a request told the receiver about its entity. The lane passes it on in a fact. */
+export interface Shown {
+  issueKey?: string;
+  fingerprint?: string;
+}
+
+type SettleInput = Settlement & { token: string; shown?: Shown };
+
 export type LaneInput =
   | { type: 'enqueue'; arrivals: Arrival[]; forgottenThrough?: number }
   | {
@@ -216,13 +205,35 @@ export type LaneInput =
       filterVersion: number;
       lease: Lease;
     }
-  | ({ type: 'settle'; token: string; issueKey?: string } & Settlement)
+  | ({ type: 'settle' } & SettleInput)
   | { type: 'retry-now'; askedBy: 'admin' | 'recovery' }
   | { type: 'drop'; eventIds: string[] }
   /** Every worker is known to have stopped, so no lease need be waited for. */
   | { type: 'workers-stopped' };
 
+/** The part of a delivery that a fact is about. */
+type Subject = Pick<Common, 'kind' | 'eventType' | 'eventIds' | 'newest' | 'leftReason'>;
+
+/** Something that happened in a step. */
+export type Fact =
+  | { type: 'enqueued'; arrivals: Arrival[] }
+  | {
+      type: 'attempted';
+      delivery: Subject;
+      request: PreparedRequest;
+      /** The state that the request carried. */
+      state: Position;
+      shown?: Shown;
+      /** `maybe` if this attempt, or an earlier one with the same request, may have landed. */
+      arrived: Settlement['arrived'];
+      /** Whether the delivery has ended. */
+      isLast: boolean;
+    }
+  | { type: 'skipped'; delivery: Subject; code: SkipCode; leftReason?: LeftReason }
+  | { type: 'dropped'; eventIds: string[] };
+
 export interface Step {
+  facts: Fact[];
   /** The same object if nothing changed. */
   lane: Lane;
   /** Rows that must be written before the lane is. */
@@ -305,25 +316,12 @@ export function nextAttempt(
 export function dueDelivery(lane: Lane, now: number): Waiting | undefined {
   const next = nextAttempt(lane, now);
   if (next?.waitsFor !== 'receiver' || next.at > now) return undefined;
-  return withExpiredLeaseEnded(lane, now).deliveries[0] as Waiting;
+  return endExpiredLease(lane, now).lane.deliveries[0] as Waiting;
 }
 
-/** Whether the receiver has the entity, or will have it once the deliveries before this one go. */
-export function willHaveIt(lane: Lane, delivery: Delivery): boolean {
-  const earlier = lane.deliveries.slice(0, lane.deliveries.indexOf(delivery));
-  return (
-    Boolean(lane.receiverHasIt) ||
-    earlier.some(({ state, kind }) => state !== 'awaiting-filter' && kind !== LEAVE)
-  );
-}
-
-export function outcomeOfRun(
-  { deliveries, lastRun }: Lane,
-  run: number,
-): 'waiting' | 'delivered' | 'failed' | 'skipped' {
-  if (deliveries.some((delivery) => delivery.run === run)) return 'waiting';
-  return lastRun?.[0] === run ? lastRun[1] : 'skipped';
-}
+/** Whether a delivery gives the receiver its entity, as opposed to telling it that the entity has gone. */
+export const givesEntity = ({ kind, eventType }: Subject): boolean =>
+  kind !== LEAVE && ['create', 'change'].includes(typeNamed(eventType).phase);
 
 /** Why the first delivery must not be sent, given what has been sent before and what follows it. */
 export function whyOutdated(lane: Lane, delivery: Waiting, newest: Position): SkipCode | undefined {
@@ -442,7 +440,6 @@ function merged(a: Waiting, b: Waiting, now: number): Waiting {
     isRequested: a.isRequested ?? b.isRequested,
     maxBatch: a.maxBatch ?? b.maxBatch,
     batchRefusedAt: a.batchRefusedAt ?? b.batchRefusedAt,
-    run: Math.max(a.run ?? 0, b.run ?? 0) || undefined,
     outranIndex: a.outranIndex ?? b.outranIndex,
     failures,
   };
@@ -488,6 +485,8 @@ function inState(delivery: Delivery, state: State): Delivery {
 
 // ---- Transitions
 
+const stepTo = (lane: Lane, ...facts: Fact[]): Step => ({ lane, log: [], facts });
+
 /** Leaves a tombstone for a delete, a removal or a leave notice, whether or not it arrived. */
 function withTombstone(lane: Lane, { kind, eventType, newest }: Delivery): Lane {
   const cause = kind === LEAVE ? 'leave' : typeNamed(eventType).phase;
@@ -496,43 +495,20 @@ function withTombstone(lane: Lane, { kind, eventType, newest }: Delivery): Lane 
   const isStale = highWaterMark !== undefined && isBehind(newest, highWaterMark);
   if (cause !== 'delete' && (isStale || tombstone?.cause === 'delete')) return lane;
   const position = newerOf(tombstone?.position ?? newest, newest);
-  return {
-    ...lane,
-    tombstone: { cause, position, issueKey: (lane.receiverHasIt ?? tombstone)?.issueKey },
-  };
-}
-
-/** Notes how a delivery ended, for those who later compare the receiver with Jira. */
-function withOutcome(lane: Lane, { run }: Delivery, outcome: 'delivered' | 'failed'): Lane {
-  const isCurrent =
-    outcome === 'delivered' && (lane.highWaterMark?.updatedAt ?? Infinity) >= (lane.seenAt ?? 0);
-  return {
-    ...lane,
-    lostDelivery: outcome === 'failed' || (isCurrent ? undefined : lane.lostDelivery),
-    lastRun: run === undefined ? lane.lastRun : [run, outcome],
-  };
+  return { ...lane, tombstone: { cause, position } };
 }
 
 /** The worker died, and nobody knows whether its request went out. */
-function withExpiredLeaseEnded(lane: Lane, now: number, expiredBy = now): Lane {
+function endExpiredLease(lane: Lane, now: number, expiredBy = now): Step {
   const [first] = lane.deliveries;
-  if (first?.state !== 'in-flight' || first.lease.until > expiredBy) return lane;
+  if (first?.state !== 'in-flight' || first.lease.until > expiredBy) return stepTo(lane);
   const { attempts, failures, lease } = first;
   const retry = { at: Math.min(lease.until, now), attempts, failures };
-  return settle(
-    lane,
-    {
-      token: lease.token,
-      issueKey: lane.receiverHasIt?.issueKey ?? lane.issueKey,
-      arrived: 'maybe',
-      retry,
-    },
-    now,
-  );
+  return settle(lane, { token: lease.token, arrived: 'maybe', retry }, now);
 }
 
 /** Removes leave notices that are not needed: the issue is back, or the receiver never had it. */
-function withoutNeedlessLeaves(lane: Lane, now: number): Lane {
+function withoutNeedlessLeaves(lane: Lane, receiverHasIt: boolean, now: number): Lane {
   const [first, ...rest] = lane.deliveries;
   if (first?.kind !== LEAVE || first.state !== 'pending') return lane;
   if (nextAttempt(lane, now)?.waitsFor === 'jira') return lane;
@@ -541,9 +517,13 @@ function withoutNeedlessLeaves(lane: Lane, now: number): Lane {
     ...rest.filter(({ kind }) => kind !== LEAVE).map(({ newest }) => newest),
   ];
   const isBack = later.some((position) => position && isBehind(first.newest, position));
-  if (!isBack && (lane.receiverHasIt ?? first.replayId)) return lane;
+  if (!isBack && (receiverHasIt || first.replayId)) return lane;
   const remaining = { ...lane, deliveries: rest };
-  return withoutNeedlessLeaves(isBack ? remaining : withTombstone(remaining, first), now);
+  return withoutNeedlessLeaves(
+    isBack ? remaining : withTombstone(remaining, first),
+    receiverHasIt,
+    now,
+  );
 }
 
 const asLeave = (delivery: Delivery, leftReason: LeftReason, at: number): Delivery => ({
@@ -553,7 +533,6 @@ const asLeave = (delivery: Delivery, leftReason: LeftReason, at: number): Delive
   eventType: ISSUE_UPDATED,
   leftReason,
   failures: undefined,
-  run: undefined,
 });
 
 function deliveryOf(arrival: Arrival, now: number): Delivery {
@@ -568,7 +547,6 @@ function deliveryOf(arrival: Arrival, now: number): Delivery {
     expiresAt: event.expiresAt,
     filterVersion:
       result === 'unknown' || result === 'exit' ? NOT_EVALUATED : arrival.filterVersion,
-    run: arrival.run,
     ...(needsJira(result)
       ? { state: 'awaiting-filter', issueIds: event.issueIds, at }
       : { state: 'pending', at }),
@@ -598,12 +576,12 @@ const withWaitCapped = (delivery: Delivery): Delivery =>
     : { ...delivery, at: Math.min(delivery.at, delivery.failures.lastAt + MAX_MERGED_WAIT_MS) };
 
 /** Takes only events that it has not had before, so firing a row twice is harmless. */
-function enqueue(lane: Lane, arrivals: Arrival[], checkedThrough = -1, now: number): Lane {
+function enqueue(lane: Lane, arrivals: Arrival[], checkedThrough = -1, now: number): Step {
   const known = knownEventIds(lane);
   const fresh = arrivals.filter(({ event }) => !known.has(event.id) && known.add(event.id));
   const events = fresh.map(({ event }) => event).sort(byPosition);
   const newest = events.at(-1);
-  if (!newest) return lane;
+  if (!newest) return stepTo(lane);
   // The caller looked in the log for events that the lane had forgotten. If another worker has made
   // the lane forget more since then, these events may be among them, so the caller must look again.
   const { forgottenThrough = -1 } = lane;
@@ -617,15 +595,16 @@ function enqueue(lane: Lane, arrivals: Arrival[], checkedThrough = -1, now: numb
     .map((each) => deliveryOf(each, now));
   const held = added.length > 0 ? lane.deliveries.map(withWaitCapped) : lane.deliveries;
   // A late event may have the key that the issue had before it was moved.
-  const current = events.filter(({ updatedAt = Infinity }) => updatedAt >= (lane.seenAt ?? 0));
-  return {
+  const current = events.filter(({ updatedAt = Infinity }) => updatedAt >= (lane.issueKeyAt ?? 0));
+  const changed = {
     ...withDeliveries(lane, [...held, ...added], now),
     ...remembering(lane, events),
     elementId: newest.elementId,
     issueKey: current.findLast(({ issueKey }) => issueKey)?.issueKey ?? lane.issueKey,
-    seenAt:
-      Math.max(lane.seenAt ?? 0, ...events.map(({ updatedAt = 0 }) => updatedAt)) || undefined,
+    issueKeyAt:
+      Math.max(lane.issueKeyAt ?? 0, ...events.map(({ updatedAt = 0 }) => updatedAt)) || undefined,
   };
+  return stepTo(changed, { type: 'enqueued', arrivals: fresh });
 }
 
 const dueNow = (delivery: Delivery, isRequested: true | undefined, now: number): Delivery =>
@@ -693,15 +672,13 @@ function skip(
   const kept = remaining.length > 0 ? [{ ...inState(delivery, state), eventIds: remaining }] : [];
   const leave = leftReason ? [{ ...asLeave(delivery, leftReason, now), eventIds }] : [];
   const changed = replacing(lane, delivery, [...kept, ...leave], now);
-  if (code === 'restricted') changed.wasWithheld = true;
-  // Only a comment may have been restricted, so reconciliation must still bring the issue's state.
-  const { newest } = delivery;
-  if (code === 'restricted' && !leftReason && !newest.searched && skipped.has(newest.id))
-    changed.seenAt = lane.highWaterMark?.updatedAt;
-  if (kept.length === 0 && (code === 'expired' || describeSkip(code).final))
-    Object.assign(changed, withOutcome(changed, delivery, 'failed'));
   const row = { ...skipRowOf(lane, delivery, { code, eventIds, privateError }), rejection };
-  return { lane: kept.length > 0 ? changed : withTombstone(changed, delivery), log: [row] };
+  const fact: Fact = { type: 'skipped', delivery: { ...delivery, eventIds }, code, leftReason };
+  return {
+    lane: kept.length > 0 ? changed : withTombstone(changed, delivery),
+    log: [row],
+    facts: [fact],
+  };
 }
 
 /** Does nothing unless all of the events are still pending. */
@@ -735,14 +712,6 @@ function group(lane: Lane, { kind, eventType, eventIds, newest }: Group, now: nu
 }
 
 function decide(lane: Lane, input: Decision & { target: Target }, now: number): Step {
-  const { notes } = input;
-  if (!notes) return applyDecision(lane, input, now);
-  if (JSON.stringify(lane.notes) !== JSON.stringify(notes.from)) return { lane, log: [] };
-  const result = applyDecision(lane, input, now);
-  return result.lane === lane ? result : { ...result, lane: { ...result.lane, notes: notes.to } };
-}
-
-function applyDecision(lane: Lane, input: Decision & { target: Target }, now: number): Step {
   const { target } = input;
   const delivery = lane.deliveries.find(
     ({ kind, replayId, eventIds }) =>
@@ -750,14 +719,14 @@ function applyDecision(lane: Lane, input: Decision & { target: Target }, now: nu
       replayId === target.replayId &&
       eventIds.includes(target.eventIds[0] as string),
   );
-  if (!delivery || delivery.state === 'in-flight') return { lane, log: [] };
+  if (!delivery || delivery.state === 'in-flight') return stepTo(lane);
   if (input.type === 'skip')
     return skip(lane, delivery, { ...input, eventIds: input.eventIds ?? target.eventIds }, now);
-  if (input.type === 'group') return { lane: group(lane, input, now), log: [] };
+  if (input.type === 'group') return stepTo(group(lane, input, now));
   if (input.type === 'wait')
-    return { lane: replacing(lane, delivery, [{ ...delivery, at: input.at }], now), log: [] };
+    return stepTo(replacing(lane, delivery, [{ ...delivery, at: input.at }], now));
   // An answer from Jira says nothing about events that have merged in since it was asked.
-  if (delivery.eventIds.length !== target.eventIds.length) return { lane, log: [] };
+  if (delivery.eventIds.length !== target.eventIds.length) return stepTo(lane);
   const request = unconfirmedRequestOf(delivery);
   // It was due before Jira was asked. To be due from now would start its wait for a batch again.
   const admitted: State = request
@@ -775,7 +744,7 @@ function applyDecision(lane: Lane, input: Decision & { target: Target }, now: nu
   const isFirstToWait =
     awaiting[0] === delivery && !awaiting.some(({ outranIndex }) => outranIndex);
   if (input.type === 'ask-jira' && input.isIndexBehind && isFirstToWait) changed.outranIndex = true;
-  return { lane: replacing(lane, delivery, [changed], now), log: [] };
+  return stepTo(replacing(lane, delivery, [changed], now));
 }
 
 /** Takes the sole right to send the first delivery. */
@@ -806,13 +775,13 @@ function claim(lane: Lane, input: LaneInput & { type: 'claim' }, now: number): L
  * Moves a delete or a leave notice to the front for one attempt, if its arrival would make every
  * delivery before it outdated.
  */
-function withOvertaker(lane: Lane, now: number): Lane {
+function withOvertaker(lane: Lane, receiverHasIt: boolean, now: number): Lane {
   const overtaker = lane.deliveries.find((delivery, index) => {
     if (index === 0 || delivery.state !== 'pending') return false;
     const passed = lane.deliveries.slice(0, index);
     // A leave notice for an issue that the receiver lacks, or that has come back, is never sent.
     const isBack = lane.deliveries.slice(index).some(({ kind }) => kind !== LEAVE);
-    if (delivery.kind === LEAVE && (!lane.receiverHasIt || isBack)) return false;
+    if (delivery.kind === LEAVE && (!receiverHasIt || isBack)) return false;
     const after = withTombstone({ ...lane, tombstone: undefined }, delivery);
     return passed.every(
       (each) => each.kind !== LEAVE && whyOutdated(after, asPending(each, now), each.newest),
@@ -842,44 +811,58 @@ function withOvertakenDue(lane: Lane, overtaker: Delivery, now: number): Lane {
   };
 }
 
-/** Ends a lease. It does nothing if the lease ran out and another worker has taken the lane. */
-function settle(
+/** Puts a delivery that was in flight back among those that wait. */
+function awaitRetry(
   lane: Lane,
-  input: Settlement & { token: string; issueKey?: string },
+  delivery: Delivery & { state: 'in-flight' },
+  { at, ...counts }: Retry,
+  mayHaveLanded: boolean,
   now: number,
 ): Lane {
-  const { token, arrived, retry } = input;
+  const { request } = delivery;
+  // An overtaker that did not land goes back to its place, and is due when its turn comes.
+  const goesBack = delivery.overtakes && !mayHaveLanded;
+  const state: State = mayHaveLanded
+    ? { state: 'unconfirmed', request, at }
+    : { state: 'pending', at: goesBack ? now : at, refused: request };
+  const again = { ...inState(delivery, state), isRequested: undefined, ...counts };
+  if (goesBack) again.overtakes = undefined;
+  return replacing(lane, delivery, [again], now);
+}
+
+/** Removes a delivery that has had its last attempt. One that is newer than the tombstone lifts it. */
+function endDelivery(lane: Lane, delivery: Delivery, now: number): Lane {
+  const { tombstone } = lane;
+  const isBack =
+    givesEntity(delivery) && tombstone && !isBehind(delivery.newest, tombstone.position);
+  const rest = replacing(isBack ? { ...lane, tombstone: undefined } : lane, delivery, [], now);
+  return withTombstone(rest, delivery);
+}
+
+/** Ends a lease. It does nothing if the lease ran out and another worker has taken the lane. */
+function settle(lane: Lane, input: SettleInput, now: number, receiverHasIt = true): Step {
+  const { token, retry, shown } = input;
   const [delivery] = lane.deliveries;
-  if (delivery?.state !== 'in-flight' || delivery.lease.token !== token) return lane;
-  const { request, kind, eventType } = delivery;
-  const mayHaveLanded = arrived !== 'no' || delivery.wasUnconfirmed;
-  const addsIt = kind !== LEAVE && ['create', 'change'].includes(typeNamed(eventType).phase);
-  const hasOvertaken = delivery.overtakes && (mayHaveLanded || !retry);
-  const settled = hasOvertaken ? withOvertakenDue(lane, delivery, now) : { ...lane };
-  if (addsIt && mayHaveLanded) {
-    settled.receiverHasIt = { issueKey: input.issueKey ?? lane.receiverHasIt?.issueKey };
-    settled.wasWithheld = undefined;
-  }
-  if (retry) {
-    const { at, ...counts } = retry;
-    // An overtaker that did not land goes back to its place, and is due when its turn comes.
-    const goesBack = delivery.overtakes && !mayHaveLanded;
-    const state: State = mayHaveLanded
-      ? { state: 'unconfirmed', request, at }
-      : { state: 'pending', at: goesBack ? now : at, refused: request };
-    const again = { ...inState(delivery, state), isRequested: undefined, ...counts };
-    if (goesBack) again.overtakes = undefined;
-    const waiting = replacing(settled, delivery, [again], now);
-    return input.isRefusedAgain && !delivery.overtakes ? withOvertaker(waiting, now) : waiting;
-  }
-  if (addsIt && lane.tombstone && !isBehind(delivery.newest, lane.tombstone.position))
-    settled.tombstone = undefined;
-  const ended = withOutcome(
-    withTombstone(replacing(settled, delivery, [], now), delivery),
+  if (delivery?.state !== 'in-flight' || delivery.lease.token !== token) return stepTo(lane);
+  const arrived = input.arrived === 'no' && delivery.wasUnconfirmed ? 'maybe' : input.arrived;
+  const { request, newest, overtakes } = delivery;
+  const state = (request.stateId && lane.highWaterMark) || newest;
+  const fact: Fact = {
+    type: 'attempted',
     delivery,
-    arrived === 'yes' ? 'delivered' : 'failed',
-  );
-  return !addsIt && arrived === 'yes' ? { ...ended, receiverHasIt: undefined } : ended;
+    request,
+    state,
+    shown,
+    arrived,
+    isLast: !retry,
+  };
+
+  const hasOvertaken = overtakes && (arrived !== 'no' || !retry);
+  const settled = hasOvertaken ? withOvertakenDue(lane, delivery, now) : lane;
+  if (!retry) return stepTo(endDelivery(settled, delivery, now), fact);
+  const waiting = awaitRetry(settled, delivery, retry, arrived !== 'no', now);
+  const mayBeOvertaken = input.isRefusedAgain && !overtakes;
+  return stepTo(mayBeOvertaken ? withOvertaker(waiting, receiverHasIt, now) : waiting, fact);
 }
 
 /** After an outage, a delivery that was itself at fault keeps its wait. */
@@ -896,12 +879,12 @@ function retryNow(lane: Lane, askedBy: 'admin' | 'recovery', now: number): Lane 
 }
 
 /** Drops these events, unless they are in flight. Any that have merged in since they were read stay. */
-function drop(lane: Lane, eventIds: string[]): Lane {
+function drop(lane: Lane, eventIds: string[]): Step {
   const doomed = new Set(eventIds);
   const affected = lane.deliveries.filter(
     (each) => each.state !== 'in-flight' && each.eventIds.some((id) => doomed.has(id)),
   );
-  if (affected.length === 0) return lane;
+  if (affected.length === 0) return stepTo(lane);
   const deliveries = lane.deliveries.flatMap((each) => {
     if (!affected.includes(each)) return each;
     const remaining = each.eventIds.filter((id) => !doomed.has(id));
@@ -912,56 +895,51 @@ function drop(lane: Lane, eventIds: string[]): Lane {
     return remaining.length > 0 ? { ...inState(each, state), eventIds: remaining } : [];
   });
   const dropped = affected.filter((each) => each.eventIds.every((id) => doomed.has(id)));
-  return dropped.reduce(withTombstone, { ...lane, deliveries, lostDelivery: true });
+  const gone = affected.flatMap((each) => each.eventIds).filter((id) => doomed.has(id));
+  return stepTo(dropped.reduce(withTombstone, { ...lane, deliveries }), {
+    type: 'dropped',
+    eventIds: gone,
+  });
 }
 
-function transition(lane: Lane, input: LaneInput, now: number): Step {
-  const silent = (changed: Lane): Step => ({ lane: changed, log: [] });
-  // A worker that settles late still knows more than a lease that ran out.
-  if (input.type === 'settle') return silent(settle(lane, input, now));
-  const current = withExpiredLeaseEnded(lane, now);
+function transition(lane: Lane, input: Exclude<LaneInput, { type: 'settle' }>, now: number): Step {
   switch (input.type) {
     case 'enqueue':
-      return silent(enqueue(current, input.arrivals, input.forgottenThrough, now));
+      return enqueue(lane, input.arrivals, input.forgottenThrough, now);
     case 'replay':
-      return silent(replay(current, input, now));
+      return stepTo(replay(lane, input, now));
     case 'claim':
-      return silent(claim(current, input, now));
+      return stepTo(claim(lane, input, now));
     case 'retry-now':
-      return silent(retryNow(current, input.askedBy, now));
+      return stepTo(retryNow(lane, input.askedBy, now));
     case 'workers-stopped':
-      return silent(withExpiredLeaseEnded(current, now, Infinity));
+      return endExpiredLease(lane, now, Infinity);
     case 'drop':
-      return silent(drop(current, input.eventIds));
+      return drop(lane, input.eventIds);
     default:
       return decide(
-        input.issueKey && !current.issueKey ? { ...current, issueKey: input.issueKey } : current,
+        input.issueKey && !lane.issueKey ? { ...lane, issueKey: input.issueKey } : lane,
         input,
         now,
       );
   }
 }
 
+/** `receiverHasIt` says whether a leave notice would be needed. */
+export function step(lane: Lane, input: LaneInput, receiverHasIt: boolean, now: number): Step {
+  // A worker that settles late still knows more than a lease that ran out.
+  if (input.type === 'settle') return settle(lane, input, now, receiverHasIt);
+  const current = endExpiredLease(lane, now);
+  const next = transition(current.lane, input, now);
+  return { ...next, facts: [...current.facts, ...next.facts] };
+}
+
 /** A needless leave notice goes without a log row, unless an admin asked for it by a replay. */
-function tidied({ lane, log }: Step, now: number): Step {
-  const tidy = withoutNeedlessLeaves(lane, now);
+export function dropNeedlessLeaves(lane: Lane, receiverHasIt: boolean, now: number): Step {
+  const tidy = withoutNeedlessLeaves(lane, receiverHasIt, now);
   const removed = lane.deliveries.slice(0, lane.deliveries.length - tidy.deliveries.length);
-  const rows = removed.flatMap((delivery) =>
+  const log = removed.flatMap((delivery) =>
     delivery.replayId ? skipRowOf(lane, delivery, { code: 'superseded' }) : [],
   );
-  return { lane: tidy, log: [...log, ...rows] };
-}
-
-export function step(lane: Lane, input: LaneInput, now: number): Step {
-  return tidied(transition(lane, input, now), now);
-}
-
-export function steps(lane: Lane, inputs: LaneInput[], now: number): Step {
-  const result = tidied({ lane, log: [] }, now);
-  for (const input of inputs) {
-    const next = step(result.lane, input, now);
-    result.lane = next.lane;
-    result.log.push(...next.log);
-  }
-  return result;
+  return { lane: tidy, log, facts: [] };
 }

@@ -7,11 +7,13 @@ import type { RequestBody } from '../platform/long-text.ts';
 import type { PayloadFormat } from '../webhooks/format.ts';
 import type { Settings } from '../webhooks/settings.ts';
 import type { Webhook } from '../webhooks/webhook.ts';
-import type { Decision, Lane, Waiting } from './lane.ts';
+import type { Decision as LaneDecision, Fact } from './lane.ts';
 import type { LogCode } from './log/codes.ts';
 import type { Content, PreparedRequest } from './log/content.ts';
 import type { SentRequest } from './log/row.ts';
+import type { Receiver, RecordChange, Records } from './records.ts';
 import type { Status } from './status.ts';
+import type { DeliveryInLane } from './view.ts';
 
 /** A body that is ready to send. */
 export interface BuiltBody {
@@ -21,6 +23,8 @@ export interface BuiltBody {
   siteId?: string;
   /** What `body` was rendered from, after redaction. A long list has none. */
   payload?: Body;
+  /** Stands for the entity's content in `payload`. It is recorded if the receiver accepts the body. */
+  fingerprint?: string;
 }
 
 export interface Message extends BuiltBody {
@@ -106,14 +110,15 @@ export interface Destination {
 }
 
 /** A delivery that is due, with the events that it is made from, oldest first. */
-export interface Candidate {
-  lane: Lane;
-  delivery: Waiting;
+export interface Candidate extends DeliveryInLane {
   events: StoredEvent[];
   /** A newer event whose state must be sent in place of their own. */
   stateId?: string;
   cache: EventCache;
 }
+
+/** What a review wants done with a delivery, in place of sending it now. */
+export type Decision = LaneDecision & { record?: RecordChange };
 
 export interface Permission extends Pick<PreparedRequest, 'stateId' | 'inputs'> {
   type: 'send';
@@ -158,11 +163,11 @@ export interface Plugins {
   review(host: Host, webhook: Webhook, candidate: Candidate): Promise<Decision | Permission>;
   /** Throws `Unsendable` or `EventUnavailable`. */
   buildBody(host: Host, webhook: Webhook | undefined, source: BodySource): Promise<BuiltBody>;
-  askJira(
-    host: Host,
-    endpoint: Endpoint,
-    waiting: { lane: Lane; delivery: Waiting }[],
-  ): Promise<JiraAnswers>;
+  askJira(host: Host, endpoint: Endpoint, waiting: DeliveryInLane[]): Promise<JiraAnswers>;
+  /** Gives the features' records of an entity once `fact` has happened. It does no I/O. */
+  updateRecords(records: Records, fact: Fact, receiver: Receiver): Records;
+  /** Whether an idle lane must stay for as long as its webhook does, for the sake of what it records. */
+  keepsLane(webhook: Webhook, receiver: Receiver, records: Records): boolean;
   /** Runs before each round of a backlog. True means that it did some work, and the round restarts. */
   beforeRound(host: Host, endpoint: Endpoint): Promise<boolean>;
 }

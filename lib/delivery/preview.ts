@@ -1,13 +1,19 @@
 // What would be sent now. It takes the same steps as an attempt, but claims, sends and logs nothing.
-import type { EventCache } from '../events/store.ts';
+import { type EventCache, loadEvents, type StoredEvent } from '../events/store.ts';
 import type { Host } from '../platform/host.ts';
+import type { Webhook } from '../webhooks/webhook.ts';
 import { asSkip, prepareDelivery } from './dispatch.ts';
-import { type Delivery, emptyLane, type Lane, step, type Waiting } from './lane.ts';
+import type { Arrival, Delivery, PayloadKind, Waiting } from './lane.ts';
 import { describeSkip } from './log/codes.ts';
 import { detailOf, type LogItem, summaryOf, timeOf, webhookIdOf } from './log/row.ts';
-import type { Endpoint, Message } from './plugins.ts';
+import type { Candidate, Endpoint, Message } from './plugins.ts';
+import { applyInputs, newLane, type StoredLane } from './records.ts';
+import { loadLane, unpackLane } from './store.ts';
+import { type DeliveryInLane, viewDeliveryAt } from './view.ts';
 
-export type Preview = { delivery: Delivery } & ({ message: Message } | { whyNot: string });
+export type Preview = DeliveryInLane & ({ message: Message } | { whyNot: string });
+
+export const TOO_LARGE_TO_COPY = 'It is too large to copy';
 
 /** A delivery that has failed was due once, however long it must now wait. */
 const hasBeenDue = (delivery: Delivery | undefined, now: number): delivery is Waiting =>
@@ -16,26 +22,26 @@ const hasBeenDue = (delivery: Delivery | undefined, now: number): delivery is Wa
   delivery.state !== 'awaiting-filter' &&
   (delivery.failures !== undefined || delivery.at <= now);
 
-/** The deliveries of an unpacked lane that wait only for the receiver, in the order of sending. */
-export async function* previewLane(
+async function* previewLane(
   host: Host,
   endpoint: Endpoint,
-  unpacked: Lane,
+  unpacked: StoredLane,
   cache: EventCache,
 ): AsyncGenerator<Preview> {
   for (let lane = unpacked; ;) {
     const [delivery, ...rest] = lane.deliveries;
     if (!hasBeenDue(delivery, host.clock.now())) return;
+    const view = viewDeliveryAt(lane, 0, host.clock.now());
     const result = await prepareDelivery(host, endpoint, lane, delivery, { cache }).catch(asSkip);
     if ('claim' in result) {
-      yield { delivery, message: result.message as Message };
+      yield { ...view, message: result.message as Message };
       lane = { ...lane, deliveries: rest };
     } else if (result.type === 'skip' || result.type === 'group') {
-      if (result.type === 'skip') yield { delivery, whyNot: describeSkip(result.code).error };
-      lane = step(lane, { ...result, target: delivery }, host.clock.now()).lane;
+      if (result.type === 'skip') yield { ...view, whyNot: describeSkip(result.code).error };
+      lane = applyInputs(lane, [{ ...result, target: delivery }], host.clock.now()).lane;
     } else {
       if (result.type === 'ask-jira')
-        yield { delivery, whyNot: 'Jira must be asked whether it may be sent' };
+        yield { ...view, whyNot: 'Jira must be asked whether it may be sent' };
       return;
     }
   }
@@ -43,11 +49,12 @@ export async function* previewLane(
 
 /**
  * A lane that holds only a logged request, as one that may have landed. Its preview is therefore
- * the same bytes, unless they are now forbidden. Undefined for a row that has no request.
+ * the same bytes, unless they are now forbidden. It is empty for a row that has no request.
  */
-export function laneOfLoggedRequest(row: LogItem): Lane | undefined {
+function laneOfLoggedRequest(row: LogItem): StoredLane {
   const { entity = '', content, request } = detailOf(row);
-  if (!content || !request) return undefined;
+  const empty = newLane({ pk: webhookIdOf(row), sk: entity });
+  if (!content || !request) return empty;
   const at = timeOf(row);
   const { stateId, inputs } = request;
   const delivery: Delivery = {
@@ -62,12 +69,56 @@ export function laneOfLoggedRequest(row: LogItem): Lane | undefined {
     at: 0,
   };
   return {
-    ...emptyLane({ pk: webhookIdOf(row), sk: entity }),
+    ...empty,
     elementId: row.pk,
     issueKey: row.issueKey,
     deliveries: [delivery],
     // The request is all that says what the receiver knew when it was made.
-    receiverHasIt: { issueKey: inputs?.issueKey as string | undefined },
+    receiver: { has: 'copy', issueKey: inputs?.issueKey as string | undefined },
     highWaterMark: stateId ? { id: stateId, at: Infinity } : undefined,
   };
+}
+
+/**
+ * Previews a logged request, or those of an entity's deliveries that wait only for the receiver, in
+ * the order of sending. Nothing is built if a stored event is larger than `maxBytes`.
+ */
+export async function previewDeliveries(
+  host: Host,
+  endpoint: Endpoint,
+  source: { row: LogItem } | { entity: string },
+  maxBytes: number,
+): Promise<Preview[]> {
+  const lane =
+    'row' in source
+      ? laneOfLoggedRequest(source.row)
+      : await unpackLane(
+          host,
+          await loadLane(host, { pk: endpoint.webhook.id, sk: source.entity }),
+        );
+  const cache: EventCache = new Map();
+  const events = await loadEvents(
+    host,
+    lane.deliveries.flatMap(({ eventIds }) => eventIds),
+    cache,
+  );
+  if (events.every(({ bytes = 0 }) => bytes <= maxBytes))
+    return Array.fromAsync(previewLane(host, endpoint, lane, cache));
+  return lane.deliveries.map((_, index) => ({
+    ...viewDeliveryAt(lane, index, host.clock.now()),
+    whyNot: TOO_LARGE_TO_COPY,
+  }));
+}
+
+/** An event that exists only in memory, as it would come up for review in a lane of its own. */
+export function sampleCandidate(
+  webhook: Webhook,
+  event: StoredEvent,
+  payload: PayloadKind,
+  now: number,
+): Candidate {
+  const arrival: Arrival = { event, result: 'yes', filterVersion: webhook.filterVersion, payload };
+  const empty = newLane({ pk: webhook.id, sk: event.entity });
+  const { lane } = applyInputs(empty, [{ type: 'enqueue', arrivals: [arrival] }], now);
+  return { ...viewDeliveryAt(lane, 0, now), events: [event], cache: new Map([[event.id, event]]) };
 }

@@ -5,7 +5,6 @@ import { DAY } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
 import { forgetAbandoned, newReplayId, recordKeyOf } from './abandoned.ts';
 import { withLaneCheck } from './lane-check.ts';
-import type { Lane, LaneInput } from './lane.ts';
 import type { LogStatus } from './log/codes.ts';
 import {
   detailOf,
@@ -19,6 +18,7 @@ import {
 } from './log/row.ts';
 import { searchLogs } from './log/search.ts';
 import type { Endpoint } from './plugins.ts';
+import type { Input, StoredLane } from './records.ts';
 import { commit, loadLanes, saveBacklogEntry, unpackLane, wakeBacklogFor } from './store.ts';
 
 const ROWS_PER_BATCH = 200;
@@ -27,7 +27,7 @@ const ROWS_PER_BATCH = 200;
  * A lane takes no replay of events that another delivery already carries. That delivery gets a
  * record of its own if it is given up, so the replay's record would stay for nothing.
  */
-async function forgetNeedless(host: Host, lane: Lane, inputs: LaneInput[]): Promise<void> {
+async function forgetNeedless(host: Host, lane: StoredLane, inputs: Input[]): Promise<void> {
   const queued = new Set(lane.deliveries.map(({ replayId }) => replayId && recordKeyOf(replayId)));
   const keys = inputs.flatMap((each) => (each.type === 'replay' ? recordKeyOf(each.replayId) : []));
   for (const key of keys) if (!queued.has(key)) await forgetAbandoned(host, lane.pk, key);
@@ -58,7 +58,7 @@ export async function replayRows(
   const expiresAt = host.clock.now() + settings.retentionDays * DAY;
   const replays = contents.flatMap(({ content, wasDelivered, dropped }) => {
     const events = content.eventIds.flatMap((id) => cache.get(id) ?? []);
-    const input: LaneInput = {
+    const input: Input = {
       type: 'replay',
       content,
       events,

@@ -48,7 +48,7 @@ export interface JiraStatus {
   jira?: { error: string; since: number; failedAt: number; askAt: number };
   /** Why the last search for a schedule or for reconciliation failed. */
   searchError?: string;
-  /** The same, for a backfill and a verification. `features/read-failures.ts` sets all three. */
+  /** The same, for a backfill and a verification. `features/reads/failures.ts` sets all three. */
   backfillError?: string;
   verifyError?: string;
 }

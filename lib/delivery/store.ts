@@ -36,17 +36,17 @@ import { randomId } from '../platform/ids.ts';
 import { MAX_RETENTION_DAYS } from '../webhooks/config.ts';
 import type { Settings } from '../webhooks/settings.ts';
 import { backlogRowOf } from '../webhooks/standing-rows.ts';
-import { tracksIssues } from '../webhooks/webhook.ts';
 import { logDelivery } from './abandoned.ts';
 import { heldUntil } from './endpoint.ts';
-import { emptyLane, type Lane, type LaneInput, type LaneKey, nextAttempt, steps } from './lane.ts';
+import { type LaneKey, nextAttempt } from './lane.ts';
 import type { Endpoint } from './plugins.ts';
+import { applyInputs, type Input, newLane, type StoredLane } from './records.ts';
 
 /**
  * `state` is the rest of the lane as JSON, compressed so that a usual lane takes one write unit. If
  * it grows large, it goes to `blob`.
  */
-interface LaneItem extends LaneKey, Pick<Lane, 'revision'> {
+interface LaneItem extends LaneKey, Pick<StoredLane, 'revision'> {
   /** Lets a write that the SDK repeats recognise its own first attempt. */
   writer: string;
   state?: Uint8Array;
@@ -55,7 +55,7 @@ interface LaneItem extends LaneKey, Pick<Lane, 'revision'> {
 }
 
 /** A local index sorts a webhook's entries by `turn`: the list, the time, and the failures. */
-interface EntryItem extends LaneKey, Pick<Lane, 'revision'> {
+interface EntryItem extends LaneKey, Pick<StoredLane, 'revision'> {
   turn: string;
   /** In upper case, or empty. An entry of format 1 lacks it. */
   issueKey?: string;
@@ -91,30 +91,30 @@ const entryTable = (host: Host): Table<EntryItem> => table(host, 'owed');
 async function readLaneItem(
   host: Host,
   { pk, sk, revision, state, blob }: LaneItem,
-): Promise<Lane> {
+): Promise<StoredLane> {
   const stored = blob === undefined ? state : await getBlob(host, blob);
-  const rest = stored && decompressJson<Partial<Lane>>(stored);
-  return { ...emptyLane({ pk, sk }), ...rest, revision };
+  const rest = stored && decompressJson<Partial<StoredLane>>(stored);
+  return { ...newLane({ pk, sk }), ...rest, revision };
 }
 
-export async function loadLane(host: Host, key: LaneKey): Promise<Lane> {
+export async function loadLane(host: Host, key: LaneKey): Promise<StoredLane> {
   const item = await laneTable(host).get(key);
-  return item ? readLaneItem(host, item) : emptyLane(key);
+  return item ? readLaneItem(host, item) : newLane(key);
 }
 
 /** The lanes with these distinct keys, in the same order. Long lists of event ids stay packed. */
-export async function loadLanes(host: Host, keys: LaneKey[]): Promise<Lane[]> {
+export async function loadLanes(host: Host, keys: LaneKey[]): Promise<StoredLane[]> {
   const items = new Map(
     (await laneTable(host).getMany(keys)).map((item) => [`${item.pk} ${item.sk}`, item]),
   );
   return eachOf(keys, WRITES_AT_ONCE, async (key) => {
     const item = items.get(`${key.pk} ${key.sk}`);
-    return item ? readLaneItem(host, item) : emptyLane(key);
+    return item ? readLaneItem(host, item) : newLane(key);
   });
 }
 
-/** The lane with every event id spelt out. Only enqueueing and settling can do without that. */
-export async function unpackLane(host: Host, lane: Lane): Promise<Lane> {
+/** The lane with every event id spelt out. Only enqueueing can do without that. */
+export async function unpackLane(host: Host, lane: StoredLane): Promise<StoredLane> {
   if (!lane.deliveries.some(({ eventIds }) => eventIds.some(isChunkReference))) return lane;
   const deliveries = await eachOf(lane.deliveries, 4, async (delivery) => ({
     ...delivery,
@@ -124,10 +124,14 @@ export async function unpackLane(host: Host, lane: Lane): Promise<Lane> {
 }
 
 /** An idle lane outlives every log row that could be replayed into it, even if retention is cut. */
-const keptUntil = (lane: Lane, { retentionDays }: Settings, now: number): number =>
+const keptUntil = (lane: StoredLane, { retentionDays }: Settings, now: number): number =>
   Math.max(lane.keptUntil ?? 0, now + (retentionDays + GRACE_DAYS) * DAY);
 
-async function writeLane(host: Host, { webhook }: Endpoint, lane: Lane): Promise<boolean> {
+async function writeLane(
+  host: Host,
+  { webhook, plugins }: Endpoint,
+  lane: StoredLane,
+): Promise<boolean> {
   const { pk, sk, revision, ...rest } = lane;
   const chunks: IdChunks = new Map();
   const deliveries = rest.deliveries.map((each) => ({
@@ -141,8 +145,7 @@ async function writeLane(host: Host, { webhook }: Endpoint, lane: Lane): Promise
     state.length <= MAX_INLINE_BYTES
       ? { state }
       : { blob: await putBlob(host, writer, state, MAX_RETENTION_DAYS) };
-  const isNeeded =
-    deliveries.length > 0 || ((lane.receiverHasIt ?? lane.notes) && tracksIssues(webhook));
+  const isNeeded = deliveries.length > 0 || plugins.keepsLane(webhook, lane.receiver, lane.records);
   const ttl = isNeeded ? undefined : ttlAt(lane.keptUntil ?? 0);
   return laneTable(host).put(
     { pk, sk, revision, writer, ...content, ttl },
@@ -161,36 +164,42 @@ async function writeLane(host: Host, { webhook }: Endpoint, lane: Lane): Promise
 export async function commit(
   host: Host,
   endpoint: Endpoint,
-  lastRead: Lane,
-  inputs: LaneInput[],
-): Promise<Lane> {
-  const needsEventIds = inputs.some(({ type }) => type !== 'enqueue' && type !== 'settle');
+  lastRead: StoredLane,
+  inputs: Input[],
+): Promise<StoredLane> {
+  const needsEventIds = inputs.some(({ type }) => type !== 'enqueue');
   let lane = lastRead;
-  let result = steps(lane, inputs, host.clock.now());
+  let result = applyInputs(lane, inputs, host.clock.now());
   for (const row of result.log) await logDelivery(host, endpoint, row);
   for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
     if (result.lane === lane) return lane;
+    const { receiver, records } = result.lane;
     const next = {
       ...result.lane,
+      records: result.facts.reduce(
+        (before, fact) => endpoint.plugins.updateRecords(before, fact, receiver),
+        records,
+      ),
       revision: lane.revision + 1,
       keptUntil: keptUntil(lane, endpoint.settings, host.clock.now()),
     };
     if (await writeLane(host, endpoint, next)) return next;
     lane = await loadLane(host, lane);
     if (needsEventIds) lane = await unpackLane(host, lane);
-    result = steps(lane, inputs, host.clock.now());
+    result = applyInputs(lane, inputs, host.clock.now());
   }
   throw new Error(`The lane of ${lane.sk} kept changing under its writer`);
 }
 
-/** Writes an idle lane again, so that its expiry follows the webhook as it is now. */
-export async function keepLane(host: Host, endpoint: Endpoint, lane: Lane): Promise<void> {
-  if (lane.receiverHasIt && lane.deliveries.length === 0)
+/** Writes an idle lane again without its expiry, if the webhook now needs it. */
+export async function keepLane(host: Host, endpoint: Endpoint, lane: StoredLane): Promise<void> {
+  const { webhook, plugins } = endpoint;
+  if (lane.deliveries.length === 0 && plugins.keepsLane(webhook, lane.receiver, lane.records))
     await writeLane(host, endpoint, { ...lane, revision: lane.revision + 1 });
 }
 
 /** Makes the backlog entry agree with the lane. The revision stops a stale writer from undoing that. */
-export async function saveBacklogEntry(host: Host, lane: Lane): Promise<void> {
+export async function saveBacklogEntry(host: Host, lane: StoredLane): Promise<void> {
   const { pk, sk, revision } = lane;
   const next = nextAttempt(lane, host.clock.now());
   const unlessNewer = { condition: `${IS_NEW} OR #revision <= :revision`, values: { revision } };
@@ -209,7 +218,7 @@ export async function saveBacklogEntry(host: Host, lane: Lane): Promise<void> {
 export async function wakeBacklogFor(
   host: Host,
   endpoint: Endpoint,
-  lanes: Lane[],
+  lanes: StoredLane[],
   fillMs = 0,
 ): Promise<void> {
   const now = host.clock.now();
@@ -307,7 +316,7 @@ export async function* searchBacklog(
 /** Call it before a lane's deliveries are dropped, so that their events can still be accounted for. */
 export async function recordDrop(
   host: Host,
-  lane: Lane,
+  lane: StoredLane,
   what: 'backlog' | 'webhook',
 ): Promise<void> {
   const eventIds = lane.deliveries.flatMap((each) => each.eventIds);
@@ -322,7 +331,7 @@ export async function* lanePages(
   host: Host,
   webhookId: string,
   afterEntity?: string,
-): AsyncGenerator<Lane[]> {
+): AsyncGenerator<StoredLane[]> {
   for await (const page of laneTable(host).pages({
     after: afterEntity === undefined ? undefined : { pk: webhookId, sk: afterEntity },
     ...inPartition(webhookId),

@@ -1,22 +1,25 @@
-// Changes to a whole backlog: trying it now, dropping it, and dropping what has expired.
+// Changes to all of a webhook's lanes: trying them now, dropping what they hold, and keeping them.
+import type { Job } from '../due/job.ts';
 import { wake } from '../due/wake.ts';
 import { loadEvents } from '../events/store.ts';
 import { WRITES_AT_ONCE } from '../platform/aws/table.ts';
 import { eachOf } from '../platform/batches.ts';
-import { DAY } from '../platform/clock.ts';
+import { DAY, MINUTE } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
 import { loadConfig } from '../webhooks/config.ts';
 import { backlogRowOf } from '../webhooks/standing-rows.ts';
 import type { Webhook } from '../webhooks/webhook.ts';
 import { LONGEST_WAIT_IN_DOUBT_MS } from './circuit.ts';
 import { unavailableEvents } from './dispatch.ts';
-import type { Lane, LaneInput } from './lane.ts';
-import type { Endpoint } from './plugins.ts';
+import { findEndpoint } from './endpoint.ts';
+import type { Endpoint, Plugins } from './plugins.ts';
+import type { Input, StoredLane } from './records.ts';
 import { loadStatus, type Status, writeStatus } from './status.ts';
 import {
   backlogPages,
   type BacklogRange,
   commit,
+  keepLane,
   lanePages,
   loadLanes,
   recordDrop,
@@ -29,7 +32,7 @@ async function changeBacklog(
   host: Host,
   endpoint: Endpoint,
   { stopAt, ...range }: BacklogRange & { stopAt: number },
-  inputsFor: (lane: Lane) => LaneInput[] | Promise<LaneInput[]>,
+  inputsFor: (lane: StoredLane) => Input[] | Promise<Input[]>,
 ): Promise<{ lanes: number; isDone: boolean }> {
   let lanes = 0;
   for await (const page of backlogPages(host, endpoint.webhook.id, range)) {
@@ -62,7 +65,7 @@ export async function dropExpired(host: Host, endpoint: Endpoint, stopAt: number
   const now = host.clock.now();
   const until = now - endpoint.settings.retentionDays * DAY;
   await changeBacklog(host, endpoint, { until, stopAt }, async ({ deliveries }) => {
-    const inputs: LaneInput[] = [];
+    const inputs: Input[] = [];
     for (const delivery of deliveries) {
       if (delivery.state === 'in-flight' || delivery.expiresAt > now) continue;
       const skip = unavailableEvents(delivery, await loadEvents(host, delivery.eventIds), now);
@@ -120,3 +123,18 @@ export async function endAllLeases(host: Host, endpoint: Endpoint): Promise<void
     );
   }
 }
+
+/** After an edit that makes a webhook need its idle lanes, lifts the expiry of those that were written before. */
+export const keepLanesJob =
+  (plugins: Plugins): Job<{ after?: string }> =>
+  async (host, { subject: webhookId, state }) => {
+    const endpoint = await findEndpoint(host, plugins, webhookId);
+    if (!endpoint) return {};
+    const stopAt = host.clock.now() + MINUTE;
+    for await (const lanes of lanePages(host, webhookId, state?.after)) {
+      await eachOf(lanes, WRITES_AT_ONCE, (lane) => keepLane(host, endpoint, lane));
+      if (host.clock.now() > stopAt)
+        return { state: { after: lanes.at(-1)?.sk }, nextAt: host.clock.now() };
+    }
+    return {};
+  };

@@ -2,7 +2,8 @@ import type { NotSent, Status } from '../delivery/index.ts';
 import { DATA_KEY_CHANGED, tryUnseal } from '../platform/aws/seal.ts';
 import { SECOND } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
-import type { Credentials, Webhook } from '../webhooks/webhook.ts';
+import type { Credentials } from '../webhooks/stored.ts';
+import type { Webhook } from '../webhooks/webhook.ts';
 
 const PAUSE_MS = 30 * SECOND;
 

@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import type { Host } from '../platform/host.ts';
 import type { RequestBody } from '../platform/long-text.ts';
-import type { Credentials } from '../webhooks/webhook.ts';
+import type { Credentials } from '../webhooks/stored.ts';
 
 const PREFIX = 'whsec_';
 

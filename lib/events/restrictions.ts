@@ -6,7 +6,7 @@ import { COMMENT_DELETED } from '../jira/events/catalogue.ts';
 import { fitsKey } from '../jira/events/naming.ts';
 import {
   changesSecurityLevel,
-  hasSecurityLevel,
+  isSecuredIssue,
   isRestrictedNote,
   liftsSecurityLevel,
   notesOf,
@@ -74,7 +74,7 @@ async function saveLearnt(
 export async function learnRestrictions(host: Host, event: EventMeta, body: Body): Promise<void> {
   const site = siteOf(event);
   const issueId = idAt(body, 'issue', 'id');
-  const isSecured = hasSecurityLevel(body.issue);
+  const isSecured = isSecuredIssue(body.issue);
   if (issueId && fitsKey(issueId) && (isSecured || liftsSecurityLevel(body)))
     await saveLearnt(host, site, issueEntity(issueId), isSecured, event.at);
   if (isSecured && changesSecurityLevel(body))

@@ -7,9 +7,10 @@ import { askJiraAbout } from '../payloads/ask-jira.ts';
 import { buildBody } from '../payloads/body.ts';
 import { decideWhatMayLeave } from '../payloads/what-may-leave.ts';
 import type { Host } from '../platform/host.ts';
-import type { Webhook } from '../webhooks/webhook.ts';
+import { tracksIssues, type Webhook } from '../webhooks/webhook.ts';
 import { withAlerts, withExits } from './alerts/review.ts';
 import { summariseBacklog } from './alerts/summary.ts';
+import { updateMirrorRecord } from './mirror/record.ts';
 import { queueDestination } from './queues/destination.ts';
 import { scriptDestination } from './scripts/destination.ts';
 import { skippingEchoes } from './scripts/echoes.ts';
@@ -37,5 +38,8 @@ export const plugins: Plugins = {
   review: withAlerts(withoutDeleted(skippingEchoes(decideWhatMayLeave))),
   buildBody,
   askJira: withExits(askJiraAbout),
+  updateRecords: updateMirrorRecord,
+  keepsLane: (webhook, receiver, { alert }) =>
+    tracksIssues(webhook) && (receiver.has === 'copy' || alert !== undefined),
   beforeRound: summariseBacklog,
 };

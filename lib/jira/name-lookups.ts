@@ -5,7 +5,7 @@ import type { Host } from '../platform/host.ts';
 import { idAt, own } from '../platform/json.ts';
 import type { Jira, SavedJira } from './client.ts';
 import { tryFetchIssues } from './fetch-issues.ts';
-import { hasSecurityLevel, securityFieldsOf } from './restriction.ts';
+import { isSecuredIssue, securityFieldsOf } from './restriction.ts';
 import { idOf } from './search.ts';
 import { type Question, shareAnswers } from './shared-answers.ts';
 
@@ -55,7 +55,7 @@ async function fetchIssueNames(jira: Jira, ids: string[]): Promise<Map<string, I
     names.set(idOf(issue), {
       key: issue.key ?? '',
       summary: idAt(issue, 'fields', 'summary'),
-      isRestricted: hasSecurityLevel(issue),
+      isRestricted: isSecuredIssue(issue),
     });
   return names;
 }

@@ -20,7 +20,7 @@ const isRestrictedToRoles = (issue: unknown): boolean =>
   0;
 
 /** Whether the issue has a security level, or is restricted to roles. */
-export const hasSecurityLevel = (issue: unknown): boolean =>
+export const isSecuredIssue = (issue: unknown): boolean =>
   Boolean(own(issue, 'fields', 'security')) || isRestrictedToRoles(issue);
 
 /** Data Center sends the property's value as an object or as JSON text, and its flag as either type. */
@@ -80,7 +80,7 @@ export const isWholeIssue = (body: Body): boolean =>
  * not apply to it, and any other must show both. Data Center's comment twin is cut from a whole issue.
  */
 export const showsOpenIssue = (body: Body, isTwin = false): boolean =>
-  !hasSecurityLevel(body.issue) &&
+  !isSecuredIssue(body.issue) &&
   (isTwin ||
     isWholeIssue(body) ||
     (own(body.issue, 'fields', 'security') === null &&

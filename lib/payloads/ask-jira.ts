@@ -2,12 +2,12 @@
 // Answers about restrictions are only recorded here. `decideWhatMayLeave` acts on them.
 import {
   type Decision,
+  type DeliveryInLane,
+  type DeliveryView,
   type Endpoint,
   type JiraAnswers,
-  type Lane,
+  type LaneView,
   NOT_EVALUATED,
-  type Waiting,
-  willHaveIt,
 } from '../delivery/index.ts';
 import { type Check, issueEntity, saveCheck } from '../events/restrictions.ts';
 import { type EventCache, loadEvents, type StoredEvent } from '../events/store.ts';
@@ -34,9 +34,7 @@ import {
 } from './visibility.ts';
 
 /** A delivery that waits for Jira. */
-interface Waiter {
-  lane: Lane;
-  delivery: Waiting;
+interface Waiter extends DeliveryInLane {
   events: StoredEvent[];
   issueIds: string[];
   /** An answer that was asked for before this time is too old for it. */
@@ -56,8 +54,8 @@ const DECIDE_LATER: Decision = { type: 'admit', filterVersion: NOT_EVALUATED };
 async function loadWaiter(
   host: Host,
   webhook: Webhook,
-  lane: Lane,
-  delivery: Waiting,
+  lane: LaneView,
+  delivery: DeliveryView,
   cache: EventCache,
 ): Promise<Waiter> {
   const events = await loadEvents(host, delivery.eventIds, cache);
@@ -65,7 +63,7 @@ async function loadWaiter(
     lane,
     delivery,
     events,
-    issueIds: delivery.state === 'awaiting-filter' ? delivery.issueIds : [],
+    issueIds: delivery.askAbout,
     receivedAt: oldestUsableAnswerAt(delivery, events),
     condition:
       delivery.filterVersion === NOT_EVALUATED ? webhook.source.filter?.condition : undefined,
@@ -97,7 +95,7 @@ async function decideWithoutJira(
     return admit(webhook, waiter);
   if (typeNamed(delivery.eventType).noun === 'issue' && isDelete(delivery)) {
     if (!condition) return admit(webhook, waiter);
-    return willHaveIt(lane, delivery) ? DECIDE_LATER : { type: 'skip', code: 'never-delivered' };
+    return delivery.followsCopy ? DECIDE_LATER : { type: 'skip', code: 'never-delivered' };
   }
   if (issueIds.length === 0) return { type: 'skip', code: 'no-issue' };
   const elsewhere = whyFromOtherJira(webhook, events);
@@ -109,7 +107,9 @@ async function decideWithoutJira(
   const isRestricted =
     issueIds.some((id) => isKnownRestricted(knowledge.records.get(issueEntity(id)), 0)) ||
     knowledge.observations.every((seen) => visibilityOf(knowledge, seen) === 'restricted');
-  return isRestricted && !lane.receiverHasIt ? { type: 'skip', code: 'restricted' } : undefined;
+  return isRestricted && lane.receiver.has !== 'copy'
+    ? { type: 'skip', code: 'restricted' }
+    : undefined;
 }
 
 function checkFrom(answer: JiraAnswer, servesUntil: number): Check {
@@ -155,7 +155,7 @@ async function decideFromAnswers(
   waiter: Waiter,
   all: Map<string, JiraAnswer>,
 ): Promise<Decision> {
-  const { lane, delivery, issueIds, receivedAt, condition } = waiter;
+  const { delivery, issueIds, receivedAt, condition } = waiter;
   const now = host.clock.now();
   const answers = issueIds.map((id) =>
     resultAsOf(all.get(id) ?? { outcome: 'hidden' }, delivery.newest.updatedAt),
@@ -175,7 +175,7 @@ async function decideFromAnswers(
     };
   }
   if (condition && !has('match')) {
-    if (isDelete(delivery) && willHaveIt(lane, delivery)) return DECIDE_LATER;
+    if (isDelete(delivery) && delivery.followsCopy) return DECIDE_LATER;
     // If the token cannot see the issue, nobody knows whether it matches, so it has not left.
     if (has('hidden')) return { type: 'skip', code: 'hidden', issueKey };
     return {
@@ -203,7 +203,7 @@ async function decideFromAnswers(
 export async function askJiraAbout(
   host: Host,
   { webhook }: Endpoint,
-  waiting: { lane: Lane; delivery: Waiting }[],
+  waiting: DeliveryInLane[],
 ): Promise<JiraAnswers> {
   const cache: EventCache = new Map();
   await loadEvents(

@@ -2,37 +2,23 @@
 // A receiver gets one of the two, even if Jira's webhook turns out to be only late.
 import {
   type Candidate,
-  detailOf,
-  type Lane,
-  type LogItem,
-  searchLogs,
+  type LaneView,
+  loadTakenEventIds,
   type SkipCode,
-  summaryOf,
 } from '../delivery/index.ts';
 import { loadEvents, type StoredEvent } from '../events/store.ts';
 import { ISSUE_CREATED } from '../jira/events/catalogue.ts';
 import type { Host } from '../platform/host.ts';
 
-const LOG_PAGE_SIZE = 50;
-
 export const isCreate = ({ eventType }: { eventType: string }): boolean =>
   eventType === ISSUE_CREATED;
 
-async function loadLoggedCreateIds(host: Host, { pk, sk, elementId }: Lane): Promise<string[]> {
-  const rows = await Array.fromAsync(searchLogs(host, { webhookId: pk, elementId }, LOG_PAGE_SIZE));
-  return rows
-    .filter((row) => isCreate(summaryOf(row)))
-    .map((row) => detailOf(row as LogItem))
-    .flatMap(({ entity, content }) => (entity === sk && content?.eventIds) || []);
-}
-
 /** The creates that have come into an issue's lane, whether or not they were sent. */
-export async function loadCreates(host: Host, lane: Lane): Promise<StoredEvent[]> {
-  const ids = [
-    ...lane.recentEventIds.flatMap(([, group]) => group),
-    ...lane.deliveries.filter(isCreate).flatMap(({ eventIds }) => eventIds),
-    ...(lane.forgottenThrough === undefined ? [] : await loadLoggedCreateIds(host, lane)),
-  ];
+export async function loadCreates(
+  host: Host,
+  { webhookId, entity }: Pick<LaneView, 'webhookId' | 'entity'>,
+): Promise<StoredEvent[]> {
+  const ids = await loadTakenEventIds(host, { pk: webhookId, sk: entity }, ISSUE_CREATED);
   return (await loadEvents(host, ids)).filter(isCreate);
 }
 
@@ -45,7 +31,7 @@ export async function whyCreateIsOutdated(
   if (!create || delivery.state === 'unconfirmed') return undefined;
   // A search can still list a deleted issue, with a state that is no older than the delete's.
   if (create.searched && lane.tombstone?.cause === 'delete') return 'deleted-since';
-  if (!lane.receiverHasIt || delivery.replayId) return undefined;
+  if (lane.receiver.has !== 'copy' || delivery.replayId) return undefined;
   const unsent = new Set(lane.deliveries.flatMap(({ eventIds }) => eventIds));
   const ended = (await loadCreates(host, lane)).filter(({ id }) => !unsent.has(id));
   return ended.some(({ searched }) => searched !== create.searched) ? 'duplicate' : undefined;

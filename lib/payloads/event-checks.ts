@@ -3,7 +3,7 @@
 import type {
   Candidate,
   Decision,
-  Delivery,
+  DeliveryView,
   LeftReason,
   Permission,
   SkipCode,
@@ -16,7 +16,7 @@ import { explainRejection } from '../jira/jql/rejection.ts';
 import { eachOf } from '../platform/batches.ts';
 import type { Host } from '../platform/host.ts';
 import { evaluatorFor, type Match } from '../webhooks/filter.ts';
-import { filterVersionOf, subscriptionOf, type Webhook } from '../webhooks/webhook.ts';
+import { subscriptionOf, type Webhook } from '../webhooks/webhook.ts';
 import { whyCreateIsOutdated } from './creates.ts';
 import type { Inputs } from './kinds/policy.ts';
 import { whyNoise } from './noise.ts';
@@ -38,9 +38,12 @@ export const isDelete = ({ eventType }: { eventType: string }): boolean =>
 
 /** A receiver that has an entity must be told of its delete, even if no content may be sent. */
 const mustSendDelete = ({ delivery, lane }: Candidate): boolean =>
-  isDelete(delivery) && lane.receiverHasIt !== undefined;
+  isDelete(delivery) && lane.receiver.has === 'copy';
 
-export const wantsLeaveNotice = (webhook: Webhook, { eventType, replayId }: Delivery): boolean =>
+export const wantsLeaveNotice = (
+  webhook: Webhook,
+  { eventType, replayId }: DeliveryView,
+): boolean =>
   subscriptionOf(webhook).notifyOnLeave && !replayId && typeNamed(eventType).noun === 'issue';
 
 /** Skips some events. If the newest is among them, `leftReason` tells a mirror to drop the issue. */
@@ -78,7 +81,7 @@ async function checkFilter(
   candidate: Candidate,
 ): Promise<CheckResult> {
   const { delivery, events } = candidate;
-  if (delivery.filterVersion >= filterVersionOf(webhook)) return undefined;
+  if (delivery.filterVersion >= webhook.filterVersion) return undefined;
   const matches = await loadMatches(webhook, events);
   const code = (['not-subscribed', 'filtered', 'ignored'] as const).find((each) =>
     matches.includes(each),
@@ -100,7 +103,7 @@ async function checkFilter(
 
 /** Whether this deletes an entity that was only ever withheld. To send it would reveal that it existed. */
 function deletesWithheldEntity({ lane, delivery }: Candidate, { records }: Knowledge): boolean {
-  if (!isDelete(delivery) || !lane.wasWithheld || lane.receiverHasIt) return false;
+  if (!isDelete(delivery) || lane.receiver.has !== 'withheld') return false;
   if (typeNamed(delivery.eventType).noun !== 'issue') return true;
   // On Data Center, what was withheld from an issue's lane may have been only a comment on it.
   const { learnt, check } = records.get(issueEntity(lane.elementId)) ?? {};
@@ -170,7 +173,7 @@ export async function checkEvents(
     (await checkFilter(host, webhook, candidate)) ??
     (await checkRestrictions(host, webhook, candidate));
   if (result === 'ids-only') {
-    const inputs: Inputs = { idsOnly: true, issueKey: lane.receiverHasIt?.issueKey };
+    const inputs: Inputs = { idsOnly: true, issueKey: lane.receiver.issueKey };
     return { type: 'send', filterVersion: delivery.filterVersion, inputs };
   }
   if (result) return result;

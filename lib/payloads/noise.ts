@@ -58,7 +58,7 @@ async function commentVersionOf(event: StoredEvent): Promise<string> {
 
 /** Data Center's two webhooks for a comment usually share a burst. This finds a second one that came after the first was sent. */
 async function isLateTwin(host: Host, { lane, events, cache }: Candidate): Promise<boolean> {
-  const lastSentId = lane.highWaterMark?.id;
+  const lastSentId = lane.lastSent?.id;
   if (
     !lastSentId ||
     events.some(({ id, eventType }) => id === lastSentId || eventType !== COMMENTED)

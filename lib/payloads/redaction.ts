@@ -3,7 +3,7 @@ import type { Body, ChangeItem } from '../jira/events/body.ts';
 import { COMMENT_DELETED } from '../jira/events/catalogue.ts';
 import { canonicalField, changesField } from '../jira/fields.ts';
 import {
-  hasSecurityLevel,
+  isSecuredIssue,
   isCommentOnlyUpdate,
   isInServiceDesk,
   isRestrictedNote,
@@ -41,7 +41,7 @@ const BY_FIELD = ['fields', 'renderedFields', 'versionedRepresentations', 'names
 
 const isRestricted = (value: unknown): boolean =>
   isRestrictedNote(value) ||
-  [value, own(value, 'inwardIssue'), own(value, 'outwardIssue')].some(hasSecurityLevel);
+  [value, own(value, 'inwardIssue'), own(value, 'outwardIssue')].some(isSecuredIssue);
 
 /** Whether `key` holds an issue with a security level of its own. A subtask has its parent's. */
 const holdsRelative = (owner: Json, key: string): boolean =>

@@ -1,6 +1,6 @@
 // Decides whether a retry may have the same body as the earlier request, and so keep its id.
 import { isDeepStrictEqual } from 'node:util';
-import type { BodySource, Delivery, Permission } from '../delivery/index.ts';
+import type { BodySource, DeliveryView, Permission } from '../delivery/index.ts';
 import type { Body } from '../jira/events/body.ts';
 import type { Host } from '../platform/host.ts';
 import { loadFormat } from '../webhooks/format.ts';
@@ -50,10 +50,10 @@ const entriesBesideSite = (inputs: Inputs): Set<unknown> =>
  */
 export function withRefusedInputs(
   webhook: Webhook,
-  delivery: Delivery,
+  delivery: DeliveryView,
   permission: Permission,
 ): Permission {
-  const refused = delivery.state === 'pending' ? delivery.refused : undefined;
+  const { refused } = delivery;
   if (!refused || !inputsOf(refused).omitsSite) return permission;
   const isSame =
     refused.formatId === webhook.formatId &&

@@ -1,5 +1,5 @@
 // Who may see an event, from its body, from later events and from what Jira has been asked.
-import type { Delivery } from '../delivery/index.ts';
+import type { DeliveryView } from '../delivery/index.ts';
 import type { EventMeta } from '../events/event.ts';
 import {
   type Check,
@@ -11,7 +11,7 @@ import type { StoredEvent } from '../events/store.ts';
 import { COMMENT_DELETED } from '../jira/events/catalogue.ts';
 import { isAboutAnIssue } from '../jira/events/naming.ts';
 import {
-  hasSecurityLevel,
+  isSecuredIssue,
   isCommentOnlyUpdate,
   isInServiceDesk,
   isRestrictedNote,
@@ -59,7 +59,7 @@ export async function observe(event: StoredEvent): Promise<Observation> {
   const isDeleted = event.eventType === COMMENT_DELETED;
   return {
     event,
-    isSecured: hasSecurityLevel(body.issue),
+    isSecured: isSecuredIssue(body.issue),
     openIssueId: showsOpenIssue(body, event.twin) ? idAt(body, 'issue', 'id') : undefined,
     isBare: own(body.issue, 'fields') === undefined,
     isServiceDesk: isInServiceDesk(body.issue),
@@ -76,11 +76,11 @@ export async function observe(event: StoredEvent): Promise<Observation> {
 }
 
 /** A replay ignores Jira's earlier answers, since the admin may have changed a permission. */
-export const answersSinceOf = ({ replayId, heldSince }: Delivery): number =>
+export const answersSinceOf = ({ replayId, heldSince }: DeliveryView): number =>
   replayId ? heldSince : 0;
 
 /** An answer from Jira serves a delivery only if it was asked for at or after this time. */
-export const oldestUsableAnswerAt = (delivery: Delivery, events: EventMeta[]): number =>
+export const oldestUsableAnswerAt = (delivery: DeliveryView, events: EventMeta[]): number =>
   Math.max(answersSinceOf(delivery), ...events.map(({ receivedAt }) => receivedAt));
 
 export async function loadKnowledge(

@@ -12,7 +12,6 @@ import {
   LEAVE,
   type Permission,
   type SkipCode,
-  unconfirmedRequestOf,
 } from '../delivery/index.ts';
 import { siteOf } from '../jira/site.ts';
 import { tryUnseal } from '../platform/aws/seal.ts';
@@ -50,7 +49,7 @@ export async function decideWhatMayLeave(
 ): Promise<Decision | Permission> {
   const { lane, delivery, events, stateId } = candidate;
   const { kind, filterVersion } = delivery;
-  const earlier = unconfirmedRequestOf(delivery);
+  const earlier = delivery.unconfirmed;
   const mayRepeat =
     earlier !== undefined && earlier.destinationVersion === webhook.destinationVersion;
   const needsFilter = filterVersion < webhook.filterVersion;
@@ -65,7 +64,7 @@ export async function decideWhatMayLeave(
   if (kind === LEAVE) {
     const inputs: Inputs = {
       siteId,
-      issueKey: (lane.receiverHasIt ?? lane.tombstone)?.issueKey,
+      issueKey: lane.receiver.issueKey,
       leftAt: delivery.newest.at,
     };
     return withRefusedInputs(webhook, delivery, {

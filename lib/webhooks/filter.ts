@@ -4,7 +4,7 @@ import { COMMENTED, ISSUE_UPDATED, typeNamed } from '../jira/events/catalogue.ts
 import { actorOf, isAboutAnIssue, type Named, subscriptionNames } from '../jira/events/naming.ts';
 import { matchedBefore } from '../jira/jql/before.ts';
 import { filterEvaluator } from '../jira/jql/event-filter.ts';
-import { hasSecurityLevel, isCommentOnlyUpdate, showsOpenIssue } from '../jira/restriction.ts';
+import { isSecuredIssue, isCommentOnlyUpdate, showsOpenIssue } from '../jira/restriction.ts';
 import { idAt } from '../platform/json.ts';
 import { memoized } from '../platform/memoized.ts';
 import { subscriptionOf, type Webhook } from './webhook.ts';
@@ -67,7 +67,7 @@ export function evaluatorFor(event: Event): Evaluator {
   const actorNames = ['accountId', 'key', 'name', 'emailAddress'].map((key) =>
     idAt(actor, key)?.toLowerCase(),
   );
-  const isSecured = hasSecurityLevel(body.issue);
+  const isSecured = isSecuredIssue(body.issue);
   const isSecurityLevelUnknown = aboutAnIssue && !isSecured && !showsOpenIssue(body, event.twin);
 
   const match = memoized(findMatch);

@@ -2,7 +2,7 @@
 import { JSON_STRING_OR_NUMBER, parseJsonOr } from '../platform/json.ts';
 import { type Destinations, secretDestinationOf } from './destination.ts';
 import type { SavedHeaders } from './headers.ts';
-import type { Credentials } from './webhook.ts';
+import type { Credentials } from './stored.ts';
 
 export const HIDDEN = '***';
 

@@ -13,8 +13,6 @@ import type { Slack } from './slack.ts';
 import type { StoredWebhook } from './stored.ts';
 import { windowNameOf } from './window.ts';
 
-export type { Credentials, OpenDefinition } from './stored.ts';
-
 // ---- Source: what is sent, and when
 
 /** What every source that takes events has. */
@@ -213,7 +211,22 @@ export interface Privacy {
   includeRestricted: boolean;
 }
 
-export interface Webhook extends StoredWebhook {
+/** The parts of a stored webhook that say which one it is, and which version of it. */
+type Identity = Pick<
+  StoredWebhook,
+  | 'id'
+  | 'name'
+  | 'site'
+  | 'siteId'
+  | 'siteSpans'
+  | 'etag'
+  | 'createdAt'
+  | 'updatedAt'
+  | 'formatId'
+  | 'destinationVersion'
+>;
+
+export interface Webhook extends Identity, Pick<StoredWebhook, 'enabled' | 'credentials'> {
   source: Source;
   destination: DestinationConfig;
   body: BodyConfig;
@@ -228,7 +241,19 @@ export interface Webhook extends StoredWebhook {
 }
 
 export function parseWebhook(stored: StoredWebhook): Webhook {
-  const { fields, includeRestricted } = stored;
+  const {
+    id,
+    name,
+    site,
+    siteId,
+    siteSpans,
+    etag,
+    createdAt,
+    updatedAt,
+    formatId,
+    destinationVersion,
+  } = stored;
+  const { enabled, credentials, fields, includeRestricted } = stored;
   const body = parseBody(stored);
   const source = parseSource(stored, body.kind === 'preset');
   // A schedule sends far less often than chat services allow.
@@ -237,7 +262,18 @@ export function parseWebhook(stored: StoredWebhook): Webhook {
       ? presetRatePerSecond[body.preset]
       : undefined;
   return {
-    ...stored,
+    id,
+    name,
+    site,
+    siteId,
+    siteSpans,
+    etag,
+    createdAt,
+    updatedAt,
+    formatId,
+    destinationVersion,
+    enabled,
+    credentials,
     source,
     destination: parseDestination(stored),
     body,
@@ -249,8 +285,6 @@ export function parseWebhook(stored: StoredWebhook): Webhook {
     stored,
   };
 }
-
-export const filterVersionOf = (webhook: Webhook): number => webhook.filterVersion;
 
 /** Backfill and reconciliation send each issue as an update, so they need this to be true. */
 export const takesIssueUpdates = ({ events = [] }: Pick<Definition, 'events'>): boolean =>
@@ -270,5 +304,3 @@ export function tracksIssues(webhook: Webhook): boolean {
     destination.kind === 'slack'
   );
 }
-
-export const rateOf = (webhook: Webhook): number | undefined => webhook.ratePerSecond;

@@ -2,16 +2,15 @@ import { describe, expect, test } from '@jest/globals';
 import {
   basisOf,
   dueDelivery,
-  emptyLane,
   newerStateId,
   nextAttempt,
   requestFor,
-  step,
-  steps,
   wasEnqueued,
   whyOutdated,
-  willHaveIt,
 } from '../../lib/delivery/lane.ts';
+import { applyInputs, newLane } from '../../lib/delivery/records.ts';
+import { viewLane } from '../../lib/delivery/view.ts';
+import { updateMirrorRecord } from '../../lib/features/mirror/record.ts';
 import { HOUR, MINUTE } from '../../lib/platform/clock.ts';
 
 const TYPES = {
@@ -21,7 +20,7 @@ const TYPES = {
   trash: 'avi:jira:trashed:field',
 };
 const NOW = 1_000_000;
-const EMPTY = emptyLane({ pk: 'webhook', sk: 'issue:1' });
+const EMPTY = newLane({ pk: 'webhook', sk: 'issue:1' });
 const FAILED_ONCE = { count: 1, lastAt: NOW, retriesUsed: 0 };
 
 /** An event is named for its type and its time in Jira, such as `edit 3`. */
@@ -31,6 +30,7 @@ function eventOf(id) {
   return { id, eventType: TYPES[type], at: Number(at), receivedAt: NOW, expiresAt: 9e12, ...about };
 }
 
+const step = (lane, input, now) => applyInputs(lane, [input], now);
 const apply = (lane, input, now = NOW) => step(lane, input, now).lane;
 
 function add(lane, ids, { result = 'yes', merge = 'coalesce', now = NOW } = {}) {
@@ -58,7 +58,7 @@ function claimOf(lane, token = 'mine', now = NOW) {
 
 const claim = (lane, token = 'mine', now = NOW) => apply(lane, claimOf(lane, token, now), now);
 const settle = (lane, arrived, retry?) =>
-  apply(lane, { type: 'settle', token: 'mine', issueKey: 'ABC-1', arrived, retry });
+  apply(lane, { type: 'settle', token: 'mine', shown: { issueKey: 'ABC-1' }, arrived, retry });
 const deliver = (lane) => settle(claim(lane), 'yes');
 const fail = (lane, arrived, at = NOW, failures = FAILED_ONCE) =>
   settle(claim(lane), arrived, { at, failures });
@@ -217,9 +217,11 @@ describe('a leave notice', () => {
 
 describe('decisions', () => {
   test('a state that was withheld with its comment does not count as seen', () => {
-    const lane = { ...WAITING, seenAt: 5 };
-    expect(decide(lane, { type: 'skip', code: 'restricted' }).lane.seenAt).toBeUndefined();
-    expect(decide(lane, { type: 'skip', code: 'filtered' }).lane.seenAt).toBe(5);
+    function seenAfter(code) {
+      const { lane, facts } = decide(WAITING, { type: 'skip', code });
+      return updateMirrorRecord({ mirror: { seenAt: 5 } }, facts[0], lane.receiver).mirror.seenAt;
+    }
+    expect([seenAfter('restricted'), seenAfter('filtered')]).toEqual([undefined, 5]);
   });
 
   test('a skip logs the events that it names, and keeps those that merged in since', () => {
@@ -247,21 +249,24 @@ describe('decisions', () => {
 
   test('none applies to a delivery that is in flight', () => {
     const lane = claim(WAITING);
-    expect(decide(lane, { type: 'skip', code: 'filtered' })).toEqual({ lane, log: [] });
+    expect(decide(lane, { type: 'skip', code: 'filtered' })).toEqual({ lane, log: [], facts: [] });
   });
 
   test('a delete can count on an earlier delivery that has not gone yet', () => {
     const [alone, afterEdit] = [EMPTY, WAITING].map((lane) => add(lane, 'delete 9'));
-    expect([alone, afterEdit].map((lane) => willHaveIt(lane, lane.deliveries.at(-1)))).toEqual([
-      false,
-      true,
-    ]);
+    expect(
+      [alone, afterEdit].map((lane) => viewLane(lane, NOW).deliveries.at(-1).followsCopy),
+    ).toEqual([false, true]);
   });
 });
 
 describe('claiming and settling', () => {
   test('only one worker gets the claim', () => {
-    const lane = steps(WAITING, [claimOf(WAITING, 'mine'), claimOf(WAITING, 'theirs')], NOW).lane;
+    const lane = applyInputs(
+      WAITING,
+      [claimOf(WAITING, 'mine'), claimOf(WAITING, 'theirs')],
+      NOW,
+    ).lane;
     expect(lane.deliveries[0].lease.token).toBe('mine');
   });
 
@@ -276,8 +281,28 @@ describe('claiming and settling', () => {
   });
 
   test('a success ends the delivery, and the receiver has the issue until its delete', () => {
-    expect(DELIVERED).toMatchObject({ deliveries: [], receiverHasIt: { issueKey: 'ABC-1' } });
-    expect(deliver(add(DELIVERED, 'delete 6')).receiverHasIt).toBeUndefined();
+    expect(DELIVERED).toMatchObject({
+      deliveries: [],
+      receiver: { has: 'copy', issueKey: 'ABC-1' },
+    });
+    expect(deliver(add(DELIVERED, 'delete 6')).receiver.has).toBe('nothing');
+  });
+
+  test('what the receiver accepted is recorded, and is in doubt once a later request may have landed', () => {
+    const accepted = { formatId: 'f', state: { id: 'edit 5' } };
+    const next = add(DELIVERED, 'edit 6');
+    expect(fail(next, 'no').receiver).toMatchObject({ accepted });
+    expect(fail(next, 'maybe').receiver).toEqual({ has: 'copy', issueKey: 'ABC-1' });
+  });
+
+  test('a decision is void if the record that it changes is not as it was read', () => {
+    const waitWith = (from) => ({
+      type: 'wait',
+      at: NOW + 1,
+      record: { name: 'x', from, to: { n: 1 } },
+    });
+    expect(decide(WAITING, waitWith(undefined)).lane.records).toEqual({ x: { n: 1 } });
+    expect(decide(WAITING, waitWith({ n: 0 })).lane).toBe(WAITING);
   });
 
   test('a refused request keeps its id unless an event merges in', () => {
@@ -316,7 +341,7 @@ describe('what an admin or a recovery asks for', () => {
   });
 
   test('a replay is queued once, and merges with nothing', () => {
-    const { lane } = steps(add(DELIVERED, 'edit 6'), [replayOf(true), replayOf(true)], NOW);
+    const { lane } = applyInputs(add(DELIVERED, 'edit 6'), [replayOf(true), replayOf(true)], NOW);
     expect(queueOf(lane)).toEqual(['edit 5', 'edit 6']);
   });
 

@@ -23,6 +23,7 @@ function fold(bodies, newer?) {
           type: 'enqueue',
           arrivals: [{ event: meta, result: 'yes', payload: { kind: 'event', merge: 'coalesce' } }],
         } as any,
+        false,
         0,
       ).lane,
     emptyLane({ pk: 'w', sk: 'e' }),

@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import {
+  type BacklogQuery,
+  type DeliveryView,
   type Endpoint,
-  type Lane,
-  type LaneKey,
-  loadLanes,
-  searchBacklog,
+  type LaneView,
+  loadHeldLanes,
 } from '../../delivery/index.ts';
 import { countEvents } from '../../events/id-lists.ts';
 import { isoTime, optionalTime } from '../../platform/clock.ts';
@@ -31,39 +31,12 @@ export const backlogRowSchema = z
 
 export type BacklogRow = z.infer<typeof backlogRowSchema>;
 
-export interface BacklogQuery {
-  issueKey?: string;
-  elementId?: string;
-  /** An entity. Only those that sort after it are given. */
-  after?: string;
-}
-
-const LANES_PER_READ = 100;
-
-/** The lanes in a backlog that match, in the order of their entities. */
-export async function* loadHeldLanes(
-  host: Host,
-  webhookId: string,
-  { issueKey, elementId, after }: BacklogQuery,
-): AsyncGenerator<Lane> {
-  const upperKey = issueKey?.toUpperCase();
-  const matches = (lane: Lane): boolean =>
-    lane.deliveries.length > 0 &&
-    (!upperKey || lane.issueKey?.toUpperCase() === upperKey) &&
-    (!elementId || lane.elementId === elementId);
-  for await (const page of searchBacklog(host, webhookId, { issueKey: upperKey, after })) {
-    const keys: LaneKey[] = page.filter(({ sk }) => !elementId || sk.includes(elementId));
-    while (keys.length > 0)
-      yield* (await loadLanes(host, keys.splice(0, LANES_PER_READ))).filter(matches);
-  }
-}
-
-function rowOf(endpoint: Endpoint, lane: Lane, now: number): BacklogRow {
-  const { sk, elementId, issueKey, deliveries } = lane;
-  const [next] = deliveries as [Lane['deliveries'][number]];
+function rowOf(endpoint: Endpoint, lane: LaneView, now: number): BacklogRow {
+  const { entity, elementId, issueKey, deliveries } = lane;
+  const [next] = deliveries as [DeliveryView];
   const { reason, nextAttemptAt } = holdOf(endpoint, lane, next, now);
   return {
-    id: sk,
+    id: entity,
     elementId,
     issueKey,
     eventType: next.eventType,

@@ -3,14 +3,14 @@
 import {
   type Content,
   detailOf,
-  type Lane,
-  loadLanes,
+  type LaneView,
+  loadHeldLanes,
+  loadLaneViews,
   type LogItem,
   logTable,
   searchLogs,
   summaryOf,
   timeOf,
-  unpackLane,
 } from '../../delivery/index.ts';
 import { eventIdsOf, eventTypeOf } from '../../due/bursts.ts';
 import { type DueRow, dueTable, subjectOf } from '../../due/row.ts';
@@ -32,7 +32,6 @@ import { SECOND, sortableTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { backlogRowOf } from '../../webhooks/standing-rows.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
-import { loadHeldLanes } from './backlog.ts';
 
 export interface Question {
   site: Site;
@@ -56,7 +55,7 @@ export interface LoggedRow {
 export interface Evidence {
   events: EventSummary[];
   bursts: DueRow[];
-  lanes: Lane[];
+  lanes: LaneView[];
   /** Each element's rows are together, newest first. */
   rows: LoggedRow[];
   receipts: DatedReceipt[];
@@ -176,8 +175,8 @@ class Gatherer {
     const lanes = await eachOf(this.backlogged, READS_AT_ONCE, ({ id }) =>
       Array.fromAsync(loadHeldLanes(this.host, id, query)),
     );
-    const own = lanes.flat().filter(({ sk }) => this.isOnSite(sk));
-    return new Map(own.map(({ sk, elementId }) => [sk, elementId]));
+    const own = lanes.flat().filter(({ entity }) => this.isOnSite(entity));
+    return new Map(own.map(({ entity, elementId }) => [entity, elementId]));
   }
 
   private async loggedElements(issueKey: string): Promise<Elements> {
@@ -223,10 +222,7 @@ class Gatherer {
       ...(await eachOf(bursts, READS_AT_ONCE, (row) => loadWholeBurst(this.host, row))),
     );
     const keys = this.backlogged.flatMap(({ id }) => [...entities].map((sk) => ({ pk: id, sk })));
-    const lanes = await loadLanes(this.host, keys);
-    this.found.lanes.push(
-      ...(await eachOf(lanes, READS_AT_ONCE, (lane) => unpackLane(this.host, lane))),
-    );
+    this.found.lanes.push(...(await loadLaneViews(this.host, keys, { allEventIds: true })));
   }
 
   private readLog(elementId: string, isWanted: (entity: string) => boolean): Promise<LoggedRow[]> {

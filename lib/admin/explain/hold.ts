@@ -1,11 +1,10 @@
 // Says why a delivery is still in its lane, and when it will next be tried.
 import {
-  type Delivery,
+  type DeliveryView,
   type Endpoint,
   heldUntil,
   isEnabled,
-  type Lane,
-  nextAttempt,
+  type LaneView,
 } from '../../delivery/index.ts';
 import { counted } from '../../platform/words.ts';
 
@@ -29,22 +28,26 @@ function whyWebhookIsHeld({ status }: WebhookState, now: number): string | undef
   return probeAt === undefined ? undefined : withCause('The receiver is down', lastError);
 }
 
-export function holdOf(state: WebhookState, lane: Lane, delivery: Delivery, now: number): Hold {
+export function holdOf(
+  state: WebhookState,
+  lane: LaneView,
+  delivery: DeliveryView,
+  now: number,
+): Hold {
   const { webhook, status } = state;
-  const { failures } = delivery;
-  if (delivery.state === 'in-flight' && delivery.lease.until > now)
+  const { failures, dueAt } = delivery;
+  if (dueAt === undefined)
     return { outcome: failures ? 'retrying' : 'waiting', reason: 'It is being sent now' };
   if (!isEnabled(state))
     return { outcome: 'held', reason: withCause('The webhook is disabled', status.disabledReason) };
 
-  const ownTime = 'at' in delivery ? delivery.at : now;
   const isEscalation = webhook.source.kind === 'entries' && webhook.source.afterMs > 0;
-  if (isEscalation && ownTime > now && !failures && !delivery.outranIndex) {
+  if (isEscalation && dueAt > now && !failures && !delivery.isIndexBehind) {
     const reason = 'It will be sent if the issue still matches when afterSeconds has passed';
-    return { outcome: 'waiting', reason, nextAttemptAt: ownTime };
+    return { outcome: 'waiting', reason, nextAttemptAt: dueAt };
   }
 
-  const { waitsFor, at = now } = nextAttempt(lane, now) ?? {};
+  const { waitsFor, at = now } = lane.next ?? {};
   if (waitsFor === 'jira') {
     const question =
       delivery.state === 'awaiting-filter'
@@ -54,17 +57,17 @@ export function holdOf(state: WebhookState, lane: Lane, delivery: Delivery, now:
     return { outcome: 'held', reason, nextAttemptAt: Math.max(at, status.jira?.askAt ?? 0, now) };
   }
 
-  const nextAttemptAt = Math.max(at, ownTime, heldUntil(state), now);
+  const nextAttemptAt = Math.max(at, dueAt, heldUntil(state), now);
   const held = (reason: string): Hold => ({ outcome: 'held', reason, nextAttemptAt });
   const cause = whyWebhookIsHeld(state, now);
   if (cause) return held(cause);
   if (failures) {
-    const reason = `${counted(failures.count, 'attempt has', 'attempts have')} failed`;
+    const reason = `${counted(failures, 'attempt has', 'attempts have')} failed`;
     return { outcome: 'retrying', reason, nextAttemptAt };
   }
   if (lane.deliveries[0] !== delivery)
     return held('An earlier delivery about the same element must go first');
-  if (ownTime > now) return { outcome: 'waiting', reason: 'It is not due yet', nextAttemptAt };
+  if (dueAt > now) return { outcome: 'waiting', reason: 'It is not due yet', nextAttemptAt };
   const rate = webhook.ratePerSecond;
   return held(
     rate === undefined

@@ -1,10 +1,10 @@
 // Decides, from the evidence, what happened to one event for one webhook. It does no I/O.
 import {
-  type Delivery,
+  type DeliveryView,
   detailOf,
   type Endpoint,
   isEnabled,
-  type Lane,
+  type LaneView,
   LEAVE,
   type LogCode,
   statusOf,
@@ -50,7 +50,7 @@ export interface Traces {
   result?: FilterResult;
   rejection?: WebhookRejection;
   burst?: DueRow;
-  held?: { lane: Lane; delivery: Delivery };
+  held?: { lane: LaneView; delivery: DeliveryView };
   /** Newest first. */
   rows: LoggedRow[];
   deletion?: Deletion;

@@ -107,7 +107,7 @@ async function findTraces(
     const queued = queuedFor(event);
     const rejections = readRejections(event.rejections);
     const deletions = deletionsOf(event.id).map(({ deletion }) => deletion);
-    const held = new Map(heldOf(event.id).map((each) => [each.lane.pk, each]));
+    const held = new Map(heldOf(event.id).map((each) => [each.lane.webhookId, each]));
     const logged = Map.groupBy(rowsOf(event.id), ({ item }) => webhookIdOf(item));
     const involved = new Set([
       ...[queued, rejections, held, logged].flatMap((each) => [...each.keys()]),

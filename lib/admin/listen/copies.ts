@@ -4,18 +4,13 @@ import * as z from 'zod';
 import {
   type Endpoint,
   isEnabled,
-  type Lane,
-  laneOfLoggedRequest,
-  loadLane,
   type LogItem,
   type Message,
-  type Preview,
-  previewLane,
+  previewDeliveries,
   summaryOf,
-  unpackLane,
+  TOO_LARGE_TO_COPY,
 } from '../../delivery/index.ts';
 import { combine } from '../../destinations/batch.ts';
-import { type EventCache, loadEvents } from '../../events/store.ts';
 import { REPLY_BUDGET_BYTES } from '../../platform/aws/admin-budget.ts';
 import type { Host } from '../../platform/host.ts';
 import { derivedId } from '../../platform/ids.ts';
@@ -46,7 +41,6 @@ export type Copy = z.infer<typeof copySchema>;
 
 /** The admin function cannot hold more than this, even if `fields` would cut it down. */
 const MAX_STORED_BYTES = 50 * MB;
-const TOO_LARGE = 'It is too large to copy';
 
 /** With `batch`, a copy is a batch of one. */
 function requestOf({ webhook }: Endpoint, message: Message): Copy['request'] {
@@ -55,25 +49,19 @@ function requestOf({ webhook }: Endpoint, message: Message): Copy['request'] {
   return { deliveryId, method, contentType, body: body.toString() };
 }
 
-async function buildPreviews(host: Host, endpoint: Endpoint, lane: Lane): Promise<Preview[]> {
-  const cache: EventCache = new Map();
-  const eventIds = lane.deliveries.flatMap((delivery) => delivery.eventIds);
-  const events = await loadEvents(host, eventIds, cache);
-  return events.some(({ bytes = 0 }) => bytes > MAX_STORED_BYTES)
-    ? lane.deliveries.map((delivery) => ({ delivery, whyNot: TOO_LARGE }))
-    : Array.fromAsync(previewLane(host, endpoint, lane, cache));
-}
+type CopySource = { row: LogItem } | { entity: string };
 
-async function copyLane(host: Host, endpoint: Endpoint, lane: Lane): Promise<Copy[]> {
+async function copyDeliveries(host: Host, endpoint: Endpoint, source: CopySource): Promise<Copy[]> {
   let bytesLeft = REPLY_BUDGET_BYTES;
-  return (await buildPreviews(host, endpoint, lane)).map((preview) => {
+  return (await previewDeliveries(host, endpoint, source, MAX_STORED_BYTES)).map((preview) => {
+    const { elementId, issueKey } = preview.lane;
     const { kind, eventIds, eventType } = preview.delivery;
     const key = derivedId(JSON.stringify([kind, eventIds.toSorted()]));
-    const about = { key, eventType, elementId: lane.elementId, issueKey: lane.issueKey };
+    const about = { key, eventType, elementId, issueKey };
     if ('whyNot' in preview) return { ...about, whyNot: preview.whyNot };
     const request = requestOf(endpoint, preview.message);
     const bytes = Buffer.byteLength(JSON.stringify(request));
-    if (bytes > bytesLeft) return { ...about, whyNot: TOO_LARGE };
+    if (bytes > bytesLeft) return { ...about, whyNot: TOO_LARGE_TO_COPY };
     bytesLeft -= bytes;
     return { ...about, request };
   });
@@ -85,24 +73,21 @@ async function copyLogged(host: Host, endpoint: Endpoint, row: LogItem): Promise
     const request = requestOf(endpoint, await buildTest(host, endpoint.webhook, deliveryId));
     return [{ key: deliveryId, eventType, elementId: row.pk, request }];
   }
-  const lane = laneOfLoggedRequest(row);
-  return lane ? copyLane(host, endpoint, lane) : [];
+  return copyDeliveries(host, endpoint, { row });
 }
 
 /** Copies a logged attempt, or all that is held about an entity. A disabled webhook gives none. */
 export async function buildCopies(
   host: Host,
   webhookId: string,
-  source: { row: LogItem } | { entity: string },
+  source: CopySource,
 ): Promise<Copy[]> {
   const endpoint = await requireEndpoint(host, webhookId);
   if (!isEnabled(endpoint)) return [];
-  const loadHeld = async (sk: string): Promise<Lane> =>
-    unpackLane(host, await loadLane(host, { pk: webhookId, sk }));
   const copies =
     'row' in source
       ? await copyLogged(host, endpoint, source.row)
-      : await copyLane(host, endpoint, await loadHeld(source.entity));
+      : await copyDeliveries(host, endpoint, source);
   // Building can wait for Jira, and an edit made meanwhile applies to these copies too.
   const { webhook } = await requireEndpoint(host, webhookId);
   return webhook.etag === endpoint.webhook.etag ? copies : buildCopies(host, webhookId, source);

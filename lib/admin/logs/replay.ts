@@ -3,11 +3,10 @@ import {
   detailOf,
   heldUntil,
   isEnabled,
-  loadLane,
+  loadLaneViews,
   type LogItem,
   replayRows,
   statusOf,
-  unpackLane,
   webhookIdOf,
 } from '../../delivery/index.ts';
 import type { Host } from '../../platform/host.ts';
@@ -31,11 +30,15 @@ export type Replayed = z.infer<typeof replayedSchema>;
 async function isStillWaiting(host: Host, row: LogItem): Promise<boolean> {
   const { entity, content } = detailOf(row);
   if (!entity || !content || statusOf(row) === 'success') return false;
-  const lane = await unpackLane(host, await loadLane(host, { pk: webhookIdOf(row), sk: entity }));
-  return lane.deliveries.some(
-    ({ kind, eventIds }) =>
-      kind === content.kind && content.eventIds.every((id) => eventIds.includes(id)),
-  );
+  const lanes = await loadLaneViews(host, [{ pk: webhookIdOf(row), sk: entity }], {
+    allEventIds: true,
+  });
+  return lanes
+    .flatMap(({ deliveries }) => deliveries)
+    .some(
+      ({ kind, eventIds }) =>
+        kind === content.kind && content.eventIds.every((id) => eventIds.includes(id)),
+    );
 }
 
 /** Replays one log row, and says what came of that. */

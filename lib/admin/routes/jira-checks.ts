@@ -60,7 +60,7 @@ export const jiraCheckRoutes = [
     },
     async ({ host, params }) => {
       const webhook = await requireWebhook(host, params.id);
-      const { filter } = webhook;
+      const { filter } = webhook.source;
       if (!filter) throw invalid('jql', 'this webhook has none');
       const count = await unlessUnavailable(
         estimateCount(host, webhook, filter.query),

@@ -1,10 +1,8 @@
 // Previews and test sends. They go past the lanes, but through the same decision of what may leave.
 import {
-  type Arrival,
   type BuiltBody,
   checkDestination,
   CLOSED_CIRCUIT,
-  emptyLane,
   type Endpoint,
   type LogItem,
   type Message,
@@ -12,9 +10,8 @@ import {
   type Outcome,
   retryNow,
   rowOf,
-  step,
+  sampleCandidate,
   Unsendable,
-  type Waiting,
   writeLog,
 } from '../../delivery/index.ts';
 import { internalEvent } from '../../events/event.ts';
@@ -71,26 +68,10 @@ export async function buildSample(
     expiresAt: Infinity,
     loadBody: async () => payload,
   };
-  const arrival: Arrival = {
-    event,
-    result: 'yes',
-    filterVersion: webhook.filterVersion,
-    payload: samplePayload,
-  };
-  const { lane } = step(
-    emptyLane({ pk: webhook.id, sk: event.entity }),
-    { type: 'enqueue', arrivals: [arrival] },
-    now,
-  );
-  const delivery = lane.deliveries[0] as Waiting;
-  const cache = new Map([[event.id, event]]);
+  const candidate = sampleCandidate(webhook, event, samplePayload, now);
+  const { lane, delivery, cache } = candidate;
   try {
-    const decision = await decideWhatMayLeave(host, webhook, {
-      lane,
-      delivery,
-      events: [event],
-      cache,
-    });
+    const decision = await decideWhatMayLeave(host, webhook, candidate);
     if (decision.type !== 'send')
       throw invalid('payload', 'is restricted, so nothing of it would be sent');
     const request = {

@@ -24,14 +24,14 @@ import { retireWebhook } from '../../webhooks/retired.ts';
 import { siteSpansAfterSave } from '../../webhooks/site-spans.ts';
 import { requireSite } from '../../webhooks/sites.ts';
 import { backlogRowOf, standingRowsOf } from '../../webhooks/standing-rows.ts';
-import { openDefinitionOf, type StoredWebhook } from '../../webhooks/stored.ts';
-import { followEdit } from '../../webhooks/verify-rows.ts';
 import {
   type Credentials,
   type OpenDefinition,
-  parseWebhook,
-  type Webhook,
-} from '../../webhooks/webhook.ts';
+  openDefinitionOf,
+  type StoredWebhook,
+} from '../../webhooks/stored.ts';
+import { followEdit } from '../../webhooks/verify-rows.ts';
+import { parseWebhook, type Webhook } from '../../webhooks/webhook.ts';
 import { openOverlapEnd, overlapWarning } from '../credentials/overlap.ts';
 import { checkDefinition } from './check.ts';
 import { withName } from './names.ts';
@@ -171,7 +171,7 @@ async function store(
   const { url, headers, oauth, secret = newSigningSecret(host), ...typed } = definition;
   const masked = { ...typed, ...secretDestinationOf(definition, HIDDEN) };
   const open = { ...withNames(masked, resolvedLists(typedNames ?? {})), typedNames };
-  const recorded = await recordMatches(host, { ...open, siteId, filter }, before);
+  const recorded = await recordMatches(host, { ...open, siteId, filter }, before?.stored);
   const now = host.clock.now();
   const stored: StoredWebhook = {
     ...open,
@@ -218,7 +218,7 @@ async function store(
   // No other webhook can take a name that this one has, so only a new name needs a lock.
   await (name === before?.name ? write() : withName(host, name, id, write));
   await eachOf(standingRowsOf(webhook), 2, (key) => wake(host, key));
-  await discardMatches(host, before, webhook);
+  await discardMatches(host, before?.stored, stored);
   return {
     webhook,
     secret,
@@ -274,7 +274,7 @@ export async function deleteWebhook(host: Host, webhook: Webhook): Promise<void>
   if (isBot(webhook)) await keepFormerBot(host, webhook);
   await webhookTable(host).delete({ pk: 'webhook', sk: webhook.id });
   await publishConfig(host);
-  await discardMatches(host, webhook);
+  await discardMatches(host, webhook.stored);
   // Wake the webhook's jobs. Each finds that it is deleted, cleans up and ends.
   await eachOf([backlogRowOf(webhook), ...standingRowsOf(webhook)], 3, (key) => wake(host, key));
 }

@@ -7,7 +7,7 @@ import {
   type Status,
 } from '../../delivery/index.ts';
 import { loadCredentials, pausedIfUnreadable } from '../../destinations/credentials.ts';
-import { jiraErrorOf } from '../../features/read-failures.ts';
+import { jiraErrorOf } from '../../features/reads/failures.ts';
 import { nextFire } from '../../features/schedules/cron/fires.ts';
 import { parseQuartz } from '../../features/schedules/cron/parse.ts';
 import { isoTime, optionalTime } from '../../platform/clock.ts';

@@ -3,7 +3,7 @@ import { issueEntity } from '../../events/restrictions.ts';
 import type { Body } from '../../jira/events/body.ts';
 import { ISSUE_DELETED, typeNamed } from '../../jira/events/catalogue.ts';
 import { eventsIn, fitsKey } from '../../jira/events/naming.ts';
-import { hasSecurityLevel, isRestrictedNote, notesOf } from '../../jira/restriction.ts';
+import { isSecuredIssue, isRestrictedNote, notesOf } from '../../jira/restriction.ts';
 import { issueKeyOf, issuesOf } from '../../payloads/templates/links.ts';
 import { idAt, own } from '../../platform/json.ts';
 
@@ -45,9 +45,9 @@ export function shownBy(payload: Body, text?: string): Shown[] {
   // The notice of a comment's or a worklog's delete does not quote it.
   const isDelete = typeNamed(idAt(payload, 'hookwell', 'eventType') ?? '').phase === 'delete';
   return [
-    ...issueIdsOf(payload).map((id) => shown(issueEntity(id), hasSecurityLevel(payload.issue))),
+    ...issueIdsOf(payload).map((id) => shown(issueEntity(id), isSecuredIssue(payload.issue))),
     ...listedIssues(payload, text).map((issue) =>
-      shown(issueEntity(idAt(issue, 'id') ?? ''), hasSecurityLevel(issue)),
+      shown(issueEntity(idAt(issue, 'id') ?? ''), isSecuredIssue(issue)),
     ),
     ...(isDelete ? [] : notesOf(payload)).map(({ entity, note }) =>
       shown(entity, isRestrictedNote(note)),

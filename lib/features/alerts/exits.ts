@@ -2,11 +2,10 @@
 // Jira says that it no longer matches, or it has been secured.
 import {
   type Decision,
-  type Lane,
+  type DeliveryView,
+  type LaneView,
   LEAVE,
   NOT_EVALUATED,
-  type Waiting,
-  willHaveIt,
 } from '../../delivery/index.ts';
 import { type EventCache, loadEvents } from '../../events/store.ts';
 import { ISSUE_UPDATED, typeNamed } from '../../jira/events/catalogue.ts';
@@ -19,8 +18,8 @@ import { isUndecided, notedPoints, notesWith } from './history.ts';
 import { matchedAtSave } from './recorded-matches.ts';
 
 interface Subject {
-  lane: Lane;
-  delivery: Waiting;
+  lane: LaneView;
+  delivery: DeliveryView;
   cache?: EventCache;
 }
 
@@ -46,7 +45,7 @@ export async function withExitNoted(
   // Jira answered for the present, so the exit comes after the event, even if that was an entry.
   const { id, at, tie = 0 } = delivery.newest;
   const exit = { id: `after ${id}`, at, tie: tie + 1, before: true, after: false };
-  return { ...decision, notes: notesWith(webhook, lane, [exit]) };
+  return { ...decision, record: notesWith(webhook, lane, [exit]) };
 }
 
 /** Jira is asked about an ignored actor's edit only in case it was an exit. If it was not, it is skipped. */
@@ -73,7 +72,7 @@ export async function withIgnoredSkipped(
 export async function withLeaveNoticeIfSecured(
   host: Host,
   webhook: Webhook,
-  { lane, delivery, cache }: Subject,
+  { delivery, cache }: Subject,
   decision: Decision,
 ): Promise<Decision> {
   const { noun, phase } = typeNamed(delivery.eventType);
@@ -82,7 +81,7 @@ export async function withLeaveNoticeIfSecured(
   if (decision.type !== 'skip' || !subscriptionOf(webhook).notifyOnLeave || !isEdit)
     return decision;
   if (decision.leftReason === 'restricted') return decision;
-  if (webhook.privacy.includeRestricted || !willHaveIt(lane, delivery)) return decision;
+  if (webhook.privacy.includeRestricted || !delivery.followsCopy) return decision;
   const newest = (await loadEvents(host, delivery.eventIds, cache)).at(-1);
   if (!newest || !(decision.eventIds ?? delivery.eventIds).includes(newest.id)) return decision;
   const knowledge = await loadKnowledge(host, [newest]);

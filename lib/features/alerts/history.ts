@@ -1,11 +1,5 @@
 // Reads an issue's timeline from its lane: the events that wait there, and notes on earlier ones.
-import {
-  type Candidate,
-  type Delivery,
-  type Lane,
-  type NotesChange,
-  wasEnqueued,
-} from '../../delivery/index.ts';
+import type { Candidate, DeliveryView, LaneView, RecordChange } from '../../delivery/index.ts';
 import { eventIdsOf, loadBurstRows, windowOf } from '../../due/bursts.ts';
 import { dueAtOf } from '../../due/row.ts';
 import { loadWholeBurst } from '../../events/burst-packs.ts';
@@ -41,11 +35,11 @@ const filterIdOf = ({ source }: Webhook): string =>
     `${source.kind === 'entries' ? source.matchesId : undefined} ${source.filter?.condition}`,
   );
 
-export const notedPoints = (webhook: Webhook, { notes }: Lane): Point[] =>
-  notes?.filterId === filterIdOf(webhook) ? (notes.points as Point[]) : [];
+export const notedPoints = (webhook: Webhook, { records: { alert } }: LaneView): Point[] =>
+  alert?.filterId === filterIdOf(webhook) ? (alert.points as Point[]) : [];
 
 /** Adds points to a lane's notes. A point is dropped if it only repeats the state before it. */
-export function notesWith(webhook: Webhook, lane: Lane, added: Point[]): NotesChange {
+export function notesWith(webhook: Webhook, lane: LaneView, added: Point[]): RecordChange {
   const points = [...notedPoints(webhook, lane), ...added]
     .map(({ id, at, tie, before, after, isAnnounced }) => ({
       id,
@@ -58,7 +52,8 @@ export function notesWith(webhook: Webhook, lane: Lane, added: Point[]): NotesCh
     .sort(byPosition)
     .filter(({ before, after }, index, all) => before !== after || all[index - 1]?.after !== after);
   return {
-    from: lane.notes,
+    name: 'alert',
+    from: lane.records.alert,
     to: { filterId: filterIdOf(webhook), points: points.slice(-MAX_NOTED_POINTS) },
   };
 }
@@ -66,12 +61,8 @@ export function notesWith(webhook: Webhook, lane: Lane, added: Point[]): NotesCh
 /** Whether a delivery has events that can still be grouped, or dropped, by their net result. */
 export const isUndecided = (
   webhook: Webhook,
-  { state, kind, merge, eventType }: Delivery,
-): boolean =>
-  state === 'pending' &&
-  kind === eventPayload.kind &&
-  merge === 'coalesce' &&
-  canEnterOrLeave(webhook, eventType);
+  { canMerge, kind, eventType }: DeliveryView,
+): boolean => canMerge && kind === eventPayload.kind && canEnterOrLeave(webhook, eventType);
 
 /** `before` is undefined where the event itself does not show it. */
 async function loadPoint(
@@ -132,8 +123,8 @@ export async function findUnfinishedBurst(
   const isMissing = (event: StoredEvent): boolean =>
     event.receivedAt <= arrivedBy &&
     event.results[name]?.[webhook.id] !== undefined &&
-    wasEnqueued(lane, event) === 'no';
-  for (const row of await loadBurstRows(host, lane.sk)) {
+    lane.wasEnqueued(event) === 'no';
+  for (const row of await loadBurstRows(host, lane.entity)) {
     if (windowOf(row) !== name) continue;
     const events = await loadEvents(host, eventIdsOf(await loadWholeBurst(host, row)), cache);
     if (!events.some(isMissing)) continue;

@@ -11,6 +11,7 @@ import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { randomId } from '../../platform/ids.ts';
 import { invalid } from '../../platform/problem.ts';
+import type { StoredWebhook } from '../../webhooks/stored.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
 
 /** The search must fit in one admin request, and its ids in one item. */
@@ -41,8 +42,8 @@ async function findMatches(
 /** Gives the id of the record that the webhook needs, if any. Throws a `Problem` if it cannot work. */
 export async function recordMatches(
   host: Host,
-  webhook: Pick<Webhook, 'on' | 'filter' | keyof Site>,
-  before?: Webhook,
+  webhook: Pick<StoredWebhook, 'on' | 'filter' | keyof Site>,
+  before?: StoredWebhook,
 ): Promise<{ matchesId?: string; warnings: string[] }> {
   const { on, filter, siteId } = webhook;
   if (on !== 'enter' || !filter || changelogDecides(filter)) return { warnings: [] };
@@ -70,16 +71,21 @@ export async function recordMatches(
 }
 
 /** Deletes a webhook's record, unless the version that replaces the webhook uses it too. */
-export async function discardMatches(host: Host, old?: Webhook, kept?: Webhook): Promise<void> {
+export async function discardMatches(
+  host: Host,
+  old?: StoredWebhook,
+  kept?: StoredWebhook,
+): Promise<void> {
   if (old?.matchesId && old.matchesId !== kept?.matchesId)
     await records(host).delete(keyOf(old.matchesId));
 }
 
 export async function matchedAtSave(
   host: Host,
-  { matchesId, siteId }: Webhook,
+  { source, siteId }: Webhook,
   issueId: string,
 ): Promise<boolean> {
+  const matchesId = source.kind === 'entries' ? source.matchesId : undefined;
   if (!matchesId) return false;
   const record = await records(host).get(keyOf(matchesId));
   // The webhook has been saved again since it was read. The next try has the new record.

@@ -2,15 +2,13 @@
 // so they are signed, retried and logged like any other delivery.
 import {
   type Arrival,
-  type Claim,
-  type Delivery,
+  type Diverted,
   type Endpoint,
   enqueue,
   LANES_PER_ROUND,
   LEAVE,
   loadBacklog,
-  loadLane,
-  loadLanes,
+  loadLaneViews,
   sendFromBacklog,
 } from '../../delivery/index.ts';
 import { internalEvent } from '../../events/event.ts';
@@ -24,18 +22,17 @@ import { eachOf } from '../../platform/batches.ts';
 import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { randomId } from '../../platform/ids.ts';
-import { filterVersionOf } from '../../webhooks/webhook.ts';
 
 const ELEMENT_ID = 'summary';
 const ENTITY = `${SUMMARY}:${ELEMENT_ID}`;
 
 /** A summary would not say what has failed in Hookwell. */
-const maySummarise = ({ eventType }: Delivery): boolean =>
+const maySummarise = ({ eventType }: { eventType: string }): boolean =>
   typeNamed(eventType).family !== 'hookwell';
 
 /** The security fields and `updated` let a restriction be applied to the summary when it leaves. */
-async function loadIssueStub({ delivery, events, claim }: Claim): Promise<Issue[]> {
-  const hasContent = delivery.kind !== LEAVE && !inputsOf(claim.request).idsOnly;
+async function loadIssueStub({ delivery, events, request }: Diverted): Promise<Issue[]> {
+  const hasContent = delivery.kind !== LEAVE && !inputsOf(request).idsOnly;
   const issue = hasContent ? (await events.at(-1)?.loadBody())?.issue : undefined;
   if (issue?.key === undefined) return [];
   const { summary, security, issuerestriction, updated } = issue.fields ?? {};
@@ -53,15 +50,15 @@ async function loadIssueStub({ delivery, events, claim }: Claim): Promise<Issue[
 async function addPart(
   host: Host,
   endpoint: Endpoint,
-  claims: Claim[],
+  diverted: Diverted[],
   openSince?: number,
 ): Promise<void> {
   const { webhook, settings } = endpoint;
   const now = host.clock.now();
   // A summary links to one Jira, so issues from one that was replaced are only counted.
-  const listed = claims.filter(({ events }) => !whyFromOtherJira(webhook, events));
+  const listed = diverted.filter(({ events }) => !whyFromOtherJira(webhook, events));
   const issues = (await eachOf(listed, 8, loadIssueStub)).flat();
-  const eventCount = claims.reduce((sum, { events }) => sum + events.length, 0);
+  const eventCount = diverted.reduce((sum, { events }) => sum + events.length, 0);
   const meta = internalEvent(webhook, randomId(host), SUMMARY, ELEMENT_ID, now);
   const event = await storeOrLoadEvent(host, meta, { issues, eventCount }, settings);
   const notBefore = Math.min(
@@ -71,7 +68,7 @@ async function addPart(
   const arrival: Arrival = {
     event,
     result: 'yes',
-    filterVersion: filterVersionOf(webhook),
+    filterVersion: webhook.filterVersion,
     payload: summaryPayload,
     notBefore,
   };
@@ -87,15 +84,15 @@ export async function summariseBacklog(host: Host, endpoint: Endpoint): Promise<
   if (body.kind !== 'preset' || source.kind === 'schedule') return false;
   const { summaryAbove } = body;
   const now = host.clock.now();
-  const [entries, lane] = await Promise.all([
+  const [entries, [lane]] = await Promise.all([
     loadBacklog(host, id, ['untried', 'failed'], {
       until: now,
       limit: Math.max(LANES_PER_ROUND, summaryAbove + 2),
     }),
-    loadLane(host, { pk: id, sk: ENTITY }),
+    loadLaneViews(host, [{ pk: id, sk: ENTITY }]),
   ]);
   const due = entries.filter(({ sk }) => sk !== ENTITY);
-  const openSummary = lane.deliveries.find(
+  const openSummary = lane?.deliveries.find(
     ({ state, attempts, replayId }) => state === 'pending' && !attempts && !replayId,
   );
   // Once its max wait is over it goes out, however much is still coming.
@@ -104,15 +101,15 @@ export async function summariseBacklog(host: Host, endpoint: Endpoint): Promise<
   const threshold = openSummary ? 0 : summaryAbove;
   if (due.length <= threshold) return false;
 
-  const wants = (delivery?: Delivery): boolean => !delivery || maySummarise(delivery);
-  const lanes = await loadLanes(host, due);
+  const wants = (delivery?: { eventType: string }): boolean => !delivery || maySummarise(delivery);
+  const lanes = await loadLaneViews(host, due);
   const wanted = due.filter((_, index) => wants(lanes[index]?.deliveries[0]));
   if (wanted.length <= threshold) return false;
   await sendFromBacklog(host, endpoint, wanted.slice(0, LANES_PER_ROUND), {
     divert: {
       code: 'summarised',
       wants,
-      take: (claims) => addPart(host, endpoint, claims, openSummary?.heldSince),
+      take: (diverted) => addPart(host, endpoint, diverted, openSummary?.heldSince),
     },
   });
   return true;

@@ -50,7 +50,7 @@ function skipPoints(review: Review, points: LanePoint[], code: SkipCode): Decisi
     code,
     eventIds: points.map(({ id }) => id),
     leftReason: hasLeft && wantsLeaveNotice(webhook, candidate.delivery) ? 'filter' : undefined,
-    notes: notesWith(webhook, candidate.lane, points),
+    record: notesWith(webhook, candidate.lane, points),
   };
 }
 
@@ -140,7 +140,7 @@ async function announce(
   if (at !== undefined) return { type: 'wait', at };
   return {
     ...groupEvents(entryPayload.kind, eventsOf(sent)),
-    notes: notesWith(webhook, candidate.lane, [{ ...start, isAnnounced: true }]),
+    record: notesWith(webhook, candidate.lane, [{ ...start, isAnnounced: true }]),
   };
 }
 

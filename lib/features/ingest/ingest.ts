@@ -1,4 +1,4 @@
-import { findRepeats, loadLanes } from '../../delivery/index.ts';
+import { isInEveryLane } from '../../delivery/index.ts';
 import { burstKey, eventIdOf, joinBurst, type Window, type WindowName } from '../../due/bursts.ts';
 import { dueTable } from '../../due/row.ts';
 import { loadWholeBurst, packBurst } from '../../events/burst-packs.ts';
@@ -64,12 +64,7 @@ async function wasQueued(
   const webhookIds = Object.keys(event.results[name] ?? {}).filter((id) =>
     config.webhooksById.has(id),
   );
-  const lanes = await loadLanes(
-    host,
-    webhookIds.map((pk) => ({ pk, sk: event.entity })),
-  );
-  const repeats = await allOf(lanes.map((lane) => findRepeats(host, lane, [event])));
-  return repeats.every((ids) => ids.has(event.id));
+  return isInEveryLane(host, webhookIds, event);
 }
 
 /** A stored event may not be queued yet, since the first try may have died between its two writes. */

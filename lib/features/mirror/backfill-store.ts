@@ -8,7 +8,7 @@ import { DAY } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { randomId } from '../../platform/ids.ts';
 import { invalid, Problem } from '../../platform/problem.ts';
-import { takesIssueUpdates, type Webhook } from '../../webhooks/webhook.ts';
+import { subscriptionOf, takesIssueUpdates, type Webhook } from '../../webhooks/webhook.ts';
 import { eventNameFor, type ListKind, type UnreadList } from './comments-and-worklogs.ts';
 import { loadRun, requireConnection, type Run, saveRun, startRun } from './runs.ts';
 import type { Tally } from './tally.ts';
@@ -66,7 +66,7 @@ export function whyNoBackfill(
   webhook: Webhook,
   { include = [] }: BackfillRequest,
 ): Problem | undefined {
-  if (webhook.schedule)
+  if (webhook.source.kind === 'schedule')
     return invalid('schedule', 'a scheduled webhook has no backfill; use run to send its list now');
   const untaken = include.find((kind) => !eventNameFor(webhook, kind));
   if (untaken) {
@@ -76,7 +76,7 @@ export function whyNoBackfill(
       `the webhook does not take ${untaken}; add "${family}" to its events`,
     );
   }
-  if (include.length > 0 || takesIssueUpdates(webhook)) return undefined;
+  if (include.length > 0 || takesIssueUpdates(subscriptionOf(webhook))) return undefined;
   return invalid('events', 'must include issue updates, which is what a backfill sends');
 }
 

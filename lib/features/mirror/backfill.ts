@@ -16,8 +16,8 @@ import { allConditions, estimateCount } from '../../jira/search.ts';
 import { allOf } from '../../platform/batches.ts';
 import { HOUR, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
-import { takesIssueUpdates, type Webhook } from '../../webhooks/webhook.ts';
-import { clearReadFailure, reportReadFailure } from '../read-failures.ts';
+import { subscriptionOf, takesIssueUpdates, type Webhook } from '../../webhooks/webhook.ts';
+import { clearReadFailure, reportReadFailure } from '../reads/failures.ts';
 import { type Backfill, endBackfill, loadBackfill, whyNoBackfill } from './backfill-store.ts';
 import { embeddedEntries, fieldsForLists, readListPage } from './comments-and-worklogs.ts';
 import {
@@ -52,7 +52,8 @@ async function resumeOrRestart(
   webhook: Webhook,
   saved: Backfill,
 ): Promise<Backfill & Reading> {
-  const { filter, siteId } = webhook;
+  const { siteId } = webhook;
+  const { filter } = webhook.source;
   const condition = saved.condition
     ? allConditions(filter?.condition, saved.condition)
     : filter?.condition;
@@ -87,7 +88,7 @@ async function* readJira(
 
   yield* readLongLists();
   if (isAllRead(reading)) return;
-  const sendsIssues = takesIssueUpdates(webhook);
+  const sendsIssues = takesIssueUpdates(subscriptionOf(webhook));
   const fields = [
     ...(sendsIssues ? fieldsFor(webhook) : []),
     ...fieldsForLists(include),

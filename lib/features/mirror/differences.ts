@@ -1,5 +1,5 @@
 // Compares one page of Jira's matches, or one page of lanes, with the other side.
-import type { Lane } from '../../delivery/index.ts';
+import type { LaneView } from '../../delivery/index.ts';
 import { isProjectGone } from '../../events/gone-projects.ts';
 import { metaOnArrival } from '../../events/event.ts';
 import { issueEntity, learnRestrictions, loadRestrictions } from '../../events/restrictions.ts';
@@ -7,7 +7,7 @@ import type { Issue } from '../../jira/events/body.ts';
 import { projectKeyIn } from '../../jira/issue-key.ts';
 import { askJira } from '../../jira/jql/ask.ts';
 import { askProjectAccess } from '../../jira/project-access.ts';
-import { hasSecurityLevel } from '../../jira/restriction.ts';
+import { isSecuredIssue } from '../../jira/restriction.ts';
 import { idOf } from '../../jira/search.ts';
 import { siteKey } from '../../jira/site.ts';
 import { isKnownRestricted } from '../../payloads/visibility.ts';
@@ -16,27 +16,29 @@ import { eachOf } from '../../platform/batches.ts';
 import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
+import { mirrorRecordOf } from './record.ts';
 import { asUpdate, type Removal } from './searched.ts';
 import { compareWithLanes, holdsIssue, isInBurst, type ListedIssue, asListed } from './unseen.ts';
 
 export type Difference = 'missing' | 'stale';
 
 /** A lane of an issue in the webhook's present Jira, which the receiver has or will have. */
-export const isRow = (webhook: Webhook, lane: Lane): boolean =>
-  lane.sk.startsWith(siteKey(webhook, issueEntity(''))) && holdsIssue(lane);
+export const isRow = (webhook: Webhook, lane: LaneView): boolean =>
+  lane.entity.startsWith(siteKey(webhook, issueEntity(''))) && holdsIssue(lane);
 
 export const belongsInMirror = (webhook: Webhook, issue: Issue): boolean =>
-  webhook.includeRestricted || !hasSecurityLevel(issue);
+  webhook.privacy.includeRestricted || !isSecuredIssue(issue);
 
-function differenceOf(lane: Lane, { updatedAt }: ListedIssue): Difference | undefined {
-  const { tombstone, seenAt = 0, deliveries } = lane;
+function differenceOf(lane: LaneView, { updatedAt }: ListedIssue): Difference | undefined {
+  const { tombstone, deliveries, receiver } = lane;
+  const { seenAt = 0 } = mirrorRecordOf(lane);
   // Search can still list an issue that has just been deleted, or has just stopped matching.
   if (tombstone?.cause === 'delete' || updatedAt < (tombstone?.position.updatedAt ?? 0))
     return undefined;
-  const isSeen = seenAt >= updatedAt;
-  if (isSeen && deliveries.length > 0) return undefined;
+  if (seenAt >= updatedAt && deliveries.length > 0) return undefined;
   if (!holdsIssue(lane)) return 'missing';
-  return isSeen && !lane.lostDelivery ? undefined : 'stale';
+  const accepted = receiver.has === 'copy' ? receiver.accepted : undefined;
+  return (accepted?.state.updatedAt ?? 0) >= updatedAt ? undefined : 'stale';
 }
 
 /** The issues that the receiver lacks, or has in an older state, and that are not on their way. */
@@ -56,7 +58,7 @@ export async function rememberSecured(
   webhook: Webhook,
   issues: Issue[],
 ): Promise<void> {
-  const secured = issues.filter(hasSecurityLevel);
+  const secured = issues.filter(isSecuredIssue);
   const entityOf = (issue: Issue): string => issueEntity(idOf(issue));
   const records = await loadRestrictions(host, webhook, secured.map(entityOf));
   const unknown = secured.filter((issue) => !records.get(entityOf(issue))?.learnt?.isRestricted);
@@ -75,8 +77,8 @@ async function loadProjectState(host: Host, webhook: Webhook, key: string): Prom
   return access === 'archived' || (await isProjectGone(host, webhook, key)) ? 'gone' : access;
 }
 
-const projectKeyOf = ({ issueKey, receiverHasIt }: Lane): string =>
-  projectKeyIn(issueKey ?? receiverHasIt?.issueKey) ?? '';
+const projectKeyOf = ({ issueKey, receiver }: LaneView): string =>
+  projectKeyIn(issueKey ?? receiver.issueKey) ?? '';
 
 /**
  * Jira answers alike for an issue that is deleted and one that the token may not see. So an issue
@@ -85,14 +87,14 @@ const projectKeyOf = ({ issueKey, receiverHasIt }: Lane): string =>
 async function findDeleted(
   host: Host,
   webhook: Webhook,
-  unseen: Lane[],
-): Promise<{ deleted: Lane[]; unprovenProject?: string }> {
-  const entityOf = ({ elementId }: Lane): string => issueEntity(elementId);
+  unseen: LaneView[],
+): Promise<{ deleted: LaneView[]; unprovenProject?: string }> {
+  const entityOf = ({ elementId }: LaneView): string => issueEntity(elementId);
   const records = await loadRestrictions(host, webhook, unseen.map(entityOf));
   // A newer state than the record's has no security level, or it would have renewed the record.
   // A second allows for the difference between an event's timestamp and its issue's `updated`.
-  const wasSecured = (lane: Lane): boolean =>
-    isKnownRestricted(records.get(entityOf(lane)), (lane.seenAt ?? 0) - SECOND);
+  const wasSecured = (lane: LaneView): boolean =>
+    isKnownRestricted(records.get(entityOf(lane)), (mirrorRecordOf(lane).seenAt ?? 0) - SECOND);
   const { reported = [], unreported = [] } = Object.groupBy(unseen, ({ tombstone }) =>
     tombstone?.cause === 'delete' ? 'reported' : 'unreported',
   );
@@ -110,9 +112,9 @@ async function findDeleted(
 }
 
 /** A notice is dated by the issue's last known state, so that restoring a project brings that state back. */
-function removalOf(lane: Lane, reason: Removal['reason'], updatedInJira = 0): Removal {
-  const lastSentAt = lane.highWaterMark?.at ?? 0;
-  const updatedAt = Math.max(updatedInJira, lane.seenAt ?? lastSentAt);
+function removalOf(lane: LaneView, reason: Removal['reason'], updatedInJira = 0): Removal {
+  const lastSentAt = lane.lastSent?.at ?? 0;
+  const updatedAt = Math.max(updatedInJira, mirrorRecordOf(lane).seenAt ?? lastSentAt);
   return { id: lane.elementId, reason, updatedAt, at: Math.max(updatedAt, lastSentAt + 1) };
 }
 
@@ -120,26 +122,29 @@ function removalOf(lane: Lane, reason: Removal['reason'], updatedInJira = 0): Re
 export async function findExtra(
   host: Host,
   webhook: Webhook,
-  suspects: Lane[],
+  suspects: LaneView[],
 ): Promise<{ removals: Removal[]; hidden: number; unprovenProject?: string }> {
   // A lane with unsent deliveries is left for the next run, since one of them may remove the issue.
   const idle = suspects.filter(({ deliveries }) => deliveries.length === 0);
-  const questions = idle.map(({ elementId, seenAt }) => ({ id: elementId, updatedAt: seenAt }));
-  const answers = await askJira(host, webhook, webhook.filter?.condition, questions);
-  const found: [Lane, Removal][] = [];
-  const unseen: Lane[] = [];
+  const questions = idle.map((lane) => ({
+    id: lane.elementId,
+    updatedAt: mirrorRecordOf(lane).seenAt,
+  }));
+  const answers = await askJira(host, webhook, webhook.source.filter?.condition, questions);
+  const found: [LaneView, Removal][] = [];
+  const unseen: LaneView[] = [];
   for (const lane of idle) {
     const answer = answers.get(lane.elementId);
     if (answer?.outcome === 'hidden') unseen.push(lane);
     else if (answer?.outcome === 'no-match')
       found.push([lane, removalOf(lane, 'filter', answer.updatedAt)]);
-    else if (answer?.outcome === 'match' && answer.restricted && !webhook.includeRestricted)
+    else if (answer?.outcome === 'match' && answer.restricted && !webhook.privacy.includeRestricted)
       found.push([lane, removalOf(lane, 'restricted', answer.updatedAt)]);
   }
   const { deleted, unprovenProject } = await findDeleted(host, webhook, unseen);
   for (const lane of deleted) found.push([lane, removalOf(lane, 'not-found')]);
   const removals = await eachOf(found, WRITES_AT_ONCE, async ([lane, removal]) =>
-    (await isInBurst(host, webhook.id, lane.sk)) ? [] : [removal],
+    (await isInBurst(host, webhook.id, lane.entity)) ? [] : [removal],
   );
   return { removals: removals.flat(), hidden: unseen.length - deleted.length, unprovenProject };
 }

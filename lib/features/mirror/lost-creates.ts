@@ -1,5 +1,5 @@
 // Finds the new issues whose `jira:issue_created` never came, and sends a create for each.
-import { type Endpoint, loadLane } from '../../delivery/index.ts';
+import type { Endpoint } from '../../delivery/index.ts';
 import { changeItemsOf, type Issue, issueTime } from '../../jira/events/body.ts';
 import { ISSUE_UPDATED } from '../../jira/events/catalogue.ts';
 import { eventsIn, type Named } from '../../jira/events/naming.ts';
@@ -18,7 +18,7 @@ import { loadBurstEvents, asListed } from './unseen.ts';
 
 async function hasHadCreate(host: Host, webhookId: string, entity: string): Promise<boolean> {
   const isInLane = async (): Promise<boolean> =>
-    (await loadCreates(host, await loadLane(host, { pk: webhookId, sk: entity }))).length > 0;
+    (await loadCreates(host, { webhookId, entity })).length > 0;
   if (await isInLane()) return true;
   // The create may move from its burst into its lane at any moment, so the lane is read again last.
   return (await loadBurstEvents(host, webhookId, entity)).some(isCreate) || isInLane();
@@ -30,7 +30,7 @@ async function hasHadCreate(host: Host, webhookId: string, entity: string): Prom
  * not there was lost.
  */
 async function matchedWhenCreated(host: Host, webhook: Webhook, issue: Issue): Promise<boolean> {
-  const { filter } = webhook;
+  const { filter } = webhook.source;
   const history = filter ? await readHistory(host, webhook, issue) : [];
   const items = history.flatMap((changelog) => changeItemsOf({ changelog }));
   if (items.length === 0) return true;
@@ -68,8 +68,8 @@ export async function sendLostCreates(
     return (await hasHadCreate(host, webhook.id, entity)) ? [] : [id];
   });
   // The filter and `ignoreActors` may need fields that the webhook does not send.
-  const content = { fields: ['*all'], withChangelog: webhook.filter !== undefined };
-  const among = { ids: lost.flat(), condition: webhook.filter?.condition };
+  const content = { fields: ['*all'], withChangelog: webhook.source.filter !== undefined };
+  const among = { ids: lost.flat(), condition: webhook.source.filter?.condition };
   const creates: Found[] = [];
   for (const issue of await readMatchesAmong(host, webhook, among, content)) {
     const create = asCreate(issue);

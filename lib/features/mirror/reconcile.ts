@@ -8,13 +8,13 @@ import { type Cursor, readIssues } from '../../jira/reader.ts';
 import { DAY, MINUTE, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import {
-  filterVersionOf,
+  subscriptionOf,
   takesIssueCreates,
   takesIssueUpdates,
   type Webhook,
 } from '../../webhooks/webhook.ts';
 import { JIRA_RETRY_MS } from '../ingest/ingest.ts';
-import { clearReadFailure, reportReadFailure } from '../read-failures.ts';
+import { clearReadFailure, reportReadFailure } from '../reads/failures.ts';
 import { sendLostCreates } from './lost-creates.ts';
 import { RUN_MS } from './runs.ts';
 import { sendIssues, sendLeaves } from './searched.ts';
@@ -67,7 +67,7 @@ function withFilterOf(
   webhook: Webhook,
   state: Watermark,
 ): Required<Pick<Watermark, 'filter'>> & Watermark {
-  const version = filterVersionOf(webhook);
+  const version = webhook.filterVersion;
   return {
     ...state,
     filter:
@@ -111,7 +111,7 @@ const sendMissed = (host: Host, endpoint: Endpoint, unseen: Unseen[]): Promise<v
 async function sendMissedLeaves(host: Host, endpoint: Endpoint, unseen: Unseen[]): Promise<void> {
   const { webhook } = endpoint;
   const delivered = unseen.filter(({ receiverHasIt }) => receiverHasIt);
-  const answers = await askJira(host, webhook, webhook.filter?.condition, delivered);
+  const answers = await askJira(host, webhook, webhook.source.filter?.condition, delivered);
   const removals = delivered
     .filter(({ id }) => answers.get(id)?.outcome === 'no-match')
     .map(({ id, updatedAt }) => ({ id, updatedAt, reason: 'filter' as const }));
@@ -136,12 +136,13 @@ async function readStage(
   const settledAt = pass.startedAt - Math.min(periodMs, IN_TRANSIT_MS);
   let { through } = pass;
   // An alert with `on: enter` is sent for an issue that is found, however the issue came to match.
-  const sendsCreates = isMatching && takesIssueCreates(webhook) && webhook.on !== 'enter';
+  const sendsCreates =
+    isMatching && takesIssueCreates(subscriptionOf(webhook)) && webhook.source.kind !== 'entries';
   // Once a create's event has expired, nothing shows that it arrived.
   const retainedSince = host.clock.now() - settings.retentionDays * DAY;
   const isNew = (createdAt: number): boolean =>
     createdAt >= Math.max(pass.from, filterSavedAt, retainedSince) && createdAt <= settledAt;
-  const condition = isMatching ? webhook.filter?.condition : undefined;
+  const condition = isMatching ? webhook.source.filter?.condition : undefined;
   const list = { condition, updatedSince: pass.from, after: pass.after };
   const content = { fields: ['created'], areSmall: true };
   for await (const { issues, next } of readIssues(host, webhook, list, content)) {
@@ -150,7 +151,7 @@ async function readStage(
       const newIssues = issues.filter((issue) => isNew(issueTime(issue, 'created')));
       await sendLostCreates(host, endpoint, newIssues);
     }
-    if (takesIssueUpdates(webhook)) {
+    if (takesIssueUpdates(subscriptionOf(webhook))) {
       const settled = issues
         .map((issue) => asListed(webhook, issue))
         .filter(({ updatedAt }) => updatedAt <= settledAt);
@@ -169,11 +170,12 @@ export const reconcileJob =
     const endpoint = await findEndpoint(host, plugins, subject);
     if (!endpoint) return {};
     const { webhook, settings } = endpoint;
-    if (!webhook.reconcileSeconds) {
+    const { reconcileSeconds } = subscriptionOf(webhook);
+    if (!reconcileSeconds) {
       await clearReadFailure(host, endpoint, 'reconcile');
       return {};
     }
-    const periodMs = Math.ceil(webhook.reconcileSeconds * SECOND);
+    const periodMs = Math.ceil(reconcileSeconds * SECOND);
     const state = withFilterOf(webhook, saved ?? watermarkAt(webhook.updatedAt));
     const now = host.clock.now();
     if (!state.pass && now < state.passedAt + periodMs)
@@ -185,7 +187,7 @@ export const reconcileJob =
       const resumed =
         state.pass && state.pass.startedAt > webhook.updatedAt ? state.pass : undefined;
       let pass = await readStage(host, endpoint, resumed ?? beginPass(state, now), times);
-      if (!pass.after && pass.stage === 'matching' && webhook.notifyOnLeave)
+      if (!pass.after && pass.stage === 'matching' && subscriptionOf(webhook).notifyOnLeave)
         pass = await readStage(host, endpoint, { ...pass, stage: 'all' }, times);
       if (pass.after) return { state: { ...state, pass }, nextAt: host.clock.now() };
       await clearReadFailure(host, endpoint, 'reconcile');

@@ -10,9 +10,8 @@ import { DAY, MINUTE, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { Problem } from '../../platform/problem.ts';
 import { loadConfig } from '../../webhooks/config.ts';
-import { presetOf } from '../../webhooks/presets.ts';
-import { rateOf, type Webhook } from '../../webhooks/webhook.ts';
-import { clearReadFailure, reportReadFailure } from '../read-failures.ts';
+import type { Webhook } from '../../webhooks/webhook.ts';
+import { clearReadFailure, reportReadFailure } from '../reads/failures.ts';
 
 export interface Run extends Key {
   pk: 'backfill' | 'verify';
@@ -108,7 +107,7 @@ export async function planRetry(
 }
 
 const itemsPerSecond = ({ webhook, destination }: Endpoint): number =>
-  (rateOf(webhook) ?? Infinity) * destination.limits.items;
+  (webhook.ratePerSecond ?? Infinity) * destination.limits.items;
 
 /** The backlog to aim for: enough to keep the receiver busy, but not to delay live events much. */
 const roomOf = (endpoint: Endpoint): number =>
@@ -132,7 +131,7 @@ export function whenSent(host: Host, endpoint: Endpoint, deliveries: number): nu
 /** Undefined if the backlog has room for more. Otherwise, when to look again. */
 export async function waitForRoom(host: Host, endpoint: Endpoint): Promise<number | undefined> {
   // A chat webhook's backlog becomes one summary, so the sooner it is all there the better.
-  if (presetOf(endpoint.webhook)) return undefined;
+  if (endpoint.webhook.body.kind === 'preset') return undefined;
   const range = { until: host.clock.now(), limit: roomOf(endpoint) };
   const entries = await loadBacklog(host, endpoint.webhook.id, ['untried', 'failed'], range);
   return entries.length < range.limit ? undefined : whenSent(host, endpoint, range.limit / 2);

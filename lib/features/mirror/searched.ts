@@ -20,7 +20,7 @@ import { isoTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { derivedId } from '../../platform/ids.ts';
 import { evaluatorFor, type FilterResult } from '../../webhooks/filter.ts';
-import { filterVersionOf, type Webhook } from '../../webhooks/webhook.ts';
+import type { Webhook } from '../../webhooks/webhook.ts';
 
 /** An event that Hookwell has made from a search or a read, and not from a webhook of Jira's. */
 export interface Found {
@@ -34,13 +34,13 @@ export interface Found {
 export interface Source {
   /** A lane takes each version of an entity once from each origin. */
   origin: string;
-  backfill?: { id: string; startedAt: number };
+  backfill?: { id: string };
 }
 
 export type StoredArrival = Arrival & { event: StoredEvent };
 
 /** Jira's webhooks carry every field, and not only the navigable ones. */
-export const fieldsFor = ({ fields }: Webhook): string[] => fields ?? ['*all'];
+export const fieldsFor = ({ privacy }: Webhook): string[] => privacy.fields ?? ['*all'];
 
 /** An issue from a search, as the update that Jira would have sent for it. */
 export function asUpdate(issue: Issue, timestamp = issueTime(issue, 'updated')): Found {
@@ -82,9 +82,8 @@ export function storeFound(
       event: await storeOrLoadEvent(host, meta, event.body, settings),
       result: leftReason ? 'left' : resultFor(event, webhook),
       leftReason,
-      filterVersion: filterVersionOf(webhook),
+      filterVersion: webhook.filterVersion,
       payload: eventPayload,
-      run: backfill?.startedAt,
     };
   });
 }
@@ -121,7 +120,7 @@ export async function sendIssues(
   origin: string,
 ): Promise<void> {
   const { webhook } = endpoint;
-  const among = { ids, condition: webhook.filter?.condition };
+  const among = { ids, condition: webhook.source.filter?.condition };
   const issues = await readMatchesAmong(host, webhook, among, { fields: fieldsFor(webhook) });
   const updates = issues.map((issue) => asUpdate(issue));
   await enqueueFound(host, endpoint, updates, origin);

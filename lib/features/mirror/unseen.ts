@@ -1,5 +1,5 @@
 // Tells which of the issues that a search lists have a state that a webhook has not been given.
-import { type Lane, LEAVE, loadLanes } from '../../delivery/index.ts';
+import { type LaneView, LEAVE, loadLaneViews } from '../../delivery/index.ts';
 import { eventIdsOf, loadBurstRows } from '../../due/bursts.ts';
 import { loadWholeBurst } from '../../events/burst-packs.ts';
 import { loadEvents, type StoredEvent } from '../../events/store.ts';
@@ -8,6 +8,7 @@ import { type Site, siteKey } from '../../jira/site.ts';
 import { WRITES_AT_ONCE } from '../../platform/aws/table.ts';
 import { eachOf } from '../../platform/batches.ts';
 import type { Host } from '../../platform/host.ts';
+import { mirrorRecordOf } from './record.ts';
 import { asUpdate } from './searched.ts';
 
 /** An issue as a search lists it: enough to tell whether a webhook has heard of this state. */
@@ -28,8 +29,8 @@ export function asListed(site: Site, issue: Issue): ListedIssue {
 }
 
 /** Whether the receiver has the issue, or is about to be sent it. */
-export const holdsIssue = ({ receiverHasIt, deliveries }: Lane): boolean =>
-  receiverHasIt !== undefined || deliveries.some(({ kind }) => kind !== LEAVE);
+export const holdsIssue = ({ receiver, deliveries }: LaneView): boolean =>
+  receiver.has === 'copy' || deliveries.some(({ kind }) => kind !== LEAVE);
 
 /** The events about an entity that are waiting in a burst for this webhook. */
 export async function loadBurstEvents(
@@ -56,16 +57,16 @@ export async function compareWithLanes<T>(
   host: Host,
   webhookId: string,
   listedIssues: ListedIssue[],
-  compare: (lane: Lane, listed: ListedIssue) => T | undefined,
+  compare: (lane: LaneView, listed: ListedIssue) => T | undefined,
 ): Promise<{ differences: Map<ListedIssue, T>; waiting: ListedIssue[] }> {
   async function findDifferences(some: ListedIssue[]): Promise<Map<ListedIssue, T>> {
-    const lanes = await loadLanes(
+    const lanes = await loadLaneViews(
       host,
       some.map(({ entity }) => ({ pk: webhookId, sk: entity })),
     );
     const found = new Map<ListedIssue, T>();
     for (const [index, listed] of some.entries()) {
-      const difference = compare(lanes[index] as Lane, listed);
+      const difference = compare(lanes[index] as LaneView, listed);
       if (difference !== undefined) found.set(listed, difference);
     }
     return found;
@@ -92,7 +93,7 @@ export async function findUnseen(
     webhookId,
     listedIssues,
     (lane, listed) =>
-      (lane.seenAt ?? 0) < listed.updatedAt
+      (mirrorRecordOf(lane).seenAt ?? 0) < listed.updatedAt
         ? { ...listed, receiverHasIt: holdsIssue(lane) }
         : undefined,
   );

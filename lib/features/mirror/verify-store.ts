@@ -5,7 +5,7 @@ import { DAY } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { randomId } from '../../platform/ids.ts';
 import { invalid, Problem } from '../../platform/problem.ts';
-import { takesIssueUpdates, type Webhook } from '../../webhooks/webhook.ts';
+import { subscriptionOf, takesIssueUpdates, type Webhook } from '../../webhooks/webhook.ts';
 import { loadRun, requireConnection, type Run, saveRun, startRun } from './runs.ts';
 
 export const VERIFY_STATUSES = ['running', 'done', 'needs-confirmation', 'failed'] as const;
@@ -74,10 +74,11 @@ export const loadVerification = (
 ): Promise<Verification | undefined> => loadRun<Verification>(host, 'verify', webhookId);
 
 export function whyNoVerification(webhook: Webhook): Problem | undefined {
-  if (webhook.schedule) return invalid('schedule', 'a scheduled webhook has no mirror to verify');
-  if (webhook.on === 'enter')
+  if (webhook.source.kind === 'schedule')
+    return invalid('schedule', 'a scheduled webhook has no mirror to verify');
+  if (webhook.source.kind === 'entries')
     return invalid('on', 'a webhook with "enter" has no mirror to verify');
-  if (takesIssueUpdates(webhook)) return undefined;
+  if (takesIssueUpdates(subscriptionOf(webhook))) return undefined;
   return invalid('events', 'must include issue updates, which is how a mirror is repaired');
 }
 
@@ -145,14 +146,14 @@ export function needsConfirmation(run: Verification, removals: number): boolean 
 }
 
 /** What an admin should know about a run that has ended, besides its counts. */
-export function adviceOn(run: Verification, { notifyOnLeave }: Webhook): string | undefined {
+export function adviceOn(run: Verification, webhook: Webhook): string | undefined {
   if (run.status === 'needs-confirmation') {
     const doubt = run.unprovenProject
       ? ` In the project ${run.unprovenProject}, the token sees no issues but its own, so it may have lost a permission.`
       : '';
     return `${run.extra} of the receiver's ${run.rows} issues would be removed.${doubt} Check that the filter and the Jira token's permissions are right, and then confirm.`;
   }
-  if (run.status === 'done' && run.extra > 0 && !notifyOnLeave)
+  if (run.status === 'done' && run.extra > 0 && !subscriptionOf(webhook).notifyOnLeave)
     return 'The extra issues were not removed, since the webhook does not have notifyOnLeave.';
   return undefined;
 }

@@ -4,8 +4,8 @@
 import {
   type Endpoint,
   findEndpoint,
-  type Lane,
-  lanePages,
+  type LaneView,
+  laneViewPages,
   openEndpoint,
   type Plugins,
   writeLog,
@@ -21,8 +21,8 @@ import type { Host } from '../../platform/host.ts';
 import { derivedId } from '../../platform/ids.ts';
 import { loadConfig } from '../../webhooks/config.ts';
 import { isMirror, readVerifySubject } from '../../webhooks/verify-rows.ts';
-import type { Webhook } from '../../webhooks/webhook.ts';
-import { clearReadFailure, reportReadFailure } from '../read-failures.ts';
+import { subscriptionOf, type Webhook } from '../../webhooks/webhook.ts';
+import { clearReadFailure, reportReadFailure } from '../reads/failures.ts';
 import { loadBackfill } from './backfill-store.ts';
 import { addIds, areEqual, checksumsFrom, mayDiffer } from './checksums.ts';
 import { belongsInMirror, findExtra, findOutdated, isRow, rememberSecured } from './differences.ts';
@@ -55,7 +55,13 @@ const SAVE_EVERY_MS = 5 * SECOND;
 const BACKFILL_CHECK_MS = 10 * SECOND;
 
 const basisOf = (webhook: Webhook): string =>
-  derivedId(JSON.stringify([webhook.siteId, webhook.filter?.condition, webhook.includeRestricted]));
+  derivedId(
+    JSON.stringify([
+      webhook.siteId,
+      webhook.source.filter?.condition,
+      webhook.privacy.includeRestricted,
+    ]),
+  );
 
 /** Loads the receiver's status again, since it may have changed while Jira was read. */
 const reopenEndpoint = (host: Host, { plugins, webhook }: Endpoint): Promise<Endpoint> =>
@@ -64,7 +70,7 @@ const reopenEndpoint = (host: Host, { plugins, webhook }: Endpoint): Promise<End
 async function* list(host: Host, endpoint: Endpoint, start: Verification): Steps {
   const { webhook } = endpoint;
   let run = start;
-  const matches = { condition: webhook.filter?.condition, after: start.afterIssue };
+  const matches = { condition: webhook.source.filter?.condition, after: start.afterIssue };
   for await (const page of readIssues(host, webhook, matches, { fields: [], areSmall: true })) {
     const wanted = page.issues.filter((issue) => belongsInMirror(webhook, issue));
     await rememberSecured(host, webhook, page.issues);
@@ -95,14 +101,14 @@ async function* rowPages(
   host: Host,
   webhook: Webhook,
   run: Verification,
-): AsyncGenerator<{ rows: Lane[]; afterLane?: string }> {
-  for await (const lanes of lanePages(host, webhook.id, run.afterLane)) {
-    const afterLane = lanes.at(-1)?.sk;
+): AsyncGenerator<{ rows: LaneView[]; afterLane?: string }> {
+  for await (const lanes of laneViewPages(host, webhook.id, run.afterLane)) {
+    const afterLane = lanes.at(-1)?.entity;
     if (afterLane) yield { rows: lanes.filter((lane) => isRow(webhook, lane)), afterLane };
   }
 }
 
-const suspectsAmong = (rows: Lane[], run: Verification): Lane[] => {
+const suspectsAmong = (rows: LaneView[], run: Verification): LaneView[] => {
   const sums = checksumsFrom(run.sums);
   return rows.filter(({ elementId }) => mayDiffer(sums, elementId));
 };
@@ -139,7 +145,8 @@ async function* count(host: Host, { webhook }: Endpoint, start: Verification): S
     yield { run };
   }
   // A receiver that has not asked for leave notices would take one for an update.
-  if (run.extra === 0 || !webhook.notifyOnLeave) yield { run: { ...run, status: 'done' } };
+  if (run.extra === 0 || !subscriptionOf(webhook).notifyOnLeave)
+    yield { run: { ...run, status: 'done' } };
   else if (needsConfirmation(run, run.extra))
     yield { run: { ...run, status: 'needs-confirmation' } };
   else yield { run: { ...run, stage: 'remove', afterLane: undefined } };
@@ -149,7 +156,7 @@ async function* remove(host: Host, endpoint: Endpoint, start: Verification): Ste
   const { webhook } = endpoint;
   let run = start;
   for await (const { rows, afterLane } of rowPages(host, webhook, start)) {
-    if (!webhook.notifyOnLeave) break;
+    if (!subscriptionOf(webhook).notifyOnLeave) break;
     const { removals, unprovenProject } = await findExtra(host, webhook, suspectsAmong(rows, run));
     const removed = run.removed + removals.length;
     // Jira hides more now than it did when they were counted, so count what is left again.
@@ -285,7 +292,7 @@ export const verifyTriggerJob: Job<{ since: number }> = async (host, { subject, 
     return {};
   }
 
-  if (!webhook.reconcileSeconds) return {};
+  if (!subscriptionOf(webhook).reconcileSeconds) return {};
   const { since = now } = state ?? {};
   const dueAt = Math.max(since, last?.startedAt ?? 0) + DAY;
   if (dueAt > now) return { state: { since }, nextAt: dueAt };

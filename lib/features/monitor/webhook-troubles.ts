@@ -3,7 +3,7 @@ import {
   BACKLOG_LISTS,
   loadAbandoned,
   loadBacklog,
-  loadLanes,
+  loadLaneViews,
   loadStatus,
   type Status,
 } from '../../delivery/index.ts';
@@ -16,7 +16,7 @@ import { subscriptionOf, takesIssueUpdates, type Webhook } from '../../webhooks/
 import type { Backfill } from '../mirror/backfill-store.ts';
 import { loadRun } from '../mirror/runs.ts';
 import { adviceOn, loadVerification } from '../mirror/verify-store.ts';
-import { jiraErrorOf } from '../read-failures.ts';
+import { jiraErrorOf } from '../reads/failures.ts';
 import type { Notice, Trouble } from './trouble.ts';
 
 /** A trouble without the parts that `findWebhookTroubles` fills in from the webhook. */
@@ -95,9 +95,9 @@ async function findStuck(
   afterMs: number,
 ): Promise<WebhookTrouble[]> {
   const range = { limit: STUCK_LANES_READ, descending: true };
-  const lanes = await loadLanes(host, await loadBacklog(host, webhookId, ['failed'], range));
+  const lanes = await loadLaneViews(host, await loadBacklog(host, webhookId, ['failed'], range));
   const stuck = lanes.flatMap(({ deliveries: [first] }) =>
-    first?.failures?.isAtFault ? first.heldSince : [],
+    first?.isAtFault ? first.heldSince : [],
   );
   if (stuck.length === 0) return [];
   const amount = counted(stuck.length, 'delivery', 'deliveries');

@@ -19,9 +19,9 @@ import { derivedId } from '../../platform/ids.ts';
 import { counted } from '../../platform/words.ts';
 import { loadConfig } from '../../webhooks/config.ts';
 import type { Settings } from '../../webhooks/settings.ts';
-import { filterVersionOf, type Webhook } from '../../webhooks/webhook.ts';
-import { clearReadFailure, reportReadFailure } from '../read-failures.ts';
-import { gather, type Progress, sourceOf } from './gather.ts';
+import type { Webhook } from '../../webhooks/webhook.ts';
+import { clearReadFailure, reportReadFailure } from '../reads/failures.ts';
+import { gather, type Progress, scheduleOf, sourceOf } from './gather.ts';
 import type { Fire } from './plan.ts';
 
 interface Slot {
@@ -141,7 +141,8 @@ const SEARCH_MS = 5 * MINUTE;
 async function unlessEdited(host: Host, endpoint: Endpoint): Promise<Endpoint | undefined> {
   const { webhooksById, settings } = await loadConfig(host);
   const webhook = webhooksById.get(endpoint.webhook.id);
-  if (!webhook || webhook.firesSince !== endpoint.webhook.firesSince) return undefined;
+  if (!webhook || scheduleOf(webhook).firesSince !== scheduleOf(endpoint.webhook).firesSince)
+    return undefined;
   return sourceOf(webhook) === sourceOf(endpoint.webhook)
     ? { ...endpoint, webhook, settings }
     : undefined;
@@ -193,12 +194,12 @@ export async function runFire(
       `The webhook does not have includeRestricted, which left ${what}`,
     );
   }
-  if (issues === 0 && !endpoint.webhook.schedule?.sendIfEmpty) return undefined;
+  if (issues === 0 && !scheduleOf(endpoint.webhook).sendIfEmpty) return undefined;
 
   const list = {
     ...meta,
     bytes,
-    filterVersions: { [endpoint.webhook.id]: filterVersionOf(endpoint.webhook) },
+    filterVersions: { [endpoint.webhook.id]: endpoint.webhook.filterVersion },
     ...(parts.length > 0 && { parts }),
   };
   const body = { issues: found.issues, scheduledFor: isoTime(meta.at) };

@@ -3,16 +3,14 @@ import type { Endpoint } from '../../delivery/index.ts';
 import type { EventMeta } from '../../events/event.ts';
 import { loadEvents, storeEvent } from '../../events/store.ts';
 import type { Issue } from '../../jira/events/body.ts';
-import type { Filter } from '../../jira/jql/predicate.ts';
 import { type Cursor, readIssues } from '../../jira/reader.ts';
-import { hasSecurityLevel } from '../../jira/restriction.ts';
+import { isSecuredIssue } from '../../jira/restriction.ts';
 import { idOf } from '../../jira/search.ts';
 import { siteKey } from '../../jira/site.ts';
 import { listFields } from '../../payloads/chat/list.ts';
 import type { Host } from '../../platform/host.ts';
 import { derivedId, randomId } from '../../platform/ids.ts';
-import { presetOf } from '../../webhooks/presets.ts';
-import type { Webhook } from '../../webhooks/webhook.ts';
+import type { Schedule, Webhook } from '../../webhooks/webhook.ts';
 
 const MB = 1_000_000;
 
@@ -39,23 +37,31 @@ export type Gathered =
   | { kind: 'paused' }
   | { kind: 'too-large'; cause: string };
 
-const fieldsOf = (webhook: Webhook): string[] | undefined =>
-  webhook.fields ?? (presetOf(webhook) && listFields(webhook.groupBy));
+/** A save never turns a schedule into another kind of source. */
+export const scheduleOf = ({ source }: Webhook): Schedule => source as Schedule;
+
+const fieldsOf = ({ privacy, body }: Webhook): string[] | undefined =>
+  privacy.fields ?? (body.kind === 'preset' ? listFields(body.groupBy) : undefined);
 
 /** Changes whenever an edit makes the webhook's list a different one. */
 export const sourceOf = (webhook: Webhook): string =>
   derivedId(
     siteKey(
       webhook,
-      JSON.stringify([webhook.filter?.query, fieldsOf(webhook), webhook.includeRestricted]),
+      JSON.stringify([
+        webhook.source.filter?.query,
+        fieldsOf(webhook),
+        webhook.privacy.includeRestricted,
+      ]),
     ),
   );
 
 function whyTooLarge(
   { issues, withheld, bytes }: Progress,
-  { script }: Webhook,
+  { destination }: Webhook,
 ): string | undefined {
-  const megabytes = script === undefined ? LIST_LIMITS.megabytes : LIST_LIMITS.megabytesForScript;
+  const megabytes =
+    destination.kind === 'script' ? LIST_LIMITS.megabytesForScript : LIST_LIMITS.megabytes;
   if (issues + withheld > LIST_LIMITS.issues)
     return `The list has more than the limit of ${LIST_LIMITS.issues} issues; narrow the jql`;
   return bytes > megabytes * MB
@@ -86,7 +92,7 @@ export async function gather(
   let totals: Progress =
     from?.source === source ? from : { source, parts: [], issues: 0, bytes: 0, withheld: 0 };
   let part = { issues: [] as Issue[], ids: [] as string[], bytes: 0 };
-  const { condition, query } = webhook.filter as Filter;
+  const { condition, query } = scheduleOf(webhook).filter;
   const list = {
     condition,
     orderBy: query.slice(condition.length).trim(),
@@ -95,7 +101,9 @@ export async function gather(
   };
 
   for await (const page of readIssues(host, webhook, list, { fields: fieldsOf(webhook) })) {
-    const kept = page.issues.filter((each) => webhook.includeRestricted || !hasSecurityLevel(each));
+    const kept = page.issues.filter(
+      (each) => webhook.privacy.includeRestricted || !isSecuredIssue(each),
+    );
     const bytes = Buffer.byteLength(JSON.stringify(kept));
     part.issues.push(...kept);
     part.ids.push(...page.issues.map(idOf));

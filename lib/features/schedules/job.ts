@@ -13,6 +13,7 @@ import type { Host } from '../../platform/host.ts';
 import { randomId } from '../../platform/ids.ts';
 import { invalid, Problem } from '../../platform/problem.ts';
 import { enqueueIfStored, logUnsent, runFire } from './fire.ts';
+import { scheduleOf } from './gather.ts';
 import { type Fire, LEAD_MS, type Plan, plan, type Timetable } from './plan.ts';
 
 /**
@@ -24,10 +25,10 @@ const WARM_LEAD_MS = 250;
 const STAYS_WARM_MS = 5 * MINUTE;
 
 function planFor(host: Host, endpoint: Endpoint, saved: Timetable | undefined): Plan {
-  const { schedule, firesSince, createdAt } = endpoint.webhook;
+  const schedule = scheduleOf(endpoint.webhook);
   return plan(saved, {
-    ...(schedule as NonNullable<typeof schedule>),
-    since: firesSince ?? createdAt,
+    ...schedule,
+    since: schedule.firesSince,
     enabled: isEnabled(endpoint),
     run: endpoint.status.run,
     now: host.clock.now(),
@@ -47,7 +48,7 @@ export const scheduleJob =
   (plugins: Plugins): Job<Timetable> =>
   async (host, job) => {
     const endpoint = await findEndpoint(host, plugins, job.subject);
-    if (!endpoint?.webhook.schedule) return {};
+    if (endpoint?.webhook.source.kind !== 'schedule') return {};
     const left = job.state?.fire;
     const isOver = left && (await enqueueIfStored(host, endpoint, left));
     const planned = planFor(
@@ -74,8 +75,8 @@ export const scheduleJob =
 
 /** Requests a fire that begins after this call. Requests made before it begins share that fire. */
 export async function requestRun(host: Host, endpoint: Endpoint): Promise<void> {
-  const { id, schedule } = endpoint.webhook;
-  if (!schedule)
+  const { id, source } = endpoint.webhook;
+  if (source.kind !== 'schedule')
     throw invalid('schedule', 'this webhook has none to run; backfill sends its issues');
   if (!isEnabled(endpoint)) throw new Problem(409, 'The webhook is disabled; enable it first');
   await writeStatus(host, id, { run: randomId(host) });

@@ -1,7 +1,7 @@
+import type { Schedule } from '../../webhooks/webhook.ts';
 import { latestFire, nextFire } from './cron/fires.ts';
 import { parseQuartz } from './cron/parse.ts';
 import { isoTime, MINUTE, SECOND } from '../../platform/clock.ts';
-import type { Webhook } from '../../webhooks/webhook.ts';
 import type { Progress } from './gather.ts';
 
 /** A fire that has begun, and whose list is not yet in its lane. */
@@ -25,10 +25,7 @@ export interface Timetable {
   fire?: Fire;
 }
 
-export interface Situation extends Pick<
-  NonNullable<Webhook['schedule']>,
-  'cron' | 'timeZone' | 'catchUp'
-> {
+export interface Situation extends Pick<Schedule, 'cron' | 'timeZone' | 'catchUp'> {
   since: number;
   enabled: boolean;
   /** The id of the last Run now request. */

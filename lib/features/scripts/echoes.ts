@@ -1,5 +1,5 @@
 // Keeps the events that report a script's own writes to Jira from running that script again.
-import { type Plugins, unconfirmedRequestOf } from '../../delivery/index.ts';
+import type { Plugins } from '../../delivery/index.ts';
 import { siteOf } from '../../jira/site.ts';
 import { eventPayload } from '../../payloads/kinds/event.ts';
 import { eachOf } from '../../platform/batches.ts';
@@ -14,7 +14,7 @@ export const skippingEchoes =
   async (host, webhook, candidate) => {
     const script = webhook.destination.kind === 'script' ? webhook.destination.name : undefined;
     const { delivery, events } = candidate;
-    const isNew = !delivery.replayId && !unconfirmedRequestOf(delivery);
+    const isNew = !delivery.replayId && !delivery.unconfirmed;
     if (!script || !isNew || delivery.kind !== eventPayload.kind)
       return review(host, webhook, candidate);
 

@@ -1,6 +1,6 @@
 // Clears the Slack messages that show an entity which has been restricted or deleted. It
 // works from the messages' own records, so it needs neither a lane nor the webhook that posted them.
-import { loadLane, type LogEntry, writeLog } from '../../delivery/index.ts';
+import { loadLaneViews, type LogEntry, writeLog } from '../../delivery/index.ts';
 import { type Call, callSlack } from '../../destinations/slack/api.ts';
 import {
   type Cause,
@@ -86,7 +86,8 @@ async function loadUnrecorded(
     const [stored] = await loadMessages(host, [thread.messageId]);
     if (stored) return stored;
     const { slack, privacy } = bots.find(({ id }) => id === key.webhookId) as BotWithToken;
-    const { issueKey } = await loadLane(host, { pk: key.webhookId, sk: siteKey(key, entity) });
+    const [lane] = await loadLaneViews(host, [{ pk: key.webhookId, sk: siteKey(key, entity) }]);
+    const issueKey = lane?.issueKey;
     const known = {
       issueKeys: issueKey ? [issueKey] : [],
       preparedAt: 0,

@@ -1,6 +1,6 @@
 // Keeps a Slack bot from posting what has been deleted while its delivery waited. No later request
 // would take such a message back.
-import { type Plugins, unconfirmedRequestOf } from '../../delivery/index.ts';
+import type { Plugins } from '../../delivery/index.ts';
 import { shownBy } from '../../destinations/slack/shown.ts';
 import { issueEntity } from '../../events/restrictions.ts';
 import { loadTakeBackRequests } from '../../events/take-backs.ts';
@@ -17,10 +17,10 @@ export const withoutDeleted =
     if (decision.type !== 'send' || !isBot(webhook)) return decision;
     const { lane, delivery, events } = candidate;
     const subjects = [
-      splitSiteKey(lane.sk).key,
+      splitSiteKey(lane.entity).key,
       ...events.flatMap(({ issueIds }) => issueIds.map(issueEntity)),
     ];
-    const earlier = decision.isRepeat ? unconfirmedRequestOf(delivery) : undefined;
+    const earlier = decision.isRepeat ? delivery.unconfirmed : undefined;
     let inputs = inputsOf(earlier ?? decision);
 
     // Leaving an issue out of a long list makes room for another, which must be checked too.

@@ -5,7 +5,7 @@ import { own } from '../../platform/json.ts';
 import { type Jira, type Patience, savedJira } from '../client.ts';
 import { type Issue, issueTime } from '../events/body.ts';
 import { tryFetchIssues } from '../fetch-issues.ts';
-import { hasSecurityLevel, isInServiceDesk, securityFieldsOf } from '../restriction.ts';
+import { isSecuredIssue, isInServiceDesk, securityFieldsOf } from '../restriction.ts';
 import { askForQueryErrors, idOf, provesValid, rejectIfInvalid, searchAll } from '../search.ts';
 import { type Question, shareAnswers, type Topic } from '../shared-answers.ts';
 import type { Site } from '../site.ts';
@@ -41,7 +41,7 @@ const byId = (issues: Issue[]): Map<string, Issue> =>
 const decided = (issue: Issue, matches: boolean): Decided => ({
   outcome: matches ? 'match' : 'no-match',
   key: issue.key ?? '',
-  restricted: hasSecurityLevel(issue),
+  restricted: isSecuredIssue(issue),
   updatedAt: updatedAtOf(issue) || 0,
   isServiceDesk: isInServiceDesk(issue),
 });

@@ -1,10 +1,10 @@
-import type { BodySource, Delivery, PreparedRequest } from '../../delivery/index.ts';
+import type { BodySource, PayloadKind, PreparedRequest } from '../../delivery/index.ts';
 import type { Body } from '../../jira/events/body.ts';
 import type { Host } from '../../platform/host.ts';
 import type { RenderContext } from '../templates/links.ts';
 
 /** One kind of body. A new kind is a new policy, listed in `index.ts`. */
-export interface PayloadPolicy extends Pick<Delivery, 'kind' | 'merge'> {
+export interface PayloadPolicy extends PayloadKind {
   /** The body before redaction and rendering. Throws `EventUnavailable`. */
   build(host: Host, source: BodySource): Promise<Body>;
   /** The same issues in several bodies, for a kind that can be too large to hold at once. */

@@ -1,7 +1,9 @@
 // Converts the items that release 0.2.0 stored into format 3. No other module knows format 2.
 import { HOUR } from '../clock.ts';
+import type { Host } from '../host.ts';
 import { type Json, own } from '../json.ts';
 import { compressJson, decompressJson } from './compression.ts';
+import { getBlob } from './lazy-blobs.ts';
 import type { TableName } from './resources.ts';
 
 interface Conversion {
@@ -12,7 +14,7 @@ interface Conversion {
    * An item that is updated in place keeps its format's number, and an index's rows have none. So
    * this must leave alone whatever is already in format 3.
    */
-  convert(item: Json): Json;
+  convert(item: Json, host: Host): Json | Promise<Json>;
 }
 
 /** `includeRestricted` was true by default, except with a template or a chat message. */
@@ -65,15 +67,62 @@ const convertSession = (item: Json): Json => ({
   ...item,
 });
 
+interface OldDelivery extends Json {
+  newest: { id: string };
+  attempts?: number;
+  run?: number;
+  request?: { inputs?: Json };
+}
+
+interface OldLane {
+  deliveries: OldDelivery[];
+  highWaterMark?: Json;
+  seenAt?: number;
+  receiverHasIt?: { issueKey?: string };
+  wasWithheld?: true;
+  lostDelivery?: true;
+  lastRun?: [run: number, outcome: string];
+  tombstone?: { issueKey?: string };
+  notes?: Json;
+}
+
+/** The newest state that was sent had been accepted, unless a delivery was lost or is still being tried. */
+function receiverOf(lane: OldLane): Json {
+  const { receiverHasIt, wasWithheld, tombstone, lostDelivery, highWaterMark, deliveries } = lane;
+  if (!receiverHasIt)
+    return { has: wasWithheld ? 'withheld' : 'nothing', issueKey: tombstone?.issueKey };
+  const isInDoubt = lostDelivery ?? deliveries.some((each) => each.attempts ?? each.failures);
+  const accepted = isInDoubt ? undefined : highWaterMark && { state: highWaterMark };
+  return { has: 'copy', issueKey: receiverHasIt.issueKey, accepted };
+}
+
+function backfillOf({ deliveries, lastRun }: OldLane): Json | undefined {
+  const waiting = deliveries.findLast(({ run }) => run);
+  if (waiting) return { outcome: 'waiting', eventId: waiting.newest.id };
+  return lastRun && { outcome: lastRun[1] };
+}
+
 /** A request that may have landed is repeated byte for byte, and format 2 sent unpaired surrogates. */
-function convertLane(item: Json): Json {
-  if (!item.state) return item;
-  const lane = decompressJson<{ deliveries?: { request?: { inputs?: Json } }[] }>(
-    item.state as Uint8Array,
-  );
-  const requests = lane.deliveries?.flatMap(({ request }) => request ?? []) ?? [];
-  if (requests.length === 0) return item;
-  for (const request of requests) request.inputs = { ...request.inputs, keepsSurrogates: true };
+const convertDelivery = ({ run: _run, request, ...delivery }: OldDelivery): Json => ({
+  ...delivery,
+  request: request && { ...request, inputs: { ...request.inputs, keepsSurrogates: true } },
+});
+
+/** What the receiver has, and what mirrors and alerts know, were fields of the lane itself. */
+async function convertLane({ state, blob, ...item }: Json, host: Host): Promise<Json> {
+  const stored = blob ? await getBlob(host, blob as string) : state;
+  if (!stored) return item;
+  const old = decompressJson<OldLane>(stored as Uint8Array);
+  const { seenAt, receiverHasIt, wasWithheld, lostDelivery, lastRun, notes, tombstone, ...rest } =
+    old;
+  const lane = {
+    ...rest,
+    deliveries: old.deliveries.map(convertDelivery),
+    issueKeyAt: seenAt,
+    tombstone: tombstone && { ...tombstone, issueKey: undefined },
+    receiver: receiverOf(old),
+    records: { mirror: { seenAt, backfill: backfillOf(old) }, alert: notes },
+  };
   return { ...item, state: compressJson(lane) };
 }
 
@@ -122,8 +171,9 @@ const CONVERSIONS: Conversion[] = [
 ];
 
 /** Gives an item of format 2 in format 3. */
-export const convertFormat2 = (table: TableName, item: Json): Json =>
-  CONVERSIONS.filter((each) => each.table === table && each.pk.test(item.pk as string)).reduce(
-    (converted, conversion) => conversion.convert(converted),
-    item,
+export async function convertFormat2(host: Host, table: TableName, item: Json): Promise<Json> {
+  const conversion = CONVERSIONS.find(
+    (each) => each.table === table && each.pk.test(item.pk as string),
   );
+  return conversion ? conversion.convert(item, host) : item;
+}

@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
 import { subscribe } from 'node:diagnostics_channel';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { findEndpoint, keepLane, type Lane, lanePages } from '../../../lib/delivery/index.ts';
+import { findEndpoint } from '../../../lib/delivery/index.ts';
+import type { StoredLane } from '../../../lib/delivery/records.ts';
+import { keepLane, lanePages } from '../../../lib/delivery/store.ts';
 import { plugins } from '../../../lib/features/plugins.ts';
 import { issueTime } from '../../../lib/jira/events/body.ts';
 import type { Deployment } from '../../../lib/local/jira/model.ts';
@@ -20,25 +22,28 @@ subscribe('http.server.request.start', ({ request }: any) => {
 });
 
 /** The lane that a backfill leaves for an issue, made from the one that it left for another. */
-function laneLike(model: Lane, issue: any): Lane {
+function laneLike(model: StoredLane, issue: any): StoredLane {
   const updatedAt = issueTime(issue, 'updated');
+  const state = { ...model.highWaterMark!, at: updatedAt, updatedAt };
+  const { accepted } = model.receiver as any;
   return {
     ...model,
     sk: `issue:${issue.id}`,
     elementId: issue.id,
     issueKey: issue.key,
-    receiverHasIt: { issueKey: issue.key },
-    seenAt: updatedAt,
-    highWaterMark: { ...model.highWaterMark!, at: updatedAt, updatedAt },
+    issueKeyAt: updatedAt,
+    highWaterMark: state,
+    receiver: { has: 'copy', issueKey: issue.key, accepted: { ...accepted, state } },
+    records: { mirror: { ...model.records.mirror, seenAt: updatedAt } },
   };
 }
 
 /** Leaves out the ids and times that differ from one delivery to the next. */
-const comparable = ({ keptUntil: _until, sequence: _sequence, ...lane }: Lane) => ({
-  ...lane,
-  recentEventIds: lane.recentEventIds.length,
-  highWaterMark: { ...lane.highWaterMark, id: '' },
-});
+const comparable = ({ keptUntil: _until, sequence: _sequence, ...lane }: StoredLane) =>
+  JSON.parse(
+    JSON.stringify({ ...lane, recentEventIds: lane.recentEventIds.length }),
+    (key, value) => (key === 'id' ? '' : value),
+  );
 
 async function verify(deployment: Deployment, issues: number) {
   await using sink = await startSink(() => {});

@@ -194,8 +194,8 @@ const ORDER = [
     ],
     [
       'A request that timed out counts as not sent',
-      "arrived !== 'no' || delivery.wasUnconfirmed",
-      "arrived === 'yes'",
+      "input.arrived === 'no' && delivery.wasUnconfirmed ? 'maybe' : input.arrived",
+      "input.arrived === 'yes' ? 'yes' : 'no'",
       delivery(
         'repeatsAreRecognisable',
         hasHook(({ receiverKind }) => receiverKind === 'hangs'),
@@ -215,7 +215,7 @@ const ORDER = [
     ],
     [
       'A leave notice goes to a receiver that never had the issue',
-      '!isBack && (lane.receiverHasIt ?? first.replayId)',
+      '!isBack && (receiverHasIt || first.replayId)',
       '!isBack',
       delivery(
         'obeysFilters',
@@ -310,7 +310,7 @@ const WHAT_MAY_LEAVE = [
   ),
   bugsIn('payloads/event-checks.ts', [
     'An edited filter is not evaluated again',
-    'delivery.filterVersion >= filterVersionOf(webhook)',
+    'delivery.filterVersion >= webhook.filterVersion',
     'true',
     restrictions('obeysFilters', hasNoAwsFaults),
   ]),
@@ -397,7 +397,7 @@ const NARROW_CASE = { test: 'test/simulation/narrow-cases.test.ts' };
 const NARROW_CASES = [
   bugsIn('features/mirror/differences.ts', [
     'A verification removes an issue whose own events are waiting',
-    '(await isInBurst(host, webhook.id, lane.sk)) ?',
+    '(await isInBurst(host, webhook.id, lane.entity)) ?',
     'false ?',
     NARROW_CASE,
   ]),
@@ -415,8 +415,8 @@ const NARROW_CASES = [
   ]),
   bugsIn('features/alerts/history.ts', [
     "What was recorded under an alert's old filter counts for the new one",
-    'notes?.filterId === filterIdOf(webhook) ?',
-    'notes ?',
+    'alert?.filterId === filterIdOf(webhook) ?',
+    'alert ?',
     NARROW_CASE,
   ]),
 ];

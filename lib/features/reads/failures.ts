@@ -1,8 +1,8 @@
 // How each job that reads Jira reports that it could not: a row in the log, and an error in the
 // webhook's status. That error is the trouble `waiting-for-jira` until the job clears it.
-import { type Endpoint, type Status, updateStatus, writeLog } from '../delivery/index.ts';
-import { SCHEDULED } from '../jira/events/catalogue.ts';
-import type { Host } from '../platform/host.ts';
+import { type Endpoint, type Status, updateStatus, writeLog } from '../../delivery/index.ts';
+import { SCHEDULED } from '../../jira/events/catalogue.ts';
+import type { Host } from '../../platform/host.ts';
 
 /** Jobs that can run at the same time have separate errors, so that neither clears the other's. */
 const JOBS = {
