@@ -46,10 +46,10 @@ export function jobs() {
   });
 
   test('read a long list with several calls at once', async () => {
-    jira.populate(250, () => ({ project: 'LONG' }));
+    jira.populate(250, () => ({ project: 'MANY' }));
     const { id } = await addWebhook({
       schedule: NEVER_DUE,
-      jql: 'project = LONG',
+      jql: 'project = MANY',
       fields: ['summary'],
     });
     await api('POST', `webhooks/${id}/run`);
