@@ -1,21 +1,21 @@
 import type { ConnectionView } from '../admin/routes/jira.ts';
-import { connectionPathOf } from '../jira/site.ts';
-import { messageOf } from '../platform/problem.ts';
 import { baseUrlOf, isCloudSite, isScoped } from '../jira/base-url.ts';
 import type { Credentials } from '../jira/connection.ts';
 import type { Registration } from '../jira/register.ts';
+import { connectionRouteOf, DEFAULT_SITE } from '../jira/site.ts';
+import { messageOf } from '../platform/problem.ts';
 import { Failure, usageError } from './failure.ts';
 import {
   askForAdmin,
-  findEventsUrl,
   type EventsUrlOptions,
-  registerAt,
+  findEventsUrl,
   loadRegistration,
+  registerAt,
   UNREACHABLE,
 } from './registration.ts';
-import { rotate } from './rotation.ts';
+import { rotateJiraSecret } from './rotation.ts';
 import type { Session } from './session.ts';
-import { commandFor, loadSite, secretRoutesOf } from './sites.ts';
+import { commandFor, loadSite } from './sites.ts';
 import { variable } from './terminal.ts';
 import { oneLine } from './text.ts';
 
@@ -55,13 +55,11 @@ const registered = ({ created, name, url }: Registration & { created: boolean })
 export async function saveJira(
   session: Session,
   credentials: Credentials,
-  { site, replace }: Pick<ConnectOptions, 'site' | 'replace'>,
+  { site = DEFAULT_SITE, replace }: Pick<ConnectOptions, 'site' | 'replace'>,
 ): Promise<ConnectionView> {
-  type Reply = ConnectionView & { warnings?: string[] };
-  const { warnings = [], ...connection } = await session.api.call<Reply>(
-    'PUT',
-    connectionPathOf(site),
-    { ...credentials, replace },
+  const { warnings = [], ...connection } = await session.api.call(
+    `PUT ${connectionRouteOf(site)}`,
+    { name: site, body: { ...credentials, replace } },
   );
   for (const warning of warnings) session.note(oneLine(warning));
   return connection;
@@ -129,7 +127,7 @@ export async function rotateInJira(
   // Register before rotating, for two reasons. It proves that we can change Jira's webhook. And a
   // rotation keeps only the previous secret valid, so Jira must not be left with an older one.
   await registerAt(api, admin, url, options.site);
-  const { reply, oldValue } = await rotate(session, secretRoutesOf(options.site), options.overlap);
+  const { reply, oldValue } = await rotateJiraSecret(session, options);
   const registration = await registerAt(api, admin, url, options.site).catch((error: unknown) => {
     throw new Failure(
       `The secret was replaced, but Jira still has the old one, which ${oldValue}: ${messageOf(error)}. Finish with ${commandFor('register', options.site)}.`,

@@ -2,7 +2,7 @@
 
 import { once } from 'node:events';
 import type { Credentials } from '../jira/connection.ts';
-import { connectionPathOf } from '../jira/site.ts';
+import { connectionRouteOf, DEFAULT_SITE } from '../jira/site.ts';
 import { BadEdit, type JiraEvent } from '../local/jira/editor.ts';
 import { BadQuery } from '../local/jira/jql-syntax.ts';
 import { BUILT_IN, type IssueFields } from '../local/jira/model.ts';
@@ -13,7 +13,7 @@ import { idAt } from '../platform/json.ts';
 import { messageOf } from '../platform/problem.ts';
 import { saveJira } from './connect.ts';
 import { Failure, usageError } from './failure.ts';
-import { registerAt, loadConnection } from './registration.ts';
+import { loadConnection, registerAt } from './registration.ts';
 import type { Session } from './session.ts';
 import { loadSite } from './sites.ts';
 import { isLoopback, jiraUrlAt } from './target.ts';
@@ -99,11 +99,11 @@ async function takeEdits(
 async function disconnect(
   { api }: Session,
   { connection }: RunningJira,
-  site?: string,
+  site = DEFAULT_SITE,
 ): Promise<void> {
   try {
     if ((await loadConnection(api, site))?.baseUrl === connection.baseUrl)
-      await api.call('DELETE', connectionPathOf(site));
+      await api.call(`DELETE ${connectionRouteOf(site)}`, { name: site });
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
   }

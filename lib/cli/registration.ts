@@ -1,12 +1,12 @@
 import type { ConnectionView } from '../admin/routes/jira.ts';
 import { isCloudSite, isScoped } from '../jira/base-url.ts';
 import type { Credentials } from '../jira/connection.ts';
-import { findRegistration, type Registration, registerWebhook } from '../jira/register.ts';
-import { connectionPathOf } from '../jira/site.ts';
+import { findRegistration, registerWebhook, type Registration } from '../jira/register.ts';
+import { DEFAULT_SITE } from '../jira/site.ts';
 import { type Api, unlessStatus } from './api.ts';
 import { send } from './send.ts';
 import type { Session } from './session.ts';
-import { secretRoutesOf } from './sites.ts';
+import { loadJiraSecret } from './sites.ts';
 import { isLoopback, jiraUrlAt, serviceUrlOf } from './target.ts';
 import { variable } from './terminal.ts';
 
@@ -15,8 +15,11 @@ export interface EventsUrlOptions {
   site?: string;
 }
 
-export const loadConnection = (api: Api, site?: string): Promise<ConnectionView | undefined> =>
-  unlessStatus(404, api.call<ConnectionView>('GET', connectionPathOf(site)));
+export const loadConnection = (
+  api: Api,
+  name = DEFAULT_SITE,
+): Promise<ConnectionView | undefined> =>
+  unlessStatus(404, api.call('GET /sites/{name}/jira', { name }));
 
 export const UNREACHABLE =
   'Jira cannot reach a service on this machine. Point a tunnel at it, and give its address as --public-url';
@@ -77,6 +80,6 @@ export async function registerAt(
   site?: string,
 ): Promise<Registration & { created: boolean }> {
   const name = (await loadRegistration(admin, url))?.name ?? `Hookwell (${new URL(url).host})`;
-  const { secret } = await api.call<{ secret: string }>('GET', secretRoutesOf(site).read);
+  const { secret } = await loadJiraSecret(api, site);
   return registerWebhook(send, admin, { url, secret, name });
 }

@@ -1,5 +1,6 @@
 import { overlapWarning } from '../admin/credentials/overlap.ts';
-import type { Overlap, Rotated } from '../admin/routes/secrets.ts';
+import type { Rotated } from '../admin/routes/secrets.ts';
+import { DEFAULT_SITE } from '../jira/site.ts';
 import type { Session } from './session.ts';
 import { shortTime } from './text.ts';
 
@@ -10,18 +11,35 @@ export async function warnOfOverlap(session: Session, until: string | undefined)
   await session.confirm('Rotate it again?', { yes: !session.terminal.isInteractive });
 }
 
-/** Rotates a secret. `oldValue` completes the sentence that says what happens to the old one. */
-export async function rotate(
-  session: Session,
-  routes: { overlap: string; rotate: string },
-  overlap: boolean,
-): Promise<{ reply: Rotated; oldValue: string }> {
-  const { api } = session;
-  await warnOfOverlap(session, (await api.call<Overlap>('GET', routes.overlap)).previousValidUntil);
-  const reply = await api.call<Rotated>('POST', routes.rotate, { overlap });
+/** `oldValue` completes the sentence that says what happens to the old secret. */
+interface Rotation {
+  reply: Rotated;
+  oldValue: string;
+}
+
+function rotationOf(reply: Rotated): Rotation {
   const until = reply.previousValidUntil;
   return {
     reply,
     oldValue: until ? `works until ${shortTime(until)}` : 'stops working within five minutes',
   };
+}
+
+export async function rotateAdminToken(session: Session, overlap: boolean): Promise<Rotation> {
+  const { api } = session;
+  await warnOfOverlap(session, (await api.call('GET /secrets/admin/overlap')).previousValidUntil);
+  return rotationOf(await api.call('POST /secrets/admin/rotate', { body: { overlap } }));
+}
+
+export async function rotateJiraSecret(
+  session: Session,
+  { site: name = DEFAULT_SITE, overlap }: { site?: string; overlap: boolean },
+): Promise<Rotation> {
+  const { api } = session;
+  await warnOfOverlap(
+    session,
+    (await api.call('GET /sites/{name}/overlap', { name })).previousValidUntil,
+  );
+  const route = name === DEFAULT_SITE ? '/secrets/jira/rotate' : '/sites/{name}/rotate-secret';
+  return rotationOf(await api.call(`POST ${route}`, { name, body: { overlap } }));
 }

@@ -1,7 +1,7 @@
 import { Option } from 'commander';
 import type { SiteView } from '../admin/routes/sites.ts';
 import { DEFAULT_SITE, unlessDefault } from '../jira/site.ts';
-import { type Api, path, unlessStatus } from './api.ts';
+import { type Api, unlessStatus } from './api.ts';
 import { usageError } from './failure.ts';
 
 export const siteOption = (description = 'the Jira site, if there are several'): Option =>
@@ -11,20 +11,16 @@ export const siteOption = (description = 'the Jira site, if there are several'):
 export const commandFor = (command: string, site: string | undefined): string =>
   `\`hookwell ${command}${unlessDefault(site) ? ` --site ${site}` : ''}\``;
 
-/** A site's secret in the REST API. The default site's is the stack's own. */
-export const secretRoutesOf = (
-  site = DEFAULT_SITE,
-): Record<'read' | 'rotate' | 'overlap', string> => ({
-  overlap: path`/sites/${site}/overlap`,
-  ...(site === DEFAULT_SITE
-    ? { read: '/secrets/jira', rotate: '/secrets/jira/rotate' }
-    : { read: path`/sites/${site}/secret`, rotate: path`/sites/${site}/rotate-secret` }),
-});
+/** The default site's secret is the stack's own, and is audited as such. */
+export const loadJiraSecret = (api: Api, name = DEFAULT_SITE): Promise<{ secret: string }> =>
+  name === DEFAULT_SITE
+    ? api.call('GET /secrets/jira')
+    : api.call('GET /sites/{name}/secret', { name });
 
 export async function loadSite(api: Api, name = DEFAULT_SITE): Promise<SiteView> {
-  const site = await unlessStatus(404, api.call<SiteView>('GET', path`/sites/${name}`));
+  const site = await unlessStatus(404, api.call('GET /sites/{name}', { name }));
   if (site) return site;
-  const names = (await api.list<SiteView>('/sites')).map((each) => each.name).join(', ');
+  const names = (await api.list('GET /sites')).map((each) => each.name).join(', ');
   throw usageError(
     `There is no site named "${name}". The sites are: ${names}. \`hookwell sites create\` adds one.`,
   );

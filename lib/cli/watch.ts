@@ -1,5 +1,7 @@
-import { inSteps } from '../admin/routes/in-steps.ts';
-import { SECOND } from '../platform/clock.ts';
+// Commands that keep asking the service: for a job's progress, or for new log rows.
+import { inSteps, type Query } from '../admin/client.ts';
+import type { LogRow } from '../admin/logs/view.ts';
+import { isoTime, MINUTE, SECOND } from '../platform/clock.ts';
 import { hasStatus } from './api.ts';
 import type { Session } from './session.ts';
 
@@ -44,9 +46,38 @@ export async function watchRun<View extends { status: string }>(
   return view;
 }
 
-export const deleteAll = (session: Session, route: string): Promise<number> =>
-  inSteps(
-    'deleted',
-    () => session.api.call('DELETE', route),
-    (total) => session.progress(`Deleted ${total} so far`),
-  );
+export const deleteAll = (
+  session: Session,
+  request: () => Promise<{ deleted: number; more?: boolean }>,
+): Promise<number> =>
+  inSteps('deleted', request, (total) => session.progress(`Deleted ${total} so far`));
+
+/** How late a row may reach the log's index and still be printed. */
+export const OVERLAP_MS = MINUTE;
+
+/**
+ * Yields the last `limit` rows, and then each new row once. Every poll reads the last `OVERLAP_MS`
+ * again, by the service's clock, and remembers the ids in that period to drop duplicates.
+ */
+export async function* followLogs(
+  session: Session,
+  query: Query<'GET /logs'>,
+  limit: number,
+): AsyncGenerator<LogRow[]> {
+  const { api } = session;
+  const seen = new Map<string, number>();
+  // Any quick call gives the time on the service's clock.
+  await api.call('GET /settings');
+  let askedAt = api.repliedAt();
+  let rows = await api.list('GET /logs', { query, most: limit });
+  let from = Date.parse((rows[limit - 1]?.at ?? query.since) || isoTime(0));
+  for (;;) {
+    yield rows.filter(({ id }) => !seen.has(id)).reverse();
+    from = Math.max(from, askedAt - OVERLAP_MS);
+    for (const { id, at } of rows) seen.set(id, Date.parse(at));
+    for (const [id, at] of seen) if (at < from) seen.delete(id);
+    askedAt = api.repliedAt();
+    const since = isoTime(from);
+    rows = await nextPoll(session, () => api.list('GET /logs', { query: { ...query, since } }));
+  }
+}

@@ -1,16 +1,16 @@
 import type { WebhookName } from '../admin/routes/webhooks.ts';
 import type { WebhookView } from '../admin/webhooks/view.ts';
-import { type Api, path } from './api.ts';
+import type { Api } from './api.ts';
 import { Failure } from './failure.ts';
 
 const NAMES_OFFERED = 10;
 
-export const listWebhooks = (api: Api): Promise<WebhookView[]> => api.list('/webhooks');
+export const listWebhooks = (api: Api): Promise<WebhookView[]> => api.list('GET /webhooks');
 
 export const troubleOf = ({ disabledReason, health }: WebhookView): string | undefined =>
   disabledReason ?? health.jiraError ?? (health.failures > 0 ? health.lastError : undefined);
 
-const listNames = (api: Api): Promise<WebhookName[]> => api.list('/webhook-names');
+const listNames = (api: Api): Promise<WebhookName[]> => api.list('GET /webhook-names');
 
 /** Finds a webhook's id from its name, or from the id itself, which logs and alarms show. */
 export async function findWebhookId(api: Api, name: string): Promise<string> {
@@ -25,7 +25,7 @@ export async function findWebhookId(api: Api, name: string): Promise<string> {
 }
 
 export const loadWebhook = async (api: Api, name: string): Promise<WebhookView> =>
-  api.call('GET', path`/webhooks/${await findWebhookId(api, name)}`);
+  api.call('GET /webhooks/{id}', { id: await findWebhookId(api, name) });
 
 /**
  * Looks up webhook names for log rows. An unknown id reloads the list; a deleted webhook shows its

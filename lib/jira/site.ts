@@ -49,3 +49,7 @@ export const eventsPathOf = (name = DEFAULT_SITE): string =>
 /** A site's connection in the REST API, from `/api` on. */
 export const connectionPathOf = (name = DEFAULT_SITE): string =>
   name === DEFAULT_SITE ? '/jira' : `/sites/${encodeURIComponent(name)}/jira`;
+
+/** The same path as the client takes it, with the site as the parameter `name`. */
+export const connectionRouteOf = (name: string): '/jira' | '/sites/{name}/jira' =>
+  name === DEFAULT_SITE ? '/jira' : '/sites/{name}/jira';

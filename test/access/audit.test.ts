@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { table } from '../../lib/platform/aws/table.ts';
-import { clientOf } from '../../lib/local/client.ts';
+import { clientOf } from '../support/client.ts';
 import { useService } from '../cli/rig.ts';
 
 const { service, command } = useService();

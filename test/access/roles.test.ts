@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { ROLES } from '../../lib/admin/access/roles.ts';
 import { routesByTag } from '../../lib/admin/routes/index.ts';
-import { clientOf } from '../../lib/local/client.ts';
+import { clientOf } from '../support/client.ts';
 import { issueEvent } from '../support/bodies.ts';
 import { eventually } from '../support/eventually.ts';
 import { startReceiver } from '../support/receiver.ts';

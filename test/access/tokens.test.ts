@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { HOUR, systemClock } from '../../lib/platform/clock.ts';
-import { clientOf } from '../../lib/local/client.ts';
+import { clientOf } from '../support/client.ts';
 import { envFor, hookwell } from '../cli/rig.ts';
 import { startService } from '../support/service.ts';
 

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { ApiFailure } from '../../lib/cli/api.ts';
-import { followLogs, OVERLAP_MS } from '../../lib/cli/follow.ts';
+import { followLogs, OVERLAP_MS } from '../../lib/cli/watch.ts';
 import type { Session } from '../../lib/cli/session.ts';
 
 const START = Date.UTC(2027, 0, 4);
@@ -17,7 +17,7 @@ async function follow(rows: { at: number; lagMs: number }[], limit: number, outa
   const api = {
     call: async () => reply(),
     repliedAt: () => repliedAt,
-    async list(_, { since }, most = Infinity) {
+    async list(_, { query: { since }, most = Infinity }) {
       const visible = rows
         .map((row, id) => ({ ...row, id }))
         .filter(({ at, lagMs }) => at + lagMs <= now && !(at < Date.parse(since)))

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { inSteps } from '../../lib/admin/routes/in-steps.ts';
+import { inSteps } from '../../lib/admin/client.ts';
 import { MINUTE, SECOND } from '../../lib/platform/clock.ts';
 import { issues, start } from './editing.ts';
 

@@ -1,6 +1,6 @@
 import { readdirSync, rmSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
-import { clientOf } from '../../lib/local/client.ts';
+import { clientOf } from '../support/client.ts';
 import { eventually } from '../support/eventually.ts';
 import { runCommand, temporaryFolder } from '../support/process.ts';
 

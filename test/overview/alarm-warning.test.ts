@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { checkAlarms } from '../../lib/cli/doctor/alarms.ts';
+import { checkAlarms } from '../../lib/cli/doctor/doctor.ts';
 import { createWorld } from '../support/world/world.ts';
 
 test.each([

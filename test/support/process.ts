@@ -4,7 +4,7 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { clientOf } from '../../lib/local/client.ts';
+import { clientOf } from './client.ts';
 import { secretFile } from '../../lib/local/vault.ts';
 import { saveSettings } from './service.ts';
 

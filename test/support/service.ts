@@ -1,4 +1,4 @@
-import { clientOf } from '../../lib/local/client.ts';
+import { clientOf } from './client.ts';
 import { type RuntimeOptions, startRuntime } from '../../lib/local/runtime.ts';
 import { recordLogs } from './logs.ts';
 

@@ -97,16 +97,10 @@ export interface Call<Path = string, Query = unknown, Body = unknown> {
 }
 
 /** What a caller gives and gets. `lib/admin/client.ts` reads it from each route. */
-export interface Signature<
-  M extends Method,
-  Path extends string,
-  Query extends z.ZodType,
-  Body extends z.ZodType,
-  Reply,
-> {
+export interface Signature<M extends Method, Path extends string, Query, Body, Reply> {
   operation: Path extends `/api${infer Rest}` ? `${Uppercase<M>} ${Rest}` : never;
-  query: z.input<Query>;
-  body: z.input<Body>;
+  query: Query;
+  body: Body;
   reply: Reply;
 }
 
@@ -137,7 +131,15 @@ export function route<
   handle: (
     call: Call<Path, z.output<Query>, ChecksOwnBody extends true ? Json : z.output<Body>>,
   ) => Promise<NoInfer<Reply>>,
-): Route<Signature<M, Path, Query, Body, Reply>> {
+): Route<
+  Signature<
+    M,
+    Path,
+    z.input<Query>,
+    ChecksOwnBody extends true ? Patch<z.input<Body>> : z.input<Body>,
+    Reply
+  >
+> {
   return { ...spec, handle } as Route<never>;
 }
 
@@ -148,16 +150,13 @@ type PatchValue<T> = T extends unknown[] ? T : T extends object ? Patch<T> : T;
 /** The body of a route that merges changes into `whole` and then checks the result. */
 export function patchOf<Whole extends z.ZodObject>(
   whole: Whole,
-): { body: z.ZodType<unknown, Patch<z.input<Whole>>>; checksOwnBody: true } {
+): { body: z.ZodType<unknown, z.input<Whole>>; checksOwnBody: true } {
   const optional = Object.entries(whole.shape).map(([key, field]) => [
     key,
     z.nullish(field instanceof z.ZodDefault ? field.unwrap() : field),
   ]);
   return {
-    body: z.object(Object.fromEntries(optional)) as z.ZodType as z.ZodType<
-      unknown,
-      Patch<z.input<Whole>>
-    >,
+    body: z.object(Object.fromEntries(optional)) as z.ZodType as z.ZodType<unknown, z.input<Whole>>,
     checksOwnBody: true,
   };
 }

@@ -15,7 +15,7 @@ export function siteRoute<
     call: Call<string, unknown, z.output<Body>>,
     site: SiteRecord,
   ) => Promise<NoInfer<Reply>>,
-): Route<Signature<M, `/api${'' | '/sites/{name}'}${Path}`, z.ZodUndefined, Body, Reply>>[] {
+): Route<Signature<M, `/api${'' | '/sites/{name}'}${Path}`, undefined, z.input<Body>, Reply>>[] {
   const { path, operationId, summary, action } = spec;
   const shared = {
     ...spec,

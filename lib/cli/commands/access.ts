@@ -1,15 +1,12 @@
 import { type Command, Option } from 'commander';
-import type { AuditEntry } from '../../admin/access/audit.ts';
-import { ROLE_SUMMARIES, ROLES } from '../../admin/access/roles.ts';
-import type { SessionView } from '../../admin/access/sessions.ts';
-import type { TokenView } from '../../admin/access/tokens.ts';
+import { type Role, ROLE_SUMMARIES, ROLES } from '../../admin/access/roles.ts';
 import { counted } from '../../platform/words.ts';
-import { path, unlessStatus } from '../api.ts';
+import { unlessStatus } from '../api.ts';
 import { commaList, DEFAULT_LIMIT, limitOption, timeFrom } from '../arguments.ts';
 import { Failure } from '../failure.ts';
-import { rotate } from '../rotation.ts';
+import { rotateAdminToken, rotateJiraSecret } from '../rotation.ts';
 import type { Session } from '../session.ts';
-import { secretRoutesOf, siteOption } from '../sites.ts';
+import { loadJiraSecret, siteOption } from '../sites.ts';
 import { oneLine, shortTime } from '../text.ts';
 import { ADMIN_HELP, publicUrlOption } from './setup.ts';
 import { ssoCommands } from './sso.ts';
@@ -25,7 +22,7 @@ function tokenCommands(tokens: Command, session: Session): void {
     .command('list', { isDefault: true })
     .description('list them')
     .action(async () =>
-      session.showList(await api.list<TokenView>('/tokens'), 'named tokens', {
+      session.showList(await api.list('GET /tokens'), 'named tokens', {
         name: ({ name }) => name,
         role: ({ role }) => role,
         created: ({ createdAt }) => shortTime(createdAt),
@@ -45,11 +42,13 @@ function tokenCommands(tokens: Command, session: Session): void {
       timeFrom(text, session.terminal.clock.now(), { ahead: true }),
     )
     .addHelpText('after', ROLES_HELP)
-    .action(async (name: string, { expires, ...options }: { expires?: string }) => {
-      const made = await api.call<TokenView>('POST', '/tokens', {
-        name,
-        ...options,
-        expiresAt: expires,
+    .action(async (name: string, { expires, ...options }: { expires?: string; role: Role }) => {
+      const made = await api.call('POST /tokens', {
+        body: {
+          name,
+          ...options,
+          expiresAt: expires,
+        },
       });
       session.showSecret(made, made.token ?? '', `The token "${made.name}", shown only now:`);
     });
@@ -58,7 +57,7 @@ function tokenCommands(tokens: Command, session: Session): void {
     .command('revoke <name>')
     .description('revoke a token at once')
     .action(async (name: string) => {
-      await api.call('DELETE', path`/tokens/${name}`);
+      await api.call('DELETE /tokens/{name}', { name });
       session.show({ revoked: name }, `Revoked "${name}".`);
     });
 }
@@ -69,7 +68,7 @@ function sessionCommands(sessions: Command, session: Session): void {
     .command('list', { isDefault: true })
     .description('list the open ones')
     .action(async () =>
-      session.showList(await api.list<SessionView>('/sessions'), 'open sessions', {
+      session.showList(await api.list('GET /sessions'), 'open sessions', {
         id: ({ id }) => id,
         name: ({ name }) => name,
         role: ({ role }) => role,
@@ -82,13 +81,13 @@ function sessionCommands(sessions: Command, session: Session): void {
     .command('end <id-or-name>')
     .description('end one session, or all those of a person, at once')
     .action(async (given: string) => {
-      const chosen = (await api.list<SessionView>('/sessions')).filter(
+      const chosen = (await api.list('GET /sessions')).filter(
         ({ id, name }) => id === given || name.toLowerCase() === given.toLowerCase(),
       );
       if (!chosen[0]) throw new Failure(`No open session has the id or the name "${given}".`);
       // A session may end by itself meanwhile, and the person's others must still be ended.
       for (const { id } of chosen)
-        await unlessStatus(404, api.call('DELETE', path`/sessions/${id}`));
+        await unlessStatus(404, api.call('DELETE /sessions/{id}', { id }));
       session.show(
         { ended: chosen.map(({ id }) => id) },
         `Ended ${counted(chosen.length, 'session')} of ${oneLine(chosen[0].name)}.`,
@@ -105,8 +104,7 @@ function rotateCommands(rotations: Command, session: Session): void {
     .description("replace the stack's admin token, and print the new one")
     .addOption(overlapOption())
     .action(async ({ overlap }: { overlap: boolean }) => {
-      const routes = { overlap: '/secrets/admin/overlap', rotate: '/secrets/admin/rotate' };
-      const { reply, oldValue } = await rotate(session, routes, overlap);
+      const { reply, oldValue } = await rotateAdminToken(session, overlap);
       session.showSecret(reply, reply.secret, `The old token ${oldValue}. The new one:`);
     });
 
@@ -120,11 +118,7 @@ function rotateCommands(rotations: Command, session: Session): void {
     .addHelpText('after', ADMIN_HELP)
     .action(async (options: { overlap: boolean; register: boolean; site?: string }) => {
       if (options.register) return (await import('../connect.ts')).rotateInJira(session, options);
-      const { reply, oldValue } = await rotate(
-        session,
-        secretRoutesOf(options.site),
-        options.overlap,
-      );
+      const { reply, oldValue } = await rotateJiraSecret(session, options);
       session.showSecret(reply, reply.secret, `The old secret ${oldValue}. Give Jira this one:`);
     });
 }
@@ -145,7 +139,7 @@ export function accessCommands(program: Command, session: Session): void {
     .description('print the secret with which Jira must sign')
     .addOption(siteOption())
     .action(async ({ site }: { site?: string }) => {
-      const reply = await session.api.call<{ secret: string }>('GET', secretRoutesOf(site).read);
+      const reply = await loadJiraSecret(session.api, site);
       session.show(reply, reply.secret);
     });
   program
@@ -155,7 +149,7 @@ export function accessCommands(program: Command, session: Session): void {
     .option('--object <name>', 'only those about this name or id, or a kind such as webhooks')
     .addOption(limitOption('how many of the latest to show').default(DEFAULT_LIMIT))
     .action(async ({ limit, ...filter }: { limit: number; actor?: string; object?: string }) => {
-      const entries = await session.api.list<AuditEntry>('/audit', filter, limit);
+      const entries = await session.api.list('GET /audit', { query: filter, most: limit });
       session.showList(entries.reverse(), 'entries', {
         time: ({ at }) => shortTime(at),
         actor: ({ actor }) => actor,

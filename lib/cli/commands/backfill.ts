@@ -1,7 +1,8 @@
 import { type Command, Option } from 'commander';
+import type { Body } from '../../admin/client.ts';
 import type { BackfillView } from '../../admin/routes/backfill.ts';
-import { counted } from '../../platform/words.ts';
 import type { WebhookView } from '../../admin/webhooks/view.ts';
+import { counted } from '../../platform/words.ts';
 import { unlessStatus } from '../api.ts';
 import { commaList } from '../arguments.ts';
 import { EXIT } from '../failure.ts';
@@ -9,9 +10,7 @@ import type { Session } from '../session.ts';
 import { oneLine } from '../text.ts';
 import { watchRun } from '../watch.ts';
 
-interface BackfillOptions {
-  jql?: string;
-  include?: string[];
+interface BackfillOptions extends Body<'POST /webhooks/{id}/backfill'> {
   wait?: boolean;
   status?: boolean;
   cancel?: boolean;
@@ -51,18 +50,17 @@ function describe(view: BackfillView): string {
 
 export async function backfill(
   session: Session,
-  { enabled }: WebhookView,
-  route: string,
+  { id, enabled }: WebhookView,
   { jql, include, wait, status, cancel }: BackfillOptions,
 ): Promise<void> {
   const { api } = session;
-  const read = (): Promise<BackfillView> => api.call('GET', route);
+  const read = (): Promise<BackfillView> => api.call('GET /webhooks/{id}/backfill', { id });
   if (status ?? cancel) {
-    const view = cancel ? await api.call<BackfillView>('DELETE', route) : await read();
+    const view = cancel ? await api.call('DELETE /webhooks/{id}/backfill', { id }) : await read();
     return session.show(view, describe(view));
   }
 
-  const start = api.call<BackfillView>('POST', route, { jql, include });
+  const start = api.call('POST /webhooks/{id}/backfill', { id, body: { jql, include } });
   // The one that is running may not send what these options ask for.
   const started = await ((jql ?? include) ? start : unlessStatus(409, start));
   if (!started) session.note('A backfill is already running.');

@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import type { ScriptConnection } from '../../admin/routes/connections.ts';
 import type { Session } from '../session.ts';
 import { deleteCommand } from './delete.ts';
 
@@ -14,7 +13,7 @@ export function connectionCommands(program: Command, session: Session): void {
     .command('list', { isDefault: true })
     .description('list them')
     .action(async () =>
-      session.showList(await api.list<ScriptConnection>('/connections'), 'connections', {
+      session.showList(await api.list('GET /connections'), 'connections', {
         name: ({ name }) => name,
         url: ({ baseUrl }) => baseUrl,
         headers: ({ headers = {} }) =>
@@ -29,6 +28,7 @@ export function connectionCommands(program: Command, session: Session): void {
 
   deleteCommand(connections, session, {
     noun: 'connection',
+    remove: (name) => api.call('DELETE /connections/{name}', { name }),
     description: 'delete a connection that no script uses',
   });
 }

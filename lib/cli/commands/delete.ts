@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import { path } from '../api.ts';
 import { yesOption } from '../arguments.ts';
 import type { Session } from '../session.ts';
 
@@ -7,15 +6,16 @@ interface Deletable {
   /** What one is called, in the usage and in the question. */
   noun: string;
   description: string;
+  remove: (name: string) => Promise<void>;
   /** What is deleted with it, such as "its messages". */
   along?: string;
 }
 
-/** Adds `delete` to a group of commands that has the same name as its routes. */
+/** Adds `delete` to a group of commands. */
 export function deleteCommand(
   group: Command,
   session: Session,
-  { noun, description, along }: Deletable,
+  { noun, description, along, remove }: Deletable,
 ): void {
   group
     .command(`delete <${noun}>`)
@@ -26,7 +26,7 @@ export function deleteCommand(
         `Delete the ${noun} "${name}"${along ? ` and ${along}` : ''}?`,
         options,
       );
-      await session.api.call('DELETE', path`/${group.name()}/${name}`);
+      await remove(name);
       session.show({ deleted: name }, `Deleted "${name}".`);
     });
 }

@@ -1,8 +1,6 @@
 import type { Command } from 'commander';
-import { inSteps } from '../../admin/routes/in-steps.ts';
-import type { QueueRow } from '../../admin/delivery-queue/rows.ts';
+import { inSteps } from '../../admin/client.ts';
 import { counted } from '../../platform/words.ts';
-import { path } from '../api.ts';
 import { yesOption } from '../arguments.ts';
 import type { Session } from '../session.ts';
 import { shortTime } from '../text.ts';
@@ -16,7 +14,7 @@ export function deliveryQueueCommands(program: Command, session: Session): void 
     .action(async () => {
       const flushed = await inSteps(
         'flushed',
-        () => api.call('POST', '/delivery-queue/flush'),
+        () => api.call('POST /delivery-queue/flush'),
         (total) => session.progress(`Flushed ${total} so far`),
       );
       session.show({ flushed }, `Flushed ${counted(flushed, 'row')}.`);
@@ -30,7 +28,7 @@ export function deliveryQueueCommands(program: Command, session: Session): void 
     .command('list', { isDefault: true })
     .description('list the rows, soonest first')
     .action(async () => {
-      const rows = await api.list<QueueRow>('/delivery-queue');
+      const rows = await api.list('GET /delivery-queue');
       rows.sort((a, b) => a.debounceUntil.localeCompare(b.debounceUntil));
       session.showList(rows, 'waiting rows', {
         event: ({ eventType }) => eventType,
@@ -48,7 +46,7 @@ export function deliveryQueueCommands(program: Command, session: Session): void 
     .command('release <id>')
     .description('return a PROCESSING row to PENDING')
     .action(async (id: string) =>
-      session.show(await api.call('POST', path`/delivery-queue/${id}/release`), 'Released.'),
+      session.show(await api.call('POST /delivery-queue/{id}/release', { id }), 'Released.'),
     );
 
   queue
@@ -57,7 +55,7 @@ export function deliveryQueueCommands(program: Command, session: Session): void 
     .addOption(yesOption())
     .action(async (id: string, options: { yes?: boolean }) => {
       await session.confirm('Delete the row, and never deliver its events?', options);
-      await api.call('DELETE', path`/delivery-queue/${id}`);
+      await api.call('DELETE /delivery-queue/{id}', { id });
       session.show({ deleted: 1 }, 'Deleted 1 row.');
     });
 
@@ -67,7 +65,7 @@ export function deliveryQueueCommands(program: Command, session: Session): void 
     .addOption(yesOption())
     .action(async (options: { yes?: boolean }) => {
       await session.confirm('Delete every waiting row, and never deliver their events?', options);
-      const deleted = await deleteAll(session, '/delivery-queue');
+      const deleted = await deleteAll(session, () => api.call('DELETE /delivery-queue'));
       session.show({ deleted }, `Deleted ${counted(deleted, 'row')}.`);
     });
 }

@@ -1,9 +1,6 @@
 import type { Command } from 'commander';
-import type { BacklogRow } from '../../admin/explain/backlog.ts';
 import type { TimelineItem } from '../../admin/explain/timeline.ts';
-import type { TimelinePage } from '../../admin/routes/explain.ts';
 import { subjectIn } from '../../jira/issue-key.ts';
-import { path, withQuery } from '../api.ts';
 import { DEFAULT_LIMIT, limitOption, sinceOption } from '../arguments.ts';
 import { usageError } from '../failure.ts';
 import type { Session } from '../session.ts';
@@ -18,8 +15,6 @@ interface ExplainOptions {
   element?: boolean;
   limit?: number;
 }
-
-const LARGEST_PAGE = 1000;
 
 /** One block for each event, oldest first, with a line for each webhook. */
 function describeTimeline(items: (TimelineItem & { webhook: string })[]): string {
@@ -51,16 +46,8 @@ async function explain(session: Session, typed: string, options: ExplainOptions)
   if (typed.trim() === '') throw usageError("Give an issue's key, such as PROJ-123.");
   const webhookId = webhook === undefined ? undefined : await findWebhookId(api, webhook);
   const subject = element ? { elementId: typed } : subjectIn(typed);
-  const items: TimelineItem[] = [];
-  let page: Partial<TimelinePage> = {};
-  do {
-    const size = Math.min(limit - items.length, LARGEST_PAGE);
-    const query = { ...subject, webhookId, site, since, limit: size, cursor: page.cursor };
-    page = await api.call<TimelinePage>('GET', withQuery('/explain', query));
-    items.push(...(page.items ?? []));
-  } while (page.cursor && items.length < limit);
-
-  const { cursor, note } = page;
+  const query = { ...subject, webhookId, site, since };
+  const { items, cursor, note } = await api.pages('GET /explain', { query, most: limit });
   if (cursor) session.note('There are older events. Use --limit or --since to see them.');
   const named = await webhookNamer(api)(items);
   session.show({ items: named, cursor, note }, note ? oneLine(note) : describeTimeline(named));
@@ -90,11 +77,11 @@ export function explainCommands(program: Command, session: Session): void {
     .addOption(limitOption(`how many to show (default: ${DEFAULT_LIMIT})`))
     .action(async (name: string, typed: string | undefined, options: { limit?: number }) => {
       const id = await findWebhookId(session.api, name);
-      const rows = await session.api.list<BacklogRow>(
-        path`/webhooks/${id}/backlog`,
-        subjectIn(typed ?? ''),
-        options.limit ?? DEFAULT_LIMIT,
-      );
+      const rows = await session.api.list('GET /webhooks/{id}/backlog', {
+        id,
+        query: subjectIn(typed ?? ''),
+        most: options.limit ?? DEFAULT_LIMIT,
+      });
       session.showList(rows, 'held deliveries', {
         about: ({ issueKey, elementId }) => issueKey ?? elementId,
         event: ({ eventType }) => eventType,

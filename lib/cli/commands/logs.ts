@@ -2,19 +2,19 @@ import { type Command, Option } from 'commander';
 import type { LogRow, LogRowDetail } from '../../admin/logs/view.ts';
 import { describeReplay, type Replayed, requestHead } from '../../admin/logs/wording.ts';
 import { unlessDefault } from '../../jira/site.ts';
-import { type Api, path } from '../api.ts';
+import type { Api } from '../api.ts';
 import { DEFAULT_LIMIT, limitOption, sinceOption } from '../arguments.ts';
 import { usageError } from '../failure.ts';
-import { followLogs } from '../follow.ts';
 import type { Session } from '../session.ts';
 import { loadSite, siteColumn, siteOption } from '../sites.ts';
 import { aligned, type Columns, fieldsOf, indented, shortTime } from '../text.ts';
+import { followLogs } from '../watch.ts';
 import { findWebhookId, loadWebhook, webhookNamer } from '../webhook-names.ts';
 
 interface LogOptions {
   webhook?: string;
   site?: string;
-  status?: string;
+  status?: LogRow['status'];
   issue?: string;
   element?: string;
   since?: string;
@@ -47,7 +47,7 @@ const statusOption = (description: string): Option =>
 /** A deleted site still has its rows, so an unknown name is a mistake only if it has none. */
 async function checkSite(api: Api, site: string): Promise<void> {
   await loadSite(api, site).catch(async (error: unknown) => {
-    if ((await api.list('/logs', { site }, 1)).length === 0) throw error;
+    if ((await api.list('GET /logs', { query: { site }, most: 1 })).length === 0) throw error;
   });
 }
 
@@ -67,7 +67,7 @@ async function listLogs(session: Session, options: LogOptions): Promise<void> {
   const named = webhookNamer(api);
   if (site !== undefined) await checkSite(api, site);
   if (!options.follow) {
-    const rows = await api.list<LogRow>('/logs', query, limit);
+    const rows = await api.list('GET /logs', { query, most: limit });
     return session.showList(await named(rows.reverse()), 'log rows', {
       ...siteColumn(rows),
       ...COLUMNS,
@@ -95,7 +95,7 @@ function describeRequest(request: NonNullable<LogRowDetail['request']>): string 
 }
 
 async function showLog(session: Session, id: string): Promise<void> {
-  const detail = await session.api.call<LogRowDetail>('GET', path`/logs/${id}`);
+  const detail = await session.api.call('GET /logs/{id}', { id });
   const { request, response, ...row } = detail;
   const parts = [
     fieldsOf((await webhookNamer(session.api)([row]))[0] ?? row),
@@ -114,18 +114,20 @@ async function replay(
   const { api } = session;
   const { webhook, since, status } = options;
   if (id !== undefined && (webhook ?? since ?? status) === undefined)
-    return api.call<Replayed>('POST', path`/logs/${id}/replay`);
+    return api.call('POST /logs/{id}/replay', { id });
   if (id !== undefined || webhook === undefined || since === undefined)
     throw usageError("Give either a log row's id, or both --webhook and --since.");
 
   const { id: webhookId, enabled } = await loadWebhook(api, webhook);
-  const route = path`/webhooks/${webhookId}/replay`;
   for (let total = 0, cursor: string | undefined; ;) {
     session.progress(`Replaying: ${total} so far`);
-    const reply = await api.call<{ replayed: number; cursor?: string }>('POST', route, {
-      since,
-      status,
-      cursor,
+    const reply = await api.call('POST /webhooks/{id}/replay', {
+      id: webhookId,
+      body: {
+        since,
+        status,
+        cursor,
+      },
     });
     total += reply.replayed;
     ({ cursor } = reply);

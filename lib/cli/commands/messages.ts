@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
-import { counted } from '../../platform/words.ts';
+import type { Query } from '../../admin/client.ts';
 import type { MessageView } from '../../features/queues/message.ts';
-import { path, withQuery } from '../api.ts';
+import { counted } from '../../platform/words.ts';
 import {
   DEFAULT_LIMIT,
   jsonFrom,
@@ -14,17 +14,19 @@ import type { Session } from '../session.ts';
 import { siteOption } from '../sites.ts';
 import { deleteAll } from '../watch.ts';
 
-const TAKES = {
-  peek: 'read the next messages without taking them',
-  pull: 'take the next messages, and hold them until they are settled',
-  consume: 'take the next messages, and delete them',
-};
+const TAKES = [
+  ['peek', 'read the next messages without taking them'],
+  ['pull', 'take the next messages, and hold them until they are settled'],
+  ['consume', 'take the next messages, and delete them'],
+] as const;
 
-const SETTLES = {
-  ack: 'delete a processing message',
-  reject: 'mark a processing message as failed',
-  requeue: 'return a processing or failed message to pending',
-};
+const SETTLES = [
+  ['ack', 'delete a processing message'],
+  ['reject', 'mark a processing message as failed'],
+  ['requeue', 'return a processing or failed message to pending'],
+] as const;
+
+type Status = Query<'GET /queues/{name}/messages'>['status'];
 
 const statusOption = (): Option =>
   new Option('--status <status>', 'only these').choices(['pending', 'processing', 'failed']);
@@ -66,11 +68,11 @@ export function messageCommands(queues: Command, session: Session): void {
     .action(async (name: string, given: string, options: object) => {
       const text = given === '-' ? await readText(terminal, given) : given;
       const body = { ...options, payload: jsonFrom(text, 'The payload') };
-      const message = await api.call<MessageView>('POST', path`/queues/${name}/push`, body);
+      const message = await api.call('POST /queues/{name}/push', { name, body });
       session.show(message, message.id);
     });
 
-  for (const [verb, description] of Object.entries(TAKES)) {
+  for (const [verb, description] of TAKES) {
     const take = queues
       .command(`${verb} <queue>`)
       .description(description)
@@ -78,15 +80,14 @@ export function messageCommands(queues: Command, session: Session): void {
       .addOption(issueOption())
       .addOption(siteOption('the site that the issue is in'))
       .action(async (name: string, options: object) => {
-        const route = path`/queues/${name}/${verb}`;
-        const { items } = await api.call<{ items: MessageView[] }>('POST', route, options);
+        const { items } = await api.call(`POST /queues/{name}/${verb}`, { name, body: options });
         showMessages(session, items);
       });
     if (verb === 'pull')
       take.option('--lease-seconds <seconds>', 'how long to hold them', wholeNumber(1));
   }
 
-  for (const [verb, description] of Object.entries(SETTLES)) {
+  for (const [verb, description] of SETTLES) {
     const settle = queues
       .command(`${verb} <message-id>`)
       .description(description)
@@ -94,7 +95,7 @@ export function messageCommands(queues: Command, session: Session): void {
       .addOption(issueOption())
       .addOption(siteOption('the site that the issue is in'))
       .action(async (id: string, options: object) => {
-        const reply = await api.call<MessageView>('POST', path`/messages/${id}/${verb}`, options);
+        const reply = await api.call(`POST /messages/{id}/${verb}`, { id, body: options });
         session.show(reply, `The message is ${reply.status}.`);
       });
     if (verb === 'reject') settle.option('--reason <text>', 'shown on the message');
@@ -106,8 +107,11 @@ export function messageCommands(queues: Command, session: Session): void {
     .description('browse its messages')
     .addOption(statusOption())
     .addOption(limitOption().default(DEFAULT_LIMIT))
-    .action(async (name: string, { status, limit }: { status?: string; limit: number }) =>
-      showMessages(session, await api.list(path`/queues/${name}/messages`, { status }, limit)),
+    .action(async (name: string, { status, limit }: { status?: Status; limit: number }) =>
+      showMessages(
+        session,
+        await api.list('GET /queues/{name}/messages', { name, query: { status }, most: limit }),
+      ),
     );
 
   queues
@@ -115,13 +119,12 @@ export function messageCommands(queues: Command, session: Session): void {
     .description('delete its messages')
     .addOption(statusOption())
     .addOption(yesOption())
-    .action(async (name: string, { status, yes }: { status?: string; yes?: boolean }) => {
+    .action(async (name: string, { status, yes }: { status?: Status; yes?: boolean }) => {
       await session.confirm(`Delete ${status ? `the ${status}` : 'all'} messages of "${name}"?`, {
         yes,
       });
-      const deleted = await deleteAll(
-        session,
-        withQuery(path`/queues/${name}/messages`, { status }),
+      const deleted = await deleteAll(session, () =>
+        api.call('DELETE /queues/{name}/messages', { name, query: { status } }),
       );
       session.show({ deleted }, `Deleted ${counted(deleted, 'message')}.`);
     });

@@ -1,25 +1,26 @@
 import { Command, CommanderError, Option } from 'commander';
-import manifest from '../../../package.json' with { type: 'json' };
-import { Problem } from '../../platform/problem.ts';
+import { ApiError } from '../../admin/client.ts';
 import { JiraUnavailable } from '../../jira/errors.ts';
 import { StartError } from '../../local/start-errors.ts';
-import { accessCommands } from './access.ts';
-import { configCommands } from './config.ts';
-import { deliveryQueueCommands } from './delivery-queue.ts';
-import { listenCommand } from './listen.ts';
-import { explainCommands } from './explain.ts';
-import { logCommands } from './logs.ts';
-import { queueCommands } from './queues.ts';
-import { connectionCommands } from './connections.ts';
-import { scriptCommands } from './scripts.ts';
-import { siteCommands } from './sites.ts';
-import { storeCommands } from './store.ts';
-import { setupCommands } from './setup.ts';
-import { webhookCommands } from './webhooks.ts';
+import { Problem } from '../../platform/problem.ts';
 import { EXIT, Failure } from '../failure.ts';
 import { Session } from '../session.ts';
 import type { Terminal } from '../terminal.ts';
 import { escapeControls } from '../text.ts';
+import { accessCommands } from './access.ts';
+import { configCommands } from './config.ts';
+import { connectionCommands } from './connections.ts';
+import { deliveryQueueCommands } from './delivery-queue.ts';
+import { explainCommands } from './explain.ts';
+import { listenCommand } from './listen.ts';
+import { logCommands } from './logs.ts';
+import { queueCommands } from './queues.ts';
+import { scriptCommands } from './scripts.ts';
+import { setupCommands } from './setup.ts';
+import { siteCommands } from './sites.ts';
+import { storeCommands } from './store.ts';
+import { webhookCommands } from './webhooks.ts';
+import manifest from '../../../package.json' with { type: 'json' };
 
 const EPILOGUE = `
 The service is the one named by --stack, --url or HOOKWELL_URL, or else the one
@@ -74,7 +75,9 @@ function refuseUnknownVerbs({ commands }: Command): void {
  */
 function asFailure(error: unknown): Failure {
   if (error instanceof Failure) return error;
-  if (error instanceof Problem) return new Failure(error.message, EXIT.usage);
+  // The client refuses a name that cannot be in a path before it sends anything.
+  if (error instanceof Problem || error instanceof ApiError)
+    return new Failure(error.message, EXIT.usage);
   if (error instanceof JiraUnavailable || error instanceof StartError)
     return new Failure(error.message);
   throw error;

@@ -1,13 +1,12 @@
 import type { Command } from 'commander';
 import type { QueueView } from '../../admin/routes/queues.ts';
-import { eachOf } from '../../platform/batches.ts';
 import type { QueueStats } from '../../features/queues/browse.ts';
-import { path } from '../api.ts';
+import { eachOf } from '../../platform/batches.ts';
 import { commaList, wholeNumber } from '../arguments.ts';
 import type { Session } from '../session.ts';
 import { fieldsOf } from '../text.ts';
-import { messageCommands } from './messages.ts';
 import { deleteCommand } from './delete.ts';
+import { messageCommands } from './messages.ts';
 
 interface QueueOptions extends NonNullable<QueueView['context']> {
   consumer?: string;
@@ -24,14 +23,14 @@ export function queueCommands(program: Command, session: Session): void {
 
   const withStats = async (queue: QueueView): Promise<QueueView & QueueStats> => ({
     ...queue,
-    ...(await api.call<QueueStats>('GET', path`/queues/${queue.name}/stats`)),
+    ...(await api.call('GET /queues/{name}/stats', { name: queue.name })),
   });
 
   queues
     .command('list', { isDefault: true })
     .description('list them, with their sizes')
     .action(async () =>
-      session.showList(await eachOf(await api.list<QueueView>('/queues'), 4, withStats), 'queues', {
+      session.showList(await eachOf(await api.list('GET /queues'), 4, withStats), 'queues', {
         name: ({ name }) => name,
         pending: ({ pending }) => pending,
         processing: ({ processing }) => processing,
@@ -45,7 +44,7 @@ export function queueCommands(program: Command, session: Session): void {
     .command('show <queue>')
     .description('show its settings and sizes')
     .action(async (name: string) => {
-      const queue = await withStats(await api.call('GET', path`/queues/${name}`));
+      const queue = await withStats(await api.call('GET /queues/{name}', { name }));
       session.show(queue, fieldsOf(queue));
     });
 
@@ -60,7 +59,7 @@ export function queueCommands(program: Command, session: Session): void {
     .option('--issue-types <names>', 'limit it to these issue types', commaList)
     .action(async (name: string, { projects, issueTypes, ...settings }: QueueOptions) => {
       const context = (projects ?? issueTypes) && { projects, issueTypes };
-      const queue = await api.call('POST', '/queues', { name, context, ...settings });
+      const queue = await api.call('POST /queues', { body: { name, context, ...settings } });
       session.show(queue, `Created "${name}".`);
     });
 
@@ -68,11 +67,12 @@ export function queueCommands(program: Command, session: Session): void {
     .command('resume <queue>')
     .description('restart a consumer that was stopped, or is backing off')
     .action(async (name: string) =>
-      session.show(await api.call('POST', path`/queues/${name}/resume`), 'Resumed.'),
+      session.show(await api.call('POST /queues/{name}/resume', { name }), 'Resumed.'),
     );
 
   deleteCommand(queues, session, {
     noun: 'queue',
+    remove: (name) => api.call('DELETE /queues/{name}', { name }),
     description: 'delete a queue and its messages',
     along: 'its messages',
   });

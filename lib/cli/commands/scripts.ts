@@ -1,7 +1,5 @@
 import type { Command } from 'commander';
-import type { ScriptView } from '../../admin/routes/scripts.ts';
-import type { KeptRun, ScriptRun } from '../../features/scripts/runs.ts';
-import { path, unlessStatus } from '../api.ts';
+import { unlessStatus } from '../api.ts';
 import { commaList, DEFAULT_LIMIT, jsonFrom, limitOption, readText } from '../arguments.ts';
 import { EXIT, usageError } from '../failure.ts';
 import type { Session } from '../session.ts';
@@ -31,15 +29,10 @@ async function runScript(
   if (name !== undefined && setting)
     throw usageError(`--${setting} needs --file; a saved script has its own setting.`);
   const event = options.event && jsonFrom(await readText(terminal, options.event), 'The event');
-  const source = file && (await readText(terminal, file));
-  const route = name === undefined ? '/scripts/run' : path`/scripts/${name}/run`;
-  const run = await api.call<ScriptRun>('POST', route, {
-    source,
-    jiraWrite,
-    connections,
-    site,
-    event,
-  });
+  const source = file === undefined ? '' : await readText(terminal, file);
+  const run = await (name === undefined
+    ? api.call('POST /scripts/run', { body: { source, jiraWrite, connections, site, event } })
+    : api.call('POST /scripts/{name}/run', { name, body: { event } }));
 
   if (!run.ok) session.exitCode = EXIT.failed;
   if (session.wantsJson) return session.show(run, '');
@@ -56,7 +49,7 @@ export function scriptCommands(program: Command, session: Session): void {
     .command('list', { isDefault: true })
     .description('list them')
     .action(async () => {
-      const all = await api.list<ScriptView>('/scripts');
+      const all = await api.list('GET /scripts');
       session.showList(all, 'scripts', {
         name: ({ name }) => name,
         ...siteColumn(all),
@@ -70,7 +63,7 @@ export function scriptCommands(program: Command, session: Session): void {
     .command('show <name>')
     .description('print its source')
     .action(async (name: string) => {
-      const script = await api.call<ScriptView>('GET', path`/scripts/${name}`);
+      const script = await api.call('GET /scripts/{name}', { name });
       session.show(script, script.source.replaceAll('\r\n', '\n').trimEnd());
     });
 
@@ -84,8 +77,8 @@ export function scriptCommands(program: Command, session: Session): void {
     .addOption(siteOption('the site that requestJira calls'))
     .action(async (name: string, file: string, { jiraWrite, connections, site }: RunOptions) => {
       const body = { name, source: await readText(terminal, file), jiraWrite, connections, site };
-      const changed = await unlessStatus(404, api.call('PATCH', path`/scripts/${name}`, body));
-      session.show(changed ?? (await api.call('POST', '/scripts', body)), `Saved "${name}".`);
+      const changed = await unlessStatus(404, api.call('PATCH /scripts/{name}', { name, body }));
+      session.show(changed ?? (await api.call('POST /scripts', { body })), `Saved "${name}".`);
     });
 
   scripts
@@ -103,7 +96,7 @@ export function scriptCommands(program: Command, session: Session): void {
     .description('list its latest runs, oldest first')
     .addOption(limitOption().default(DEFAULT_LIMIT))
     .action(async (name: string, { limit }: { limit: number }) => {
-      const runs = await api.list<KeptRun>(path`/scripts/${name}/runs`, {}, limit);
+      const runs = await api.list('GET /scripts/{name}/runs', { name, most: limit });
       session.showList(runs.reverse(), 'runs', {
         time: ({ at }) => shortTime(at),
         trigger: ({ trigger }) => trigger,
@@ -114,6 +107,7 @@ export function scriptCommands(program: Command, session: Session): void {
 
   deleteCommand(scripts, session, {
     noun: 'script',
+    remove: (name) => api.call('DELETE /scripts/{name}', { name }),
     description: 'delete a script that nothing uses',
   });
 }

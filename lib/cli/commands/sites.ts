@@ -1,6 +1,4 @@
 import type { Command } from 'commander';
-import type { SiteView } from '../../admin/routes/sites.ts';
-import { path } from '../api.ts';
 import { yesOption } from '../arguments.ts';
 import type { Session } from '../session.ts';
 import { commandFor, loadSite } from '../sites.ts';
@@ -14,7 +12,7 @@ export function siteCommands(program: Command, session: Session): void {
     .command('list', { isDefault: true })
     .description('list them')
     .action(async () =>
-      session.showList(await api.list<SiteView>('/sites'), 'sites', {
+      session.showList(await api.list('GET /sites'), 'sites', {
         name: ({ name }) => name,
         jira: ({ jira }) => jira?.siteUrl ?? jira?.baseUrl ?? 'not connected',
         'last event': ({ lastEventAt }) => (lastEventAt ? shortTime(lastEventAt) : 'none'),
@@ -26,7 +24,7 @@ export function siteCommands(program: Command, session: Session): void {
     .command('create <name>')
     .description('add a site, and print the secret with which its Jira must sign')
     .action(async (name: string) => {
-      const made = await api.call<SiteView & { secret: string }>('POST', '/sites', { name });
+      const made = await api.call('POST /sites', { body: { name } });
       const advice = `Run ${commandFor('connect', made.name)}, or point Jira at ${made.eventsUrl} with this secret:`;
       session.showSecret(made, made.secret, `Added the site "${made.name}". ${advice}`);
     });
@@ -38,7 +36,7 @@ export function siteCommands(program: Command, session: Session): void {
     .action(async (name: string, options: { yes?: boolean }) => {
       await loadSite(api, name);
       await session.confirm(`Delete the site "${name}", its connection and its secret?`, options);
-      await api.call('DELETE', path`/sites/${name}`);
+      await api.call('DELETE /sites/{name}', { name });
       session.show({ deleted: name }, `Deleted "${name}". Delete the webhook in its Jira too.`);
     });
 }

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { membersIn } from '../../admin/access/roles.ts';
+import { headerOf } from '../../admin/client.ts';
 import type { SsoView } from '../../admin/routes/sso.ts';
 import { unlessStatus } from '../api.ts';
 import { yesOption } from '../arguments.ts';
@@ -30,7 +31,7 @@ function showSso(session: Session, sso: SsoView): void {
 
 /** What is not given keeps its saved value. */
 async function setSso(session: Session, { admin, read, ...given }: SetOptions): Promise<void> {
-  const { saved, put } = await session.api.loadForEdit<SsoView>('/sso');
+  const saved = await unlessStatus(404, session.api.call('GET /sso'));
   const { issuer, clientId, groupsClaim } = { ...saved, ...given };
   if (!issuer || !clientId) throw usageError('Give --issuer and --client-id.');
   const roles = { admin: admin ?? saved?.roles.admin, read: read ?? saved?.roles.read };
@@ -41,7 +42,10 @@ async function setSso(session: Session, { admin, read, ...given }: SetOptions): 
     if (!clientSecret) throw usageError(`Set ${SECRET_VARIABLE} to the client secret.`);
   }
   const body = { issuer, clientId, clientSecret, groupsClaim, roles };
-  showSso(session, await put(body));
+  showSso(
+    session,
+    await session.api.call('PUT /sso', { body, etag: headerOf(saved, 'etag') ?? null }),
+  );
 }
 
 export function ssoCommands(sso: Command, session: Session): void {
@@ -49,7 +53,7 @@ export function ssoCommands(sso: Command, session: Session): void {
     .command('show')
     .description('show the provider, the roles and the redirect URI')
     .action(async () => {
-      const saved = await unlessStatus(404, session.api.call<SsoView>('GET', '/sso'));
+      const saved = await unlessStatus(404, session.api.call('GET /sso'));
       if (saved) showSso(session, saved);
       else session.show(null, 'Single sign-on is not set up.');
     });
@@ -71,7 +75,7 @@ export function ssoCommands(sso: Command, session: Session): void {
     .addOption(yesOption())
     .action(async (options: { yes?: boolean }) => {
       await session.confirm('Turn single sign-on off, and sign everyone out?', options);
-      await session.api.call('DELETE', '/sso');
+      await session.api.call('DELETE /sso');
       session.show({ removed: true }, 'Single sign-on is off.');
     });
 }

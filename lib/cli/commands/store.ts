@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import type { StoreEntry } from '../../features/scripts/shared-store.ts';
 import { DEFAULT_LIMIT, limitOption } from '../arguments.ts';
 import type { Session } from '../session.ts';
 import { shortTime } from '../text.ts';
@@ -15,12 +14,16 @@ export function storeCommands(program: Command, session: Session): void {
     .option('--prefix <text>', 'only the keys that start with this')
     .addOption(limitOption().default(DEFAULT_LIMIT))
     .action(async ({ prefix, limit }: { prefix?: string; limit: number }) =>
-      session.showList(await api.list<StoreEntry>('/store', { prefix }, limit), 'keys', {
+      session.showList(await api.list('GET /store', { query: { prefix }, most: limit }), 'keys', {
         key: ({ key }) => key,
         expires: ({ expiresAt }) => expiresAt && shortTime(expiresAt),
         value: ({ value }) => JSON.stringify(value),
       }),
     );
 
-  deleteCommand(store, session, { noun: 'key', description: 'remove a key' });
+  deleteCommand(store, session, {
+    noun: 'key',
+    remove: (key) => api.call('DELETE /store/{key}', { key }),
+    description: 'remove a key',
+  });
 }

@@ -31,17 +31,17 @@ function describe(view: VerificationView): string {
 
 export async function verify(
   session: Session,
-  route: string,
+  id: string,
   { confirm, wait, status }: VerifyOptions,
 ): Promise<void> {
   const { api } = session;
-  const read = (): Promise<VerificationView> => api.call('GET', route);
+  const read = (): Promise<VerificationView> => api.call('GET /webhooks/{id}/verify', { id });
   if (status) {
     const view = await read();
     return session.show(view, describe(view));
   }
 
-  const start = api.call<VerificationView>('POST', route, { confirm });
+  const start = api.call('POST /webhooks/{id}/verify', { id, body: { confirm } });
   // To watch another run would lose the confirmation without a word.
   const started = await (confirm ? start : unlessStatus(409, start));
   if (!started) session.note('A verification is already running.');

@@ -1,9 +1,7 @@
 import type { Command } from 'commander';
-import type { LogRowDetail } from '../../admin/logs/view.ts';
-import { counted } from '../../platform/words.ts';
 import type { WebhookView } from '../../admin/webhooks/view.ts';
+import { counted } from '../../platform/words.ts';
 import { describeDestination } from '../../webhooks/destination.ts';
-import { path } from '../api.ts';
 import { wholeNumber, yesOption } from '../arguments.ts';
 import { EXIT } from '../failure.ts';
 import { warnOfOverlap } from '../rotation.ts';
@@ -21,18 +19,17 @@ export function webhookCommands(program: Command, session: Session): void {
   const { api } = session;
   const webhooks = program.command('webhooks').description('list webhooks, or act on one by name');
 
-  /** Adds a command on one webhook. `act` is given its route and the command's options. */
+  /** Adds a command on one webhook. `act` is given the webhook and the command's options. */
   function verb<Options>(
     name: string,
     description: string,
-    act: (webhook: WebhookView, route: string, options: Options) => Promise<void> | void,
+    act: (webhook: WebhookView, options: Options) => Promise<void> | void,
   ): Command {
     return webhooks
       .command(`${name} <name>`)
       .description(description)
       .action(async (given: string, options: Options) => {
-        const webhook = await loadWebhook(api, given);
-        await act(webhook, path`/webhooks/${webhook.id}`, options);
+        await act(await loadWebhook(api, given), options);
       });
   }
 
@@ -58,8 +55,8 @@ export function webhookCommands(program: Command, session: Session): void {
     session.show(webhook, fieldsOf({ ...webhook, fingerprints: undefined })),
   );
 
-  verb('test', 'send it a sample now', async (_, route) => {
-    const log = await api.call<LogRowDetail>('POST', `${route}/test`);
+  verb('test', 'send it a sample now', async ({ id }) => {
+    const log = await api.call('POST /webhooks/{id}/test', { id });
     const { status, statusCode, durationMs, error, response } = log;
     const outcome =
       status === 'success'
@@ -72,23 +69,23 @@ export function webhookCommands(program: Command, session: Session): void {
   verb(
     'enable',
     'resume its deliveries, starting with the backlog',
-    async ({ name, backlog }, route) =>
+    async ({ id, name, backlog }) =>
       session.show(
-        await api.call('PATCH', route, { enabled: true }),
+        await api.call('PATCH /webhooks/{id}', { id, body: { enabled: true } }),
         `Enabled "${oneLine(name)}"${backlog > 0 ? `, with ${deliveries(backlog)} to send` : ''}.`,
       ),
   );
 
-  verb('disable', 'hold its deliveries until it is enabled', async ({ name }, route) =>
+  verb('disable', 'hold its deliveries until it is enabled', async ({ id, name }) =>
     session.show(
-      await api.call('PATCH', route, { enabled: false }),
+      await api.call('PATCH /webhooks/{id}', { id, body: { enabled: false } }),
       `Disabled "${oneLine(name)}". Its deliveries are held.`,
     ),
   );
 
-  verb('run', 'fire its schedule now', async ({ name }, route) =>
+  verb('run', 'fire its schedule now', async ({ id, name }) =>
     session.show(
-      await api.call('POST', `${route}/run`),
+      await api.call('POST /webhooks/{id}/run', { id }),
       `Started "${oneLine(name)}". \`hookwell logs --follow\` shows the outcome.`,
     ),
   );
@@ -97,7 +94,7 @@ export function webhookCommands(program: Command, session: Session): void {
     verb(
       'backfill',
       'send it every issue that matches, and show progress',
-      (webhook, route, options: object) => backfill(session, webhook, `${route}/backfill`, options),
+      (webhook, options: object) => backfill(session, webhook, options),
     ),
   );
 
@@ -105,13 +102,16 @@ export function webhookCommands(program: Command, session: Session): void {
     verb(
       'verify',
       'compare what it was given with Jira, and repair it',
-      (_, route, options: object) => verify(session, `${route}/verify`, options),
+      ({ id }, options: object) => verify(session, id, options),
     ),
   );
 
-  verb('rotate-secret', 'replace its signing secret', async (webhook, route, options: object) => {
+  verb('rotate-secret', 'replace its signing secret', async (webhook, options: object) => {
     await warnOfOverlap(session, webhook.previousSecretValidUntil);
-    const rotated = await api.call<WebhookView>('POST', `${route}/rotate-secret`, options);
+    const rotated = await api.call('POST /webhooks/{id}/rotate-secret', {
+      id: webhook.id,
+      body: options,
+    });
     session.showSecret(rotated, rotated.secret ?? '', 'The new signing secret, shown only now:');
   }).option(
     '--overlap-seconds <seconds>',
@@ -122,15 +122,19 @@ export function webhookCommands(program: Command, session: Session): void {
   verb(
     'drop-backlog',
     'delete the deliveries in its backlog',
-    async ({ backlog }, route, options: object) => {
+    async ({ id, backlog }, options: object) => {
       await session.confirm(`Delete ${deliveries(backlog)}, unsent?`, options);
-      const deleted = await deleteAll(session, `${route}/backlog`);
+      const deleted = await deleteAll(session, () =>
+        api.call('DELETE /webhooks/{id}/backlog', { id }),
+      );
       session.show({ deleted }, `Deleted ${deliveries(deleted)}.`);
     },
   ).addOption(yesOption());
 
-  verb('dismiss-abandoned', 'stop counting the deliveries that were given up', async (_, route) => {
-    const dismissed = await deleteAll(session, `${route}/abandoned`);
+  verb('dismiss-abandoned', 'stop counting the deliveries that were given up', async ({ id }) => {
+    const dismissed = await deleteAll(session, () =>
+      api.call('DELETE /webhooks/{id}/abandoned', { id }),
+    );
     const amount = counted(dismissed, 'abandoned delivery', 'abandoned deliveries');
     session.show({ dismissed }, `Dismissed ${amount}. They can still be replayed from the log.`);
   });
@@ -138,9 +142,9 @@ export function webhookCommands(program: Command, session: Session): void {
   verb(
     'delete',
     'delete the webhook and its backlog',
-    async ({ name, backlog }, route, options: object) => {
+    async ({ id, name, backlog }, options: object) => {
       await session.confirm(`Delete "${name}" and its ${deliveries(backlog)}?`, options);
-      await api.call('DELETE', route);
+      await api.call('DELETE /webhooks/{id}', { id });
       session.show({ deleted: name }, `Deleted "${oneLine(name)}".`);
     },
   ).addOption(yesOption());

@@ -8,10 +8,10 @@ import { EXIT, Failure } from '../failure.ts';
 import type { Session } from '../session.ts';
 import { variable } from '../terminal.ts';
 import { oneLine } from '../text.ts';
-import { type Change, describe, titleOf } from './change.ts';
+import { type Change, describe, sendFileRequest, titleOf } from './change.ts';
 import { causeOf } from './faults.ts';
 import { loadLive } from './live.ts';
-import { type Plan, type Planning, makePlan, REQUESTS_AT_ONCE } from './plan.ts';
+import { makePlan, type Plan, type Planning, REQUESTS_AT_ONCE } from './plan.ts';
 import { readSource } from './source.ts';
 import { readWanted } from './wanted.ts';
 
@@ -38,13 +38,13 @@ async function saveJira(
   replace?: boolean,
 ): Promise<Json> {
   if (!jira || jira.token === HIDDEN) return {};
-  const reply = await api
-    .call<Json>('PUT', '/jira', { ...jira, replace })
-    .catch((error: unknown) => {
+  const reply = await sendFileRequest(api, ['PUT /jira', { body: { ...jira, replace } }]).catch(
+    (error: unknown) => {
       if (!hasStatus(error, 400, 409)) throw error;
       source.fault(...causeOf(['jira'], error));
       return {};
-    });
+    },
+  );
   source.stopIfFaulty();
   return reply;
 }
@@ -89,13 +89,10 @@ async function makeChanges(
   function noteWarnings({ warnings = [] }: Json, prefix = ''): void {
     for (const warning of warnings as string[]) addNote(session, prefix + warning, outcome);
   }
-  async function send([method, route, body]: Change['request'], prefix?: string): Promise<Json> {
+  async function send([operation, input]: Change['request'], prefix?: string): Promise<Json> {
     // Only a connection is saved with PUT.
-    const reply = await session.api.call<Json>(
-      method,
-      route,
-      method === 'PUT' ? { ...body, replace } : body,
-    );
+    const body = operation.startsWith('PUT ') ? { ...input.body, replace } : input.body;
+    const reply = await sendFileRequest(session.api, [operation, { ...input, body }]);
     noteWarnings(reply, prefix);
     return reply;
   }

@@ -1,4 +1,5 @@
 import { structuredPatch } from 'diff';
+import type { Operation } from '../../admin/client.ts';
 import type { Json } from '../../platform/json.ts';
 import type { Api } from '../api.ts';
 import { oneLine } from '../text.ts';
@@ -10,6 +11,15 @@ export interface Difference {
   after?: unknown;
 }
 
+/** A request whose body comes from a user's file, so that only the API can check it. */
+export type FileRequest = [
+  operation: Operation,
+  input: { name?: string; id?: string; body?: object },
+];
+
+export const sendFileRequest = async (api: Api, [operation, input]: FileRequest): Promise<Json> =>
+  ((await api.call(operation, input as never)) ?? {}) as Json;
+
 export interface Change {
   action: 'create' | 'update' | 'delete';
   section: string;
@@ -19,7 +29,7 @@ export interface Change {
   differences: Difference[];
   /** The data that this deletion would destroy, such as "3 messages". */
   loses?: string;
-  request: Parameters<Api['call']>;
+  request: FileRequest;
   /** A second request, for what the first cannot say. */
   followUp?: Change['request'];
   /** The key under which the reply will hold a secret that the file does not. */

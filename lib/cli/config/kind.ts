@@ -42,7 +42,7 @@ export interface EntryPlan {
  */
 export interface Kind<View extends Saved = Saved> {
   /** Its section of the file, and its routes under /api. */
-  section: string;
+  section: 'sites' | 'connections' | 'scripts' | 'queues' | 'webhooks';
   noun: string;
   /** The body of the POST that creates one. It must declare each default that a reply shows. */
   schema: z.ZodObject;

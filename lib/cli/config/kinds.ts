@@ -1,10 +1,8 @@
 import { newScriptConnection } from '../../admin/routes/connections.ts';
 import { newQueue } from '../../admin/routes/queues.ts';
 import { checkSource, newScript } from '../../admin/routes/scripts.ts';
-import type { QueueStats } from '../../features/queues/browse.ts';
 import { counted } from '../../platform/words.ts';
 import { redactedDestination } from '../../webhooks/redaction.ts';
-import { path } from '../api.ts';
 import type { Kind } from './kind.ts';
 import { sites } from './site-kind.ts';
 import { webhooks } from './webhook-kind.ts';
@@ -36,7 +34,7 @@ const queues: Kind = {
   schema: newQueue,
   namedBy: ['queue'],
   async loadLoss(api, { name }) {
-    const { total } = await api.call<QueueStats>('GET', path`/queues/${name}/stats`);
+    const { total } = await api.call('GET /queues/{name}/stats', { name });
     return total > 0 ? counted(total, 'message') : undefined;
   },
 };

@@ -14,13 +14,13 @@ export interface Live {
 }
 
 async function loadKind(api: Api, kind: Kind): Promise<Map<string, Saved>> {
-  const all = await (kind.load?.(api) ?? api.list<Saved>(`/${kind.section}`));
+  const all = await (kind.load?.(api) ?? api.list(`GET /${kind.section}`));
   return new Map(all.map((each) => [each.name, each]));
 }
 
 export async function loadLive(api: Api): Promise<Live> {
   const [settings, jira, ...objects] = await Promise.all([
-    api.call<Settings>('GET', '/settings'),
+    api.call('GET /settings'),
     loadConnection(api),
     ...KINDS.map((kind) => loadKind(api, kind)),
   ]);

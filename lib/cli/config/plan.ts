@@ -1,11 +1,12 @@
+import type { Operation } from '../../admin/client.ts';
 import { newConnection } from '../../admin/routes/jira.ts';
 import { eachOf } from '../../platform/batches.ts';
 import type { Json } from '../../platform/json.ts';
 import { Problem } from '../../platform/problem.ts';
 import { HIDDEN } from '../../webhooks/redaction.ts';
 import { settingsSchema } from '../../webhooks/settings.ts';
-import { type Api, hasStatus, path } from '../api.ts';
-import { type Change, differences, titleOf } from './change.ts';
+import { type Api, hasStatus } from '../api.ts';
+import { type Change, differences, type FileRequest, titleOf } from './change.ts';
 import { differingKeys, entryOf, replacementPatch } from './entry.ts';
 import { causeOf } from './faults.ts';
 import type { EarlierChanges, EntryPlan, Kind, Saved } from './kind.ts';
@@ -34,7 +35,16 @@ export interface Plan {
 /** A save waits until every function has seen it, and saves that overlap share that wait. */
 export const REQUESTS_AT_ONCE = 10;
 
-const routeOf = ({ section }: Kind, { id, name }: Saved): string => path`/${section}/${id ?? name}`;
+/** A webhook's route has its id, and any other object's has its name. */
+const requestFor = (
+  method: 'PATCH' | 'DELETE',
+  { section }: Kind,
+  { id, name }: Saved,
+  body?: Json,
+): FileRequest => [
+  `${method} /${section}/{${id ? 'id' : 'name'}}` as Operation,
+  { id, name, body },
+];
 
 /** The keys' values, with null for a key that returns to its default. */
 const bodyOf = (keys: string[], values: Json): Json =>
@@ -45,7 +55,7 @@ function planSettings({ live, wanted }: Planning): Change[] {
   const after = entryOf(settingsSchema, wanted.settings);
   const keys = differingKeys(before, after);
   if (keys.length === 0) return [];
-  const request: Change['request'] = ['PATCH', '/settings', bodyOf(keys, after)];
+  const request: Change['request'] = ['PATCH /settings', { body: bodyOf(keys, after) }];
   return [
     {
       action: 'update',
@@ -65,7 +75,7 @@ function planJira({ source, live, wanted: { jira } }: Planning): Change[] {
   if (jira.token === HIDDEN)
     source.fault(['jira', 'token'], `must be given again, since ${keys[0]} changes`);
   const action = live.jira ? 'update' : 'create';
-  const request: Change['request'] = ['PUT', '/jira', jira];
+  const request: Change['request'] = ['PUT /jira', { body: jira }];
   return [{ action, section: 'jira', differences: differences(keys, before, after), request }];
 }
 
@@ -80,7 +90,7 @@ function planByKeys(kind: Kind, { name, values, saved }: WantedEntry): EntryPlan
   const keys = differingKeys(before, after);
   const change = { section, noun, name, differences: differences(keys, before, after) };
   if (!saved) {
-    const request: Change['request'] = ['POST', `/${section}`, { name, ...values }];
+    const request: Change['request'] = [`POST /${section}`, { body: { name, ...values } }];
     const isGiven = generatedSecret !== undefined && generatedSecret in values;
     return {
       change: {
@@ -93,7 +103,7 @@ function planByKeys(kind: Kind, { name, values, saved }: WantedEntry): EntryPlan
   }
   const sent = [...keys, ...differingKeys(values, after)];
   const body = bodyOf(sent, kind.mergesNested ? replacementPatch(schema, values, saved) : values);
-  const request: Change['request'] = ['PATCH', routeOf(kind, saved), body];
+  const request = requestFor('PATCH', kind, saved, body);
   if (keys.length > 0) return { change: { action: 'update', ...change, request } };
   const warning =
     'the credentials that are given cannot be compared, so apply saves them each time.';
@@ -111,7 +121,7 @@ function withDrift(
   const { name, saved } = entry;
   const drifts = wanted.drifts.filter(({ path: at }) => at[0] === section && at[1] === name);
   if (!saved || drifts.length === 0) return plan;
-  const request: Change['request'] = ['PATCH', routeOf(kind, saved), {}];
+  const request = requestFor('PATCH', kind, saved, {});
   const change = plan.change ?? { action: 'update', section, noun, name, differences: [], request };
   const drifted = drifts.map(({ path: at, cause }) => ({ key: at.slice(2).join('.'), cause }));
   const hidden = drifted.map(({ key }) => ({ key, before: HIDDEN, after: HIDDEN }));
@@ -164,7 +174,7 @@ async function planDeletion({ api, wanted }: Planning, kind: Kind, saved: Saved)
   const { section, noun } = kind;
   const isReplaced = wanted.of(kind).some((entry) => !entry.saved);
   const loses = await kind.loadLoss?.(api, saved, isReplaced);
-  const request: Change['request'] = ['DELETE', routeOf(kind, saved)];
+  const request = requestFor('DELETE', kind, saved);
   return { action: 'delete', section, noun, name: saved.name, differences: [], loses, request };
 }
 
@@ -197,7 +207,7 @@ async function planPruning(planning: Planning): Promise<Omit<Plan, 'refreshes'>>
       action: 'delete',
       section: 'jira',
       differences: [],
-      request: ['DELETE', '/jira'],
+      request: ['DELETE /jira', {}],
     });
   const notes = mayBeRename.map(
     ({ noun }) =>

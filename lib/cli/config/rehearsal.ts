@@ -5,7 +5,7 @@ import type { WebhookView } from '../../admin/webhooks/view.ts';
 import { readSiteSecret } from '../../features/ingest/site-secrets.ts';
 import { saveConnection } from '../../jira/connection.ts';
 import { loadSites } from '../../jira/site-store.ts';
-import { type ApiReply, clientOf } from '../../local/client.ts';
+import { postEvent as postAsJira } from '../../local/post-event.ts';
 import { startRuntime } from '../../local/runtime.ts';
 import { SECOND } from '../../platform/clock.ts';
 import type { Send } from '../../platform/exchange.ts';
@@ -19,7 +19,7 @@ export interface Rehearsal extends AsyncDisposable {
   api: Api;
   /** With a connection, a filter that only Jira can evaluate is saved, and holds the event. */
   connectSites(this: void): Promise<void>;
-  postEvent(this: void, body: string, site: string): Promise<ApiReply>;
+  postEvent(this: void, body: string, site: string): Promise<Response>;
   /** Ends every debounce window, and gives the webhooks once they have done all that they can. */
   settle(this: void): Promise<WebhookView[]>;
 }
@@ -76,21 +76,21 @@ export async function startRehearsal(siteUrl: string | undefined): Promise<Rehea
     for (const site of (await loadSites(host)).values()) await saveConnection(host, site, absent);
   }
 
-  async function postEvent(body: string, site: string): Promise<ApiReply> {
+  async function postEvent(body: string, site: string): Promise<Response> {
     const jiraSecret = await readSiteSecret(host, await requireSite(host, site));
-    return clientOf({ ...runtime, jiraSecret }).postEvent(body, { site });
+    return postAsJira({ url, jiraSecret }, body, { site });
   }
 
   async function settle(): Promise<WebhookView[]> {
     const endAt = Date.now() + TIMEOUT_MS;
-    await api.call('POST', '/delivery-queue/flush');
+    await api.call('POST /delivery-queue/flush');
     while (Date.now() < endAt) {
       await sleep(POLL_MS);
-      if ((await api.list('/delivery-queue')).length > 0 || running > 0) continue;
+      if ((await api.list('GET /delivery-queue')).length > 0 || running > 0) continue;
       const webhooks = await listWebhooks(api);
       if (running === 0 && webhooks.every(isAtRest)) return webhooks;
     }
-    if ((await api.list('/delivery-queue')).length === 0) return listWebhooks(api);
+    if ((await api.list('GET /delivery-queue')).length === 0) return listWebhooks(api);
     throw new Failure(`The event was not processed within ${TIMEOUT_MS / SECOND} seconds.`);
   }
 

@@ -1,8 +1,8 @@
 import { newConnection } from '../../admin/routes/jira.ts';
-import { newSite, type SiteView } from '../../admin/routes/sites.ts';
+import { newSite } from '../../admin/routes/sites.ts';
 import { cleanCredentials } from '../../jira/check.ts';
 import type { Credentials } from '../../jira/connection.ts';
-import { connectionPathOf, DEFAULT_SITE } from '../../jira/site.ts';
+import { DEFAULT_SITE } from '../../jira/site.ts';
 import type { Json } from '../../platform/json.ts';
 import { invalid, Problem } from '../../platform/problem.ts';
 import { HIDDEN } from '../../webhooks/redaction.ts';
@@ -44,7 +44,7 @@ function plan(entry: Entry, saved: Saved | undefined): EntryPlan {
     throw new ApiFailure(400, cause, undefined, 'jira.token');
   }
   const connect: Change['request'] | undefined =
-    jira && jira.token !== HIDDEN ? ['PUT', connectionPathOf(name), jira] : undefined;
+    jira && jira.token !== HIDDEN ? ['PUT /sites/{name}/jira', { name, body: jira }] : undefined;
   const change = {
     section: 'sites',
     noun: 'site',
@@ -59,7 +59,7 @@ function plan(entry: Entry, saved: Saved | undefined): EntryPlan {
       change: {
         action: 'create',
         ...change,
-        request: ['POST', '/sites', { name }],
+        request: ['POST /sites', { body: { name } }],
         followUp: connect,
       },
       warnings: [
@@ -81,7 +81,7 @@ export const sites: Kind = {
   isOmittedWhenEmpty: true,
   check,
   load: async (api) =>
-    (await api.list<SiteView>('/sites'))
+    (await api.list('GET /sites'))
       .filter(({ name }) => name !== DEFAULT_SITE)
       .map(({ name, jira }) => ({ name, jira: jira && shown(jira) })),
   plan: async (_api, entry, saved) => plan(entry, saved),

@@ -1,17 +1,17 @@
-import type { TimelineItem } from '../../admin/explain/timeline.ts';
+import type { LogRowDetail } from '../../admin/logs/view.ts';
 import type { WebhookView } from '../../admin/webhooks/view.ts';
-import type { LogRow, LogRowDetail } from '../../admin/logs/view.ts';
 import { isScoped } from '../../jira/base-url.ts';
 import { eventsIn, type Named } from '../../jira/events/naming.ts';
 import { DEFAULT_SITE } from '../../jira/site.ts';
 import { eachOf } from '../../platform/batches.ts';
 import { idAt, isObject, type Json, parseJsonOr } from '../../platform/json.ts';
 import { HIDDEN } from '../../webhooks/redaction.ts';
-import { type Api, hasStatus, path } from '../api.ts';
+import { type Api, hasStatus } from '../api.ts';
 import { jsonFrom, labelOf, readText } from '../arguments.ts';
 import { EXIT, usageError } from '../failure.ts';
 import type { Session } from '../session.ts';
 import { indented, oneLine } from '../text.ts';
+import { sendFileRequest } from './change.ts';
 import { causeOf } from './faults.ts';
 import type { Kind } from './kind.ts';
 import { KINDS } from './kinds.ts';
@@ -67,7 +67,10 @@ async function createAll(
     ]);
     await eachOf(entries, REQUESTS_AT_ONCE, async ([name, values]) => {
       const create = (changes?: Json): Promise<unknown> =>
-        api.call('POST', `/${kind.section}`, { ...safeCopy(kind, values), name, ...changes });
+        sendFileRequest(api, [
+          `POST /${kind.section}`,
+          { body: { ...safeCopy(kind, values), name, ...changes } },
+        ]);
       await create()
         // Only Jira could list the present matches. The event waits for Jira with or without them.
         .catch((error: unknown) =>
@@ -93,7 +96,7 @@ async function loadRejections(
   site: string,
 ): Promise<Map<string, string>> {
   const timelines = await eachOf(events, 1, ({ elementId }) =>
-    api.list<TimelineItem>('/explain', { elementId, site }),
+    api.list('GET /explain', { query: { elementId, site } }),
   );
   return new Map(timelines.flat().map(({ webhookId, reason }) => [webhookId, reason]));
 }
@@ -114,7 +117,7 @@ async function loadResults(
   site: string,
 ): Promise<Result[]> {
   const views = await settle();
-  const rows = (await api.list<LogRow>('/logs')).reverse();
+  const rows = (await api.list('GET /logs')).reverse();
   const rejections = await loadRejections(api, events, site);
 
   async function loadFor({ name: webhook, values }: WantedEntry): Promise<Result[]> {
@@ -141,7 +144,7 @@ async function loadResults(
       ];
     return eachOf(own, 1, async ({ id, status, error }): Promise<Result> => {
       const outcome = OUTCOMES[status] ?? 'failed';
-      const detail = await api.call<LogRowDetail>('GET', path`/logs/${id}`);
+      const detail = await api.call('GET /logs/{id}', { id });
       const wait = outcome === 'sent' && values.afterSeconds;
       return {
         webhook,
@@ -213,9 +216,10 @@ export async function tryEvent(
   await using rehearsal = await startRehearsal(siteUrlIn(wanted, site));
   await createAll(rehearsal, source, wanted);
   const reply = await rehearsal.postEvent(text, site);
-  if (reply.status >= 300)
+  const answer: unknown = await reply.json();
+  if (!reply.ok)
     throw usageError(
-      `${labelOf(file)} would be refused: ${idAt(reply.body, 'detail') ?? reply.status}`,
+      `${labelOf(file)} would be refused: ${idAt(answer, 'detail') ?? reply.status}`,
     );
   const results = await loadResults(rehearsal, wanted.of(webhooks), events, site);
 

@@ -7,9 +7,9 @@ import { counted } from '../../platform/words.ts';
 import { type Definition, definitionSchema } from '../../webhooks/definition.ts';
 import { HIDDEN, redactedDestination } from '../../webhooks/redaction.ts';
 import { NAME_LISTS } from '../../webhooks/resolved-names.ts';
-import { type Api, hasStatus, path, unlessStatus } from '../api.ts';
+import { type Api, hasStatus, unlessStatus } from '../api.ts';
 import { listWebhooks } from '../webhook-names.ts';
-import { type Change, differences } from './change.ts';
+import { type Change, differences, sendFileRequest } from './change.ts';
 import { differingKeys, entryOf, replacementPatch } from './entry.ts';
 import type { EarlierChanges, Entry, EntryPlan, Kind } from './kind.ts';
 
@@ -27,7 +27,7 @@ function check(definition: Definition): { warnings: string[] } {
 }
 
 const requestCheck = (api: Api, body: object): Promise<Checked> =>
-  api.call('POST', '/webhooks/check', body);
+  api.call('POST /webhooks/check', { body });
 
 /** Loads the webhook as its owner saved it, to compare it with a file. */
 async function loadAsGiven(api: Api, view: WebhookView): Promise<WebhookView> {
@@ -60,7 +60,10 @@ async function checkWithService(
     if (!awaitsEarlierChange) throw error;
     // The check stopped at its first fault, before it asked Jira about the filter.
     if (body.jql && !earlier.jira)
-      await api.call('POST', '/jql/check', { jql: body.jql, site: body.site ?? undefined });
+      await sendFileRequest(api, [
+        'POST /jql/check',
+        { body: { jql: body.jql, site: body.site ?? undefined } },
+      ]);
     return undefined;
   }
 }
@@ -114,8 +117,11 @@ async function plan(
     name,
     differences: differences(keys, before, after),
     request: saved
-      ? ['PATCH', path`/webhooks/${saved.id}`, checked ? narrowed(body, keys, values) : body]
-      : ['POST', '/webhooks', { name, ...values }],
+      ? [
+          'PATCH /webhooks/{id}',
+          { id: saved.id, body: checked ? narrowed(body, keys, values) : body },
+        ]
+      : ['POST /webhooks', { body: { name, ...values } }],
     // Only what is sent to a URL is signed.
     generatedSecret: !saved && 'url' in values && !('secret' in values) ? 'secret' : undefined,
   };
@@ -131,7 +137,7 @@ async function loadLoss(
 ): Promise<string | undefined> {
   if (saved.backlog > 0) return counted(saved.backlog, 'held delivery', 'held deliveries');
   const mayLoseEvents =
-    saved.events && (isReplaced || (await api.list('/delivery-queue', {}, 1)).length > 0);
+    saved.events && (isReplaced || (await api.list('GET /delivery-queue', { most: 1 })).length > 0);
   return mayLoseEvents ? 'waiting events' : undefined;
 }
 

@@ -1,7 +1,6 @@
 import manifest from '../../../package.json' with { type: 'json' };
-import type { Concern } from '../../admin/overview/attention.ts';
-import type { SiteView } from '../../admin/routes/sites.ts';
 import type { Status } from '../../admin/routes/overview.ts';
+import { UNWATCHED_ALARMS } from '../../platform/aws/unwatched-alarms.ts';
 import { eachOf } from '../../platform/batches.ts';
 import { messageOf } from '../../platform/problem.ts';
 import { EXIT, Failure } from '../failure.ts';
@@ -10,10 +9,9 @@ import type { Session } from '../session.ts';
 import { loadSite } from '../sites.ts';
 import { aligned } from '../text.ts';
 import { listWebhooks } from '../webhook-names.ts';
-import { checkAlarms } from './alarms.ts';
-import { fail, ok, type Outcome, skip, warn } from './outcome.ts';
 import { checkDeliveryQueue, checkEvents, checkWebhooks } from './flow.ts';
 import { checkConnection, checkRegistration } from './jira.ts';
+import { fail, ok, type Outcome, skip, warn } from './outcome.ts';
 import { troublesAbout } from './troubles.ts';
 
 type Check = () => Outcome | Outcome[] | Promise<Outcome | Outcome[]>;
@@ -55,7 +53,7 @@ async function* checksOf(session: Session, options: EventsUrlOptions): AsyncGene
   const { url, stackStatus, tokenSource } = await session.target();
   if (stackStatus) yield { Stack: () => checkStack(stackStatus) };
 
-  const status = await api.call<Status>('GET', '/status');
+  const status = await api.call('GET /status');
   const { name, role } = status.caller;
   const site = role === 'queues' ? undefined : await loadSite(api, options.site);
   yield {
@@ -67,9 +65,9 @@ async function* checksOf(session: Session, options: EventsUrlOptions): AsyncGene
   if (!site)
     return yield { 'The rest': () => skip('The other checks need a token with a wider role.') };
 
-  const { items: concerns } = await api.call<{ items: Concern[] }>('GET', '/attention');
+  const { items: concerns } = await api.call('GET /attention');
   // Each Jira has its own admin token, so only one site's registration can be checked in a run.
-  const all = options.site === undefined ? await api.list<SiteView>('/sites') : [];
+  const all = options.site === undefined ? await api.list('GET /sites') : [];
   const others = all.filter((each) => each.name !== site.name);
   const otherSites = await eachOf(others, SITES_AT_ONCE, async (each): Promise<[string, Check]> => {
     const connection = await outcomesOf(() => checkConnection(api, each));
@@ -115,3 +113,6 @@ export async function doctor(session: Session, options: EventsUrlOptions): Promi
   }
   if (session.wantsJson) session.show({ ok: session.exitCode === 0, findings: entries }, '');
 }
+
+export const checkAlarms = ({ alarmsUnwatched }: Status): Outcome[] =>
+  alarmsUnwatched ? [warn(`${UNWATCHED_ALARMS.summary}.`, UNWATCHED_ALARMS.advice)] : [];

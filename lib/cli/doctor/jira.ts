@@ -1,20 +1,18 @@
 import type { ConnectionView } from '../../admin/routes/jira.ts';
-import type { JiraCheck } from '../../admin/routes/jira-checks.ts';
 import type { SiteView } from '../../admin/routes/sites.ts';
-import { counted } from '../../platform/words.ts';
-import { connectionPathOf } from '../../jira/site.ts';
 import { webhookEventsOf } from '../../jira/webhook-events.ts';
+import { counted } from '../../platform/words.ts';
 import type { Api } from '../api.ts';
 import {
   askForAdmin,
-  findEventsUrl,
   type EventsUrlOptions,
+  findEventsUrl,
   loadRegistration,
   UNREACHABLE,
 } from '../registration.ts';
 import type { Session } from '../session.ts';
 import { commandFor } from '../sites.ts';
-import { fail, ok, skip, type Outcome, warn } from './outcome.ts';
+import { fail, ok, type Outcome, skip, warn } from './outcome.ts';
 
 export async function checkConnection(
   api: Api,
@@ -23,10 +21,7 @@ export async function checkConnection(
   const connect = commandFor('connect', site);
   if (!connection)
     return warn('None is saved. Schedules, backfill and some filters need one.', `Run ${connect}.`);
-  const { status, error = '' } = await api.call<JiraCheck>(
-    'GET',
-    `${connectionPathOf(site)}/check`,
-  );
+  const { status, error = '' } = await api.call('GET /sites/{name}/jira/check', { name: site });
   if (status === 'ok') return ok(`${connection.baseUrl} accepts the saved token.`);
   const changed = status === 'refused' ? 'token' : 'address';
   return fail(`${error}.`, `If the ${changed} has changed, run ${connect}.`);

@@ -1,6 +1,17 @@
 import { useEffect, useState } from 'preact/hooks';
+import type {
+  ApiError,
+  Body,
+  Input,
+  InputArgument,
+  Item,
+  ListOperation,
+  Operation,
+  Reply,
+} from '../../admin/client.ts';
+import type { List } from '../../admin/routes/paging.ts';
 import { store } from '../state/store.ts';
-import { api, type ApiError, asApiError } from './client.ts';
+import { asApiError, client } from './client.ts';
 
 export const REFRESH_MS = 10_000;
 
@@ -64,12 +75,79 @@ export function useData<T>(
   return key !== undefined && state.key === key ? state : { loading: key !== undefined };
 }
 
-export const useGet = <T>(path: string | undefined, options?: DataOptions<T>): Data<T> =>
-  useData(path, (signal) => api<T>('GET', path ?? '', undefined, { signal }), options);
+type GetInput<Op extends Operation, Value> = Input<Op> &
+  DataOptions<Value> & {
+    /** Nothing is loaded while this is true. */
+    skip?: boolean;
+  };
+
+/** `useData` for a request, which is its own key. `load` is one of the client's methods. */
+function useRequest<T>(
+  load: (operation: never, input: never) => Promise<unknown>,
+  operation: Operation,
+  {
+    refreshMs,
+    variant,
+    delayMs,
+    skip,
+    most,
+    ...input
+  }: DataOptions<T> & { skip?: boolean; most?: number } = {},
+): Data<T> {
+  return useData(
+    skip ? undefined : JSON.stringify([operation, input]),
+    (signal) => load(operation as never, { ...input, most, signal } as never) as Promise<T>,
+    { refreshMs, variant, delayMs },
+  );
+}
+
+export const useGet = <Op extends Operation & `GET ${string}`>(
+  operation: Op,
+  ...[input]: InputArgument<GetInput<Op, Reply<Op>>>
+): Data<Reply<Op>> => useRequest(client.call, operation, input);
+
+/** Every item of a list, or its first `most`. */
+export const useAll = <Op extends ListOperation>(
+  operation: Op,
+  ...[input]: InputArgument<GetInput<Op, Item<Op>[]> & { most?: number }>
+): Data<Item<Op>[]> => useRequest(client.list, operation, input);
+
+export interface Pages<T> extends Data<T[]> {
+  /** Absent at the end of the list. */
+  more?: () => void;
+}
+
+const FIRST_ROWS = 100;
+
+/** The start of a long list. It stops refreshing once the user loads more. */
+export function usePages<Op extends ListOperation>(
+  operation: Op,
+  ...[input]: InputArgument<Input<Op>>
+): Pages<Item<Op>> {
+  const key = JSON.stringify([operation, input]);
+  const [asked, setAsked] = useState({ key, rows: FIRST_ROWS });
+  const rows = asked.key === key ? asked.rows : FIRST_ROWS;
+  const data = useRequest<List<Item<Op>>>(client.pages, operation, {
+    ...input,
+    most: rows,
+    variant: rows,
+    refreshMs: rows === FIRST_ROWS ? REFRESH_MS : undefined,
+  });
+  // Each step reads from the top again. Tripling the rows keeps the total work linear.
+  const more = (): void => setAsked({ key, rows: rows * 3 });
+  return { ...data, value: data.value?.items, more: data.value?.cursor ? more : undefined };
+}
 
 /** Validates what is being typed with the API. Without a body, no request is made. */
-export const useCheck = <T>(path: string, body: object | false): Data<T> =>
-  useData(body ? path : undefined, (signal) => api<T>('POST', path, body, { signal }), {
-    variant: JSON.stringify(body),
-    delayMs: 300,
-  });
+export const useCheck = <Op extends Operation & `POST ${string}`>(
+  operation: Op,
+  body: Body<Op> | false,
+): Data<Reply<Op>> =>
+  useData(
+    body ? operation : undefined,
+    (signal) => client.call<Operation>(operation, { body, signal } as never) as Promise<Reply<Op>>,
+    {
+      variant: JSON.stringify(body),
+      delayMs: 300,
+    },
+  );

@@ -1,7 +1,8 @@
 import type { VNode } from 'preact';
+import type { Body } from '../../admin/client.ts';
 import type { ScriptConnection } from '../../admin/routes/connections.ts';
-import { api, path } from '../api/client.ts';
-import { useAll } from '../api/use-list.ts';
+import { api } from '../api/client.ts';
+import { useAll } from '../api/use-data.ts';
 import { askForm } from '../forms/form.tsx';
 import { TextField, Toggle } from '../forms/inputs.tsx';
 import { saveChanges } from '../forms/save.ts';
@@ -29,7 +30,7 @@ const draftOf = (saved?: ScriptConnection): Draft => ({
   ...oauthDraftOf(saved?.oauth),
 });
 
-const bodyOf = (draft: Draft): object => ({
+const bodyOf = (draft: Draft): Body<'POST /connections'> => ({
   name: draft.name.trim(),
   baseUrl: draft.baseUrl.trim(),
   headers: headersOf(draft.headers),
@@ -38,9 +39,8 @@ const bodyOf = (draft: Draft): object => ({
 
 /** Edits a connection, or creates one if no name is given. */
 async function editConnection(name?: string): Promise<ScriptConnection | undefined> {
-  const route = path`connections/${name ?? ''}`;
   // A row of the list has no ETag, so the connection is read by itself.
-  const saved = name === undefined ? undefined : await api<ScriptConnection>('GET', route);
+  const saved = name === undefined ? undefined : await api('GET /connections/{name}', { name });
   return askForm({
     title: saved ? `Edit ${saved.name}` : 'New connection',
     submit: saved ? 'Save changes' : 'Create connection',
@@ -67,8 +67,8 @@ async function editConnection(name?: string): Promise<ScriptConnection | undefin
     ),
     send: (draft, form) =>
       saved
-        ? saveChanges<ScriptConnection, Draft>(form, { path: route, draftOf, bodyOf })
-        : api<ScriptConnection>('POST', 'connections', bodyOf(draft)),
+        ? saveChanges(form, { path: '/connections/{name}', name: saved.name, draftOf, bodyOf })
+        : api('POST /connections', { body: bodyOf(draft) }),
   });
 }
 
@@ -77,7 +77,7 @@ const edit = async (name?: string): Promise<string | undefined> =>
 
 async function remove(name: string): Promise<string | void> {
   if (!(await confirmed('Delete connection', `Delete ${name} and its credentials?`))) return;
-  await api('DELETE', path`connections/${name}`);
+  await api('DELETE /connections/{name}', { name });
   return 'Deleted';
 }
 
@@ -118,7 +118,7 @@ export const ConnectionsPage = (): VNode => (
     <ScriptTabs current="connections" />
     <Table
       label="Connections"
-      data={useAll<ScriptConnection>('connections')}
+      data={useAll('GET /connections')}
       columns={columns}
       keyOf={({ name }) => name}
       empty={

@@ -1,13 +1,9 @@
 import type { VNode } from 'preact';
+import { inSteps, withQuery } from '../../admin/client.ts';
 import type { QueueRow } from '../../admin/delivery-queue/rows.ts';
-import type { EventTypes } from '../../admin/routes/events.ts';
-import { inSteps } from '../../admin/routes/in-steps.ts';
-import type { Status } from '../../admin/routes/overview.ts';
-import type { WebhookView } from '../../admin/webhooks/view.ts';
 import { counted } from '../../platform/words.ts';
-import { api, asApiError, deleteAll, path, withQuery } from '../api/client.ts';
-import { REFRESH_MS, useData, useGet } from '../api/use-data.ts';
-import { listOf, useAll } from '../api/use-list.ts';
+import { api, asApiError, client } from '../api/client.ts';
+import { REFRESH_MS, useAll, useData, useGet } from '../api/use-data.ts';
 import { SelectField } from '../forms/inputs.tsx';
 import { timelineHref } from '../navigation/links.ts';
 import { navigate } from '../navigation/route.ts';
@@ -19,20 +15,19 @@ import { Badge, Empty } from '../ui/states.tsx';
 import { type Column, Table } from '../ui/table.tsx';
 
 async function release({ id }: QueueRow): Promise<string> {
-  await api('POST', path`delivery-queue/${id}/release`);
+  await api('POST /delivery-queue/{id}/release', { id });
   return 'Released';
 }
 
 /** The row on the screen may be out of date, so the API decides whether sending has started. */
 async function remove({ id }: QueueRow): Promise<string> {
-  const row = path`delivery-queue/${id}`;
   try {
-    await api('DELETE', `${row}?unlessStarted=true`);
+    await api('DELETE /delivery-queue/{id}', { id, query: { unlessStarted: 'true' } });
     return 'Deleted. Its events will not be sent';
   } catch (error) {
     if (asApiError(error).code !== 'delivery-started') throw error;
   }
-  await api('DELETE', row);
+  await api('DELETE /delivery-queue/{id}', { id });
   return 'The row is deleted, but sending had already started, so it may still be delivered';
 }
 
@@ -102,18 +97,18 @@ const columns: Column<QueueRow>[] = [
 ];
 
 async function loadRows(signal: AbortSignal): Promise<QueueRow[]> {
-  const { items } = await listOf<QueueRow>('delivery-queue', signal);
+  const { items } = await client.pages('GET /delivery-queue', { signal });
   return items.sort((a, b) => (a.debounceUntil < b.debounceUntil ? -1 : 1));
 }
 
 async function flush(): Promise<string> {
-  const flushed = await inSteps('flushed', () => api('POST', 'delivery-queue/flush'));
+  const flushed = await inSteps('flushed', () => api('POST /delivery-queue/flush'));
   return `Flushed ${counted(flushed, 'row')}`;
 }
 
 async function empty(): Promise<string | void> {
   // The rows on the screen may be ten seconds old.
-  const { rows } = (await api<Status>('GET', 'status')).deliveryQueue;
+  const { rows } = (await api('GET /status')).deliveryQueue;
   if (
     !(await confirmed(
       'Delete all',
@@ -122,13 +117,13 @@ async function empty(): Promise<string | void> {
     ))
   )
     return;
-  return `Deleted ${counted(await deleteAll('delivery-queue'), 'row')}`;
+  return `Deleted ${counted(await inSteps('deleted', () => api('DELETE /delivery-queue')), 'row')}`;
 }
 
 export function DeliveryQueuePage({ family = '' }: { family?: string }): VNode {
   const queue = useData('delivery-queue', loadRows, { refreshMs: REFRESH_MS });
-  const families = useGet<EventTypes>('event-types').value?.families ?? [];
-  const held = useAll<WebhookView>('webhooks', { refreshMs: REFRESH_MS }).value?.reduce(
+  const families = useGet('GET /event-types').value?.families ?? [];
+  const held = useAll('GET /webhooks', { refreshMs: REFRESH_MS }).value?.reduce(
     (sum, { backlog }) => sum + backlog,
     0,
   );

@@ -2,8 +2,7 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { BacklogRow } from '../../admin/explain/backlog.ts';
 import { subjectIn } from '../../jira/issue-key.ts';
-import { path, withQuery } from '../api/client.ts';
-import { usePages } from '../api/use-list.ts';
+import { usePages } from '../api/use-data.ts';
 import { TextField } from '../forms/inputs.tsx';
 import { useSettled } from '../forms/use-settled.ts';
 import { timelineHref } from '../navigation/links.ts';
@@ -50,9 +49,7 @@ export function Backlog({ webhookId, site }: { webhookId: string; site?: string 
       </div>
       <Table
         label="Backlog"
-        data={usePages<BacklogRow>(
-          withQuery(path`webhooks/${webhookId}/backlog`, subjectIn(search)),
-        )}
+        data={usePages('GET /webhooks/{id}/backlog', { id: webhookId, query: subjectIn(search) })}
         columns={columnsFor(site)}
         keyOf={({ id }) => id}
         empty={

@@ -1,16 +1,14 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import { type Query, withQuery } from '../../admin/client.ts';
 import type { TimelineItem } from '../../admin/explain/timeline.ts';
-import type { TimelinePage } from '../../admin/routes/explain.ts';
-import type { WebhookName } from '../../admin/routes/webhooks.ts';
 import { unlessDefault } from '../../jira/site.ts';
 import { capitalised } from '../../platform/words.ts';
-import { path, withQuery } from '../api/client.ts';
-import { REFRESH_MS, useData } from '../api/use-data.ts';
-import { listOf, useAll } from '../api/use-list.ts';
+import { client, path } from '../api/client.ts';
+import { REFRESH_MS, useAll, useData } from '../api/use-data.ts';
 import { SelectField } from '../forms/inputs.tsx';
-import { navigate } from '../navigation/route.ts';
 import type { TimelineQuery } from '../navigation/links.ts';
+import { navigate } from '../navigation/route.ts';
 import { Button, RefreshButton } from '../ui/button.tsx';
 import { relative, Time } from '../ui/format.tsx';
 import { Page } from '../ui/page.tsx';
@@ -79,11 +77,11 @@ function Event({ items, nameOf }: { items: TimelineItem[]; nameOf: NameOf }): VN
   );
 }
 
-function Timeline({ search, nameOf }: { search: string; nameOf: NameOf }): VNode {
+function Timeline({ search, nameOf }: { search: Query<'GET /explain'>; nameOf: NameOf }): VNode {
   const [wanted, setWanted] = useState(FIRST_ITEMS);
   const data = useData(
-    search,
-    (signal) => listOf<TimelineItem, TimelinePage>(search, signal, wanted),
+    JSON.stringify(search),
+    (signal) => client.pages('GET /explain', { query: search, signal, most: wanted }),
     {
       variant: wanted,
       refreshMs: wanted === FIRST_ITEMS ? REFRESH_MS : undefined,
@@ -119,9 +117,9 @@ function Timeline({ search, nameOf }: { search: string; nameOf: NameOf }): VNode
 
 export function ExplainPage({ query }: { query: TimelineQuery }): VNode {
   const { issueKey, elementId, webhookId, site } = query;
-  const webhooks = useAll<WebhookName>('webhook-names');
+  const webhooks = useAll('GET /webhook-names');
   const names = new Map(webhooks.value?.map(({ id, name }) => [id, name]));
-  const search = withQuery('explain', { issueKey, elementId, webhookId, site });
+  const search = { issueKey, elementId, webhookId, site };
   if (!issueKey && !elementId)
     return (
       <Page title="Explain">
@@ -147,7 +145,7 @@ export function ExplainPage({ query }: { query: TimelineQuery }): VNode {
           }
         />
       </div>
-      <Timeline key={search} search={search} nameOf={(id) => names.get(id)} />
+      <Timeline key={JSON.stringify(search)} search={search} nameOf={(id) => names.get(id)} />
     </Page>
   );
 }

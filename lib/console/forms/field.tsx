@@ -1,6 +1,6 @@
 import { type ComponentChildren, createContext, type VNode } from 'preact';
 import { useContext, useId } from 'preact/hooks';
-import type { ApiError } from '../api/client.ts';
+import type { ApiError } from '../../admin/client.ts';
 import { ErrorText } from '../ui/error-text.tsx';
 import { TheirValue } from './conflict.tsx';
 

@@ -1,9 +1,9 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { ApiError } from '../api/client.ts';
+import type { ApiError } from '../../admin/client.ts';
+import { useIsAdmin } from '../api/session.ts';
 import { refresh } from '../api/use-data.ts';
 import { useLeaveGuard } from '../navigation/unsaved.ts';
-import { useIsAdmin } from '../api/session.ts';
 import { Button } from '../ui/button.tsx';
 import { ask, CancelButton, useDismissGuard } from '../ui/dialog.tsx';
 import { ErrorText } from '../ui/error-text.tsx';
@@ -11,8 +11,8 @@ import { Notice } from '../ui/states.tsx';
 import { toast } from '../ui/toast.tsx';
 import { pausePointer } from '../ui/use-moved-rows.ts';
 import { ConflictNotice, hasClashes, TheirValues } from './conflict.tsx';
-import { useDraftRecovery } from './use-draft-recovery.ts';
 import { isAbout, Refusal } from './field.tsx';
+import { useDraftRecovery } from './use-draft-recovery.ts';
 import { type FormState, useForm } from './use-form.ts';
 
 interface FormProps<T> {

@@ -1,6 +1,5 @@
 import type { VNode } from 'preact';
-import type { SiteView } from '../../admin/routes/sites.ts';
-import { useAll } from '../api/use-list.ts';
+import { useAll } from '../api/use-data.ts';
 import type { Labelled } from './field.tsx';
 import { named, SelectField } from './inputs.tsx';
 import type { Bound } from './use-form.ts';
@@ -10,7 +9,7 @@ export function SiteField({
   any,
   ...field
 }: Bound<string> & Partial<Labelled> & { any?: string }): VNode | null {
-  const { value: sites = [] } = useAll<SiteView>('sites');
+  const { value: sites = [] } = useAll('GET /sites');
   if (sites.length < 2) return null;
   const options = named(sites.map(({ name }) => name));
   return <SelectField label="Site" {...field} options={any ? [['', any], ...options] : options} />;

@@ -1,5 +1,6 @@
 import { useState } from 'preact/hooks';
-import { type ApiError, asApiError, etagOf } from '../api/client.ts';
+import { type ApiError, headerOf } from '../../admin/client.ts';
+import { asApiError } from '../api/client.ts';
 
 /** An input's props. `name` is the field's path in the API, which an error uses to name it. */
 export interface Bound<V> {
@@ -49,7 +50,7 @@ export function useForm<T extends object>(initial: T, loaded?: object): FormStat
   const [state, setState] = useState<Snapshot<T>>({
     values: initial,
     saved: initial,
-    etag: etagOf(loaded),
+    etag: headerOf(loaded, 'etag'),
     generation: 0,
   });
   const [busy, setBusy] = useState(false);
@@ -71,7 +72,7 @@ export function useForm<T extends object>(initial: T, loaded?: object): FormStat
         // Keep whatever was typed while the save was in flight.
         values: { ...next, ...changesOf(values, now.values) },
         saved: next,
-        etag: etagOf(reply),
+        etag: headerOf(reply, 'etag'),
         generation: now.generation,
       })),
     replace: (change) => setState((now) => ({ ...change(now), generation: now.generation + 1 })),

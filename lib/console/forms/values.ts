@@ -32,7 +32,7 @@ export function secondsOf(field: string, typed: string): number | null {
   throw invalid(field, `"${typed.trim()}" is not a duration, such as 45s, 30m, 2h or 1d`);
 }
 
-export function secondsListOf(field: string, typed: string): (number | null)[] {
+export function secondsListOf(field: string, typed: string): number[] {
   const unclear = findAmbiguousNumber(typed);
   if (unclear) {
     throw invalid(
@@ -40,7 +40,7 @@ export function secondsListOf(field: string, typed: string): (number | null)[] {
       `"${unclear}" could be one number or two. Give each a unit, and put a space after each comma, as in 5s, 30s, 30m`,
     );
   }
-  return (namesOf(typed) ?? []).map((each) => secondsOf(field, each));
+  return (namesOf(typed) ?? []).flatMap((each) => secondsOf(field, each) ?? []);
 }
 
 export function namesOf(typed: string): string[] | null {

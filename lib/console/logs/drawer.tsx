@@ -1,12 +1,12 @@
 import type { VNode } from 'preact';
-import type { LogRow, LogRowDetail } from '../../admin/logs/view.ts';
-import { describeReplay, type Replayed } from '../../admin/logs/wording.ts';
-import { api, path, withQuery } from '../api/client.ts';
-import { REFRESH_MS, useData, useGet } from '../api/use-data.ts';
-import { listOf } from '../api/use-list.ts';
+import { withQuery } from '../../admin/client.ts';
+import type { LogRow } from '../../admin/logs/view.ts';
+import { describeReplay } from '../../admin/logs/wording.ts';
+import { api, path } from '../api/client.ts';
+import { useIsAdmin } from '../api/session.ts';
+import { REFRESH_MS, useAll, useGet } from '../api/use-data.ts';
 import { timelineHref } from '../navigation/links.ts';
 import { navigate } from '../navigation/route.ts';
-import { useIsAdmin } from '../api/session.ts';
 import { Action } from '../ui/button.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { duration, Time } from '../ui/format.tsx';
@@ -19,11 +19,12 @@ const MOST_ATTEMPTS = 1000;
 
 function Attempts({ row, filters }: { row: LogRow; filters: Filters }): VNode | null {
   const { webhookId, elementId, deliveryId } = row;
-  const search = withQuery('logs', { webhookId, elementId, deliveryId });
-  const rows = useData(search, (signal) => listOf<LogRow>(search, signal, MOST_ATTEMPTS), {
+  const query = { webhookId, elementId, deliveryId };
+  const { value: attempts = [] } = useAll('GET /logs', {
+    query,
+    most: MOST_ATTEMPTS,
     refreshMs: REFRESH_MS,
   });
-  const attempts = rows.value?.items ?? [];
   if (attempts.length < 2) return null;
   return (
     <section class="stack tight">
@@ -44,7 +45,7 @@ function Attempts({ row, filters }: { row: LogRow; filters: Filters }): VNode | 
 }
 
 const replay = async ({ id }: LogRow): Promise<string> =>
-  describeReplay(await api<Replayed>('POST', path`logs/${id}/replay`));
+  describeReplay(await api('POST /logs/{id}/replay', { id }));
 
 interface DrawerProps {
   id: string;
@@ -56,7 +57,7 @@ export function LogDrawer({ id, filters, nameOf }: DrawerProps): VNode {
   const isAdmin = useIsAdmin();
   return (
     <Dialog drawer title="Delivery attempt" onClose={() => navigate(withQuery('#/logs', filters))}>
-      <Loaded data={useGet<LogRowDetail>(path`logs/${id}`)}>
+      <Loaded data={useGet('GET /logs/{id}', { id })}>
         {(row) => (
           <>
             <div class="spread">

@@ -1,11 +1,10 @@
 import { describeReplay as describe } from '../../admin/logs/wording.ts';
-import type { WebhookView } from '../../admin/webhooks/view.ts';
-import { api, path } from '../api/client.ts';
+import { api } from '../api/client.ts';
 
 /** Says what came of replaying several of a webhook's deliveries. */
 export async function describeReplay(webhookId: string, replayed: number): Promise<string> {
   // The replay has succeeded, so a failure to read the webhook must not be shown as its failure.
-  const webhook = await api<WebhookView>('GET', path`webhooks/${webhookId}`).catch(() => undefined);
+  const webhook = await api('GET /webhooks/{id}', { id: webhookId }).catch(() => undefined);
   if (webhook?.enabled === false) return describe({ replayed, heldBy: 'disabled' });
   return describe({ replayed, heldBy: webhook?.health.state === 'down' ? 'receiver' : undefined });
 }

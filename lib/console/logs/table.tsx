@@ -1,7 +1,8 @@
 import type { VNode } from 'preact';
+import { type Query, withQuery } from '../../admin/client.ts';
 import type { LogRow } from '../../admin/logs/view.ts';
-import { path, withQuery } from '../api/client.ts';
-import { usePages } from '../api/use-list.ts';
+import { path } from '../api/client.ts';
+import { usePages } from '../api/use-data.ts';
 import { duration, number, Time } from '../ui/format.tsx';
 import { Badge } from '../ui/states.tsx';
 import { type Column, Table } from '../ui/table.tsx';
@@ -62,7 +63,7 @@ export function LogTable({ filters, nameOf, empty }: LogTableProps): VNode {
   return (
     <Table
       label="Attempts"
-      data={usePages<LogRow>(withQuery('logs', filters))}
+      data={usePages('GET /logs', { query: filters as Query<'GET /logs'> })}
       columns={columns.filter((column) => column !== undefined)}
       keyOf={({ id }) => id}
       empty={empty}

@@ -1,6 +1,6 @@
 // Links to pages that are reached from several others.
+import { withQuery } from '../../admin/client.ts';
 import { unlessDefault } from '../../jira/site.ts';
-import { withQuery } from '../api/client.ts';
 
 /** The page with a site's address, secret and connection. */
 export const siteHref = (site?: string): string =>

@@ -2,11 +2,9 @@ import type { VNode } from 'preact';
 import type { Concern } from '../../admin/overview/attention.ts';
 import type { Range } from '../../admin/overview/totals.ts';
 import type { Overview } from '../../admin/routes/overview.ts';
-import type { SiteView } from '../../admin/routes/sites.ts';
 import { counted } from '../../platform/words.ts';
-import { path, withQuery } from '../api/client.ts';
+import { client, path } from '../api/client.ts';
 import { REFRESH_MS, useData, useGet } from '../api/use-data.ts';
-import { listOf } from '../api/use-list.ts';
 import { siteHref } from '../navigation/links.ts';
 import { DAY_AND_MINUTE, duration, number, timeFormat } from '../ui/format.tsx';
 import { Icon } from '../ui/icon.tsx';
@@ -21,18 +19,16 @@ interface Step {
   done: boolean;
 }
 
-const hasAny = async (list: string): Promise<boolean> =>
-  (await listOf(list, undefined, 1)).items.length > 0;
-
 /** There are no steps once Jira has sent an event and a delivery has succeeded. */
 async function loadSteps(): Promise<Step[]> {
-  const [{ items: sites }, hasDelivered] = await Promise.all([
-    listOf<SiteView>('sites'),
-    hasAny('logs?status=success'),
+  const [sites, delivered] = await Promise.all([
+    client.list('GET /sites'),
+    client.list('GET /logs', { query: { status: 'success' }, most: 1 }),
   ]);
+  const hasDelivered = delivered.length > 0;
   const hasEvent = sites.some(({ lastEventAt }) => lastEventAt !== null);
   if (hasEvent && hasDelivered) return [];
-  const hasWebhook = await hasAny('webhook-names');
+  const hasWebhook = (await client.list('GET /webhook-names', { most: 1 })).length > 0;
   return [
     {
       title: 'Point Jira at Hookwell',
@@ -178,7 +174,8 @@ function Attention({ concerns }: { concerns: Concern[] }): VNode {
 }
 
 export function OverviewPage({ range }: { range?: string }): VNode {
-  const overview = useGet<Overview>(withQuery('overview', { range, timeZone }), {
+  const overview = useGet('GET /overview', {
+    query: { range: range as Overview['range'] | undefined, timeZone },
     refreshMs: (value) => (value?.complete === false ? 500 : REFRESH_MS),
   });
   const start = overview.value?.periods[0]?.at;

@@ -1,8 +1,9 @@
 import type { VNode } from 'preact';
+import type { Body } from '../../admin/client.ts';
 import type { QueueView } from '../../admin/routes/queues.ts';
-import { api, path } from '../api/client.ts';
-import { askForm } from '../forms/form.tsx';
+import { api } from '../api/client.ts';
 import { formatDuration } from '../forms/durations.ts';
+import { askForm } from '../forms/form.tsx';
 import { DurationField, TextField } from '../forms/inputs.tsx';
 import { saveChanges } from '../forms/save.ts';
 import { namesOf, numberOf, secondsOf, textOf } from '../forms/values.ts';
@@ -19,7 +20,7 @@ type Draft = Record<
   string
 >;
 
-function definitionOf(draft: Draft): Record<string, unknown> {
+function definitionOf(draft: Draft): Body<'POST /queues'> {
   const projects = namesOf(draft['context.projects']) ?? undefined;
   const issueTypes = namesOf(draft['context.issueTypes']) ?? undefined;
   return {
@@ -91,11 +92,12 @@ export function editQueue(queue?: QueueView): Promise<QueueView | undefined> {
     ),
     send: (draft, form) =>
       queue
-        ? saveChanges<QueueView, Draft>(form, {
-            path: path`queues/${queue.name}`,
+        ? saveChanges(form, {
+            path: '/queues/{name}',
+            name: queue.name,
             draftOf,
             bodyOf: definitionOf,
           })
-        : api<QueueView>('POST', 'queues', definitionOf(draft)),
+        : api('POST /queues', { body: definitionOf(draft) }),
   });
 }

@@ -2,8 +2,7 @@ import type { VNode } from 'preact';
 import type { QueueView } from '../../admin/routes/queues.ts';
 import type { QueueStats } from '../../features/queues/browse.ts';
 import { path } from '../api/client.ts';
-import { type Data, REFRESH_MS, useGet } from '../api/use-data.ts';
-import { useAll } from '../api/use-list.ts';
+import { type Data, REFRESH_MS, useAll, useGet } from '../api/use-data.ts';
 import { navigate } from '../navigation/route.ts';
 import { Action } from '../ui/button.tsx';
 import { number } from '../ui/format.tsx';
@@ -13,7 +12,7 @@ import { type Column, Table } from '../ui/table.tsx';
 import { editQueue } from './form.tsx';
 
 export const useStats = (name: string): Data<QueueStats> =>
-  useGet(path`queues/${name}/stats`, { refreshMs: REFRESH_MS });
+  useGet('GET /queues/{name}/stats', { name, refreshMs: REFRESH_MS });
 
 export const contextOf = ({ context }: QueueView): string =>
   [...(context?.projects ?? []), ...(context?.issueTypes ?? [])].join(', ');
@@ -66,7 +65,7 @@ export const QueuesPage = (): VNode => (
   >
     <Table
       label="Queues"
-      data={useAll<QueueView>('queues', { refreshMs: REFRESH_MS })}
+      data={useAll('GET /queues', { refreshMs: REFRESH_MS })}
       columns={columns}
       keyOf={({ name }) => name}
       empty={

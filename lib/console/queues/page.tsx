@@ -1,11 +1,11 @@
 import type { VNode } from 'preact';
+import { inSteps, type Query, withQuery } from '../../admin/client.ts';
 import type { QueueView } from '../../admin/routes/queues.ts';
 import type { MessageView } from '../../features/queues/message.ts';
 import { capitalised, counted } from '../../platform/words.ts';
-import { api, deleteAll, path, withQuery } from '../api/client.ts';
+import { api, path } from '../api/client.ts';
 import { useIsAdmin } from '../api/session.ts';
-import { REFRESH_MS, useGet } from '../api/use-data.ts';
-import { usePages } from '../api/use-list.ts';
+import { REFRESH_MS, useGet, usePages } from '../api/use-data.ts';
 import { askForm } from '../forms/form.tsx';
 import { DurationField, TextField } from '../forms/inputs.tsx';
 import { jsonOf, numberOf, secondsOf, textOf } from '../forms/values.ts';
@@ -22,18 +22,20 @@ import { contextOf, useStats } from './list.tsx';
 
 const TONES = { pending: 'info', processing: 'warn', failed: 'bad', deleted: 'plain' } as const;
 
-const VERBS: Partial<Record<MessageView['status'], string[]>> = {
+type Verb = 'ack' | 'reject' | 'requeue';
+
+const VERBS: Partial<Record<MessageView['status'], Verb[]>> = {
   processing: ['ack', 'reject', 'requeue'],
   failed: ['requeue'],
 };
 
-async function settle({ id }: MessageView, verb: string): Promise<string> {
-  const { status } = await api<MessageView>('POST', path`messages/${id}/${verb}`);
+async function settle({ id }: MessageView, verb: Verb): Promise<string> {
+  const { status } = await api(`POST /messages/{id}/${verb}`, { id });
   return `The message is ${status}`;
 }
 
 async function deleteMessage({ id }: MessageView): Promise<string> {
-  await api('DELETE', path`messages/${id}`);
+  await api('DELETE /messages/{id}', { id });
   return 'The message is deleted';
 }
 
@@ -92,7 +94,8 @@ const columns: Column<MessageView>[] = [
 ];
 
 function Messages({ name, status = '' }: { name: string; status?: string }): VNode {
-  const url = withQuery(path`queues/${name}/messages`, { status });
+  // The status comes from the page's URL. The API refuses one that it does not know.
+  const messages = { name, query: { status } as Query<'GET /queues/{name}/messages'> };
   const hrefOf = (each: string): string => withQuery(path`#/queues/${name}`, { status: each });
   async function purge(): Promise<string | void> {
     if (
@@ -102,7 +105,7 @@ function Messages({ name, status = '' }: { name: string; status?: string }): VNo
         'Messages that arrive before the purge ends are deleted too.',
       )
     )
-      return `Deleted ${counted(await deleteAll(url), 'message')}`;
+      return `Deleted ${counted(await inSteps('deleted', () => api('DELETE /queues/{name}/messages', messages)), 'message')}`;
   }
   return (
     <>
@@ -120,7 +123,7 @@ function Messages({ name, status = '' }: { name: string; status?: string }): VNo
       </div>
       <Table
         label="Messages"
-        data={usePages<MessageView>(url)}
+        data={usePages('GET /queues/{name}/messages', messages)}
         columns={columns}
         keyOf={({ id }) => id}
         empty={<Empty icon="layers" title={`No ${status} messages`} />}
@@ -163,25 +166,28 @@ const push = (queue: QueueView): Promise<string | undefined> =>
       </>
     ),
     async send({ payload, priority, delaySeconds, issue }) {
-      await api('POST', path`queues/${queue.name}/push`, {
-        payload: jsonOf('payload', payload),
-        priority: numberOf('priority', priority) ?? undefined,
-        delaySeconds: secondsOf('delaySeconds', delaySeconds) ?? undefined,
-        issue: textOf(issue) ?? undefined,
+      await api('POST /queues/{name}/push', {
+        name: queue.name,
+        body: {
+          payload: jsonOf('payload', payload),
+          priority: numberOf('priority', priority) ?? undefined,
+          delaySeconds: secondsOf('delaySeconds', delaySeconds) ?? undefined,
+          issue: textOf(issue) ?? undefined,
+        },
       });
       return 'Pushed';
     },
   });
 
 async function resume({ name }: QueueView): Promise<string> {
-  await api('POST', path`queues/${name}/resume`);
+  await api('POST /queues/{name}/resume', { name });
   return 'The consumer is resumed';
 }
 
 async function deleteQueue({ name }: QueueView): Promise<string | void> {
   if (!(await confirmed('Delete queue', `Delete ${name} and its messages? This cannot be undone.`)))
     return;
-  await api('DELETE', path`queues/${name}`);
+  await api('DELETE /queues/{name}', { name });
   navigate('#/queues');
   return 'Deleted';
 }
@@ -219,7 +225,7 @@ const About = ({ queue: { consumer }, queue }: { queue: QueueView }): VNode => (
 );
 
 export function QueuePage({ name, status }: { name: string; status?: string }): VNode {
-  const data = useGet<QueueView>(path`queues/${name}`, { refreshMs: REFRESH_MS });
+  const data = useGet('GET /queues/{name}', { name, refreshMs: REFRESH_MS });
   const stats = useStats(name).value;
   const isAdmin = useIsAdmin();
   const queue = data.value;

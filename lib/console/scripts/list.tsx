@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { ScriptView } from '../../admin/routes/scripts.ts';
 import { path } from '../api/client.ts';
-import { useAll } from '../api/use-list.ts';
+import { useAll } from '../api/use-data.ts';
 import { NewLink } from '../ui/button.tsx';
 import { Page } from '../ui/page.tsx';
 import { Badge, Empty } from '../ui/states.tsx';
@@ -34,7 +34,7 @@ export const ScriptsPage = (): VNode => (
     <ScriptTabs />
     <Table
       label="Scripts"
-      data={useAll<ScriptView>('scripts')}
+      data={useAll('GET /scripts')}
       columns={columns}
       keyOf={({ name }) => name}
       empty={

@@ -1,13 +1,11 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { ScriptConnection } from '../../admin/routes/connections.ts';
 import type { ScriptView } from '../../admin/routes/scripts.ts';
 import type { ScriptRun } from '../../features/scripts/runs.ts';
 import { DEFAULT_SITE } from '../../jira/site.ts';
 import { api, path } from '../api/client.ts';
 import { useIsAdmin } from '../api/session.ts';
-import { refresh, useGet } from '../api/use-data.ts';
-import { useAll } from '../api/use-list.ts';
+import { refresh, useAll, useGet } from '../api/use-data.ts';
 import { CodeField } from '../forms/code-field.tsx';
 import { Field } from '../forms/field.tsx';
 import { Form } from '../forms/form.tsx';
@@ -39,7 +37,7 @@ return { answer: 6 * 7 };
 const sampleEvent = store('');
 
 function ConnectionsField(field: Bound<string[]>): VNode {
-  const { value: saved = [], error } = useAll<ScriptConnection>('connections');
+  const { value: saved = [], error } = useAll('GET /connections');
   const names = [...new Set([...saved.map(({ name }) => name), ...field.value])];
   const hint = (
     <>
@@ -62,14 +60,17 @@ function ScriptForm({ script }: { script?: ScriptView }): VNode {
   async function save(values: ScriptView): Promise<string> {
     if (script) {
       await saveChanges(form, {
-        path: path`scripts/${script.name}`,
+        path: '/scripts/{name}',
+        name: script.name,
         draftOf: (saved: ScriptView) => saved,
         bodyOf: (draft) => draft,
       });
     } else {
-      const { name } = await api<ScriptView>('POST', 'scripts', {
-        ...values,
-        name: values.name.trim(),
+      const { name } = await api('POST /scripts', {
+        body: {
+          ...values,
+          name: values.name.trim(),
+        },
       });
       navigate(path`#/scripts/${name}`, { replace: true });
     }
@@ -83,8 +84,8 @@ function ScriptForm({ script }: { script?: ScriptView }): VNode {
       const event = typedEvent.trim() ? jsonOf('event', typedEvent) : undefined;
       setOutcome(
         await (script && !form.dirty
-          ? api<ScriptRun>('POST', path`scripts/${name}/run`, { event })
-          : api<ScriptRun>('POST', 'scripts/run', { ...unsaved, event })),
+          ? api('POST /scripts/{name}/run', { name, body: { event } })
+          : api('POST /scripts/run', { body: { ...unsaved, event } })),
       );
       refresh();
     });
@@ -144,11 +145,11 @@ export const NewScriptPage = (): VNode => (
 );
 
 export function ScriptPage({ name }: { name: string }): VNode {
-  const data = useGet<ScriptView>(path`scripts/${name}`);
+  const data = useGet('GET /scripts/{name}', { name });
   const isAdmin = useIsAdmin();
   async function remove(): Promise<string | void> {
     if (!(await confirmed('Delete script', `Delete ${name}? This cannot be undone.`))) return;
-    await api('DELETE', path`scripts/${name}`);
+    await api('DELETE /scripts/{name}', { name });
     navigate('#/scripts');
     return 'Deleted';
   }

@@ -1,8 +1,7 @@
 import type { VNode } from 'preact';
-import { capitalised } from '../../platform/words.ts';
 import type { KeptRun, ScriptRun } from '../../features/scripts/runs.ts';
-import { path } from '../api/client.ts';
-import { usePages } from '../api/use-list.ts';
+import { capitalised } from '../../platform/words.ts';
+import { usePages } from '../api/use-data.ts';
 import { Code } from '../ui/code.tsx';
 import { ask } from '../ui/dialog.tsx';
 import { duration, Time } from '../ui/format.tsx';
@@ -62,7 +61,7 @@ export const Runs = ({ name }: { name: string }): VNode => (
     <h2>Runs</h2>
     <Table
       label="Runs"
-      data={usePages<KeptRun>(path`scripts/${name}/runs`)}
+      data={usePages('GET /scripts/{name}/runs', { name })}
       columns={columns}
       keyOf={({ id }) => id}
       empty={<Empty icon="play" title="It has not run yet" />}

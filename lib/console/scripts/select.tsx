@@ -1,6 +1,5 @@
 import type { VNode } from 'preact';
-import type { ScriptView } from '../../admin/routes/scripts.ts';
-import { useAll } from '../api/use-list.ts';
+import { useAll } from '../api/use-data.ts';
 import type { Labelled } from '../forms/field.tsx';
 import { named, SelectField } from '../forms/inputs.tsx';
 import type { Bound } from '../forms/use-form.ts';
@@ -10,7 +9,7 @@ export function ScriptSelect({
   none,
   ...field
 }: Bound<string> & Labelled & { none: string }): VNode {
-  const { value = [], error } = useAll<ScriptView>('scripts');
+  const { value = [], error } = useAll('GET /scripts');
   const options = named(value.map(({ name }) => name));
   return <SelectField {...field} error={error} options={[['', none], ...options]} />;
 }

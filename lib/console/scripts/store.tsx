@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { StoreEntry } from '../../features/scripts/shared-store.ts';
-import { api, path, withQuery } from '../api/client.ts';
+import { api } from '../api/client.ts';
 import { useIsAdmin } from '../api/session.ts';
-import { usePages } from '../api/use-list.ts';
+import { usePages } from '../api/use-data.ts';
 import { TextField } from '../forms/inputs.tsx';
 import { useSettled } from '../forms/use-settled.ts';
 import { Action } from '../ui/button.tsx';
@@ -17,7 +17,7 @@ import { ScriptTabs } from './tabs.tsx';
 
 async function remove({ key }: StoreEntry): Promise<string | void> {
   if (!(await confirmed('Delete key', `Delete ${key}? This cannot be undone.`))) return;
-  await api('DELETE', path`store/${key}`);
+  await api('DELETE /store/{key}', { key });
   return 'Deleted';
 }
 
@@ -58,7 +58,7 @@ function Entries(): VNode {
       />
       <Table
         label="Store"
-        data={usePages<StoreEntry>(withQuery('store', { prefix: useSettled(prefix) }))}
+        data={usePages('GET /store', { query: { prefix: useSettled(prefix) } })}
         columns={columns}
         keyOf={({ key }) => key}
         empty={

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { withQuery } from '../api/client.ts';
+import { withQuery } from '../../admin/client.ts';
 import { Tabs } from '../ui/page.tsx';
 
 // The tab is in the query, since any path under #/scripts could be a script's name.

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { AuditEntry, AuditFilter } from '../../admin/access/audit.ts';
-import { withQuery } from '../api/client.ts';
-import { usePages } from '../api/use-list.ts';
+import { withQuery } from '../../admin/client.ts';
+import { usePages } from '../api/use-data.ts';
 import { TextField } from '../forms/inputs.tsx';
 import type { Bound } from '../forms/use-form.ts';
 import { useSettled } from '../forms/use-settled.ts';
@@ -40,7 +40,7 @@ export function Audit(): VNode {
       </div>
       <Table
         label="Audit trail"
-        data={usePages<AuditEntry>(withQuery('audit', { actor, object }))}
+        data={usePages('GET /audit', { query: { actor, object } })}
         columns={columns}
         keyOf={(entry) => JSON.stringify(entry)}
         empty={

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import type { Body } from '../../admin/client.ts';
 import type { Settings } from '../../webhooks/settings.ts';
 import { useGet } from '../api/use-data.ts';
 import { formatDuration } from '../forms/durations.ts';
@@ -24,7 +25,7 @@ const draftOf = (settings: Settings) => ({
 
 type Draft = ReturnType<typeof draftOf>;
 
-function bodyOf(draft: Draft): Partial<Record<keyof Settings, unknown>> {
+function bodyOf(draft: Draft): Body<'PATCH /settings'> {
   const seconds = (key: keyof Draft): number | null => secondsOf(key, draft[key]);
   const count = (key: keyof Draft): number | null => numberOf(key, draft[key]);
   return {
@@ -44,7 +45,7 @@ function bodyOf(draft: Draft): Partial<Record<keyof Settings, unknown>> {
 function SettingsForm({ settings }: { settings: Settings }): VNode {
   const form = useForm(draftOf(settings), settings);
   async function save(): Promise<string> {
-    await saveChanges(form, { path: 'settings', draftOf, bodyOf });
+    await saveChanges(form, { path: '/settings', draftOf, bodyOf });
     return 'Saved';
   }
   const duration = (key: keyof Draft, label: string, hint: string): VNode => (
@@ -115,7 +116,7 @@ function SettingsForm({ settings }: { settings: Settings }): VNode {
 }
 
 export const Delivery = (): VNode => (
-  <Loaded data={useGet<Settings>('settings')}>
+  <Loaded data={useGet('GET /settings')}>
     {(settings) => <SettingsForm settings={settings} />}
   </Loaded>
 );

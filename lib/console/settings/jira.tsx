@@ -1,10 +1,11 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { ConnectionView } from '../../admin/routes/jira.ts';
+import type { ApiError } from '../../admin/client.ts';
 import type { JiraCheck } from '../../admin/routes/jira-checks.ts';
+import type { ConnectionView } from '../../admin/routes/jira.ts';
 import type { SiteView } from '../../admin/routes/sites.ts';
-import { connectionPathOf, eventsPathOf, unlessDefault } from '../../jira/site.ts';
-import { api, type ApiError, orNull, path } from '../api/client.ts';
+import { connectionRouteOf, eventsPathOf, unlessDefault } from '../../jira/site.ts';
+import { api, orNull } from '../api/client.ts';
 import { type Data, REFRESH_MS, useData, useGet } from '../api/use-data.ts';
 import { Form } from '../forms/form.tsx';
 import { Segments, TextField } from '../forms/inputs.tsx';
@@ -28,16 +29,17 @@ type Saved = ConnectionView & { warnings?: string[] };
 const SECRET_ADVICE = 'Put this in the Secret field of the webhook in Jira.';
 
 async function reveal(site: string): Promise<void> {
-  const { secret } = await api<{ secret: string }>('GET', path`sites/${site}/secret`);
+  const { secret } = await api('GET /sites/{name}/secret', { name: site });
   void showSecret('Jira secret', secret, SECRET_ADVICE);
 }
 
-async function rotateSecret(site: string): Promise<void> {
-  const routes = {
-    overlap: path`sites/${site}/overlap`,
-    rotate: path`sites/${site}/rotate-secret`,
-  };
-  await rotate(routes, 'Jira secret', SECRET_ADVICE);
+async function rotateSecret(name: string): Promise<void> {
+  await rotate(
+    await api('GET /sites/{name}/overlap', { name }),
+    (body) => api('POST /sites/{name}/rotate-secret', { name, body }),
+    'Jira secret',
+    SECRET_ADVICE,
+  );
 }
 
 /** A site counts as receiving events for this long after its last one. */
@@ -51,7 +53,7 @@ function Flow({ lastEventAt }: Pick<SiteView, 'lastEventAt'>): VNode {
 }
 
 function Incoming({ site }: { site: string }): VNode {
-  const lastEventAt = useGet<SiteView>(path`sites/${site}`, { refreshMs: REFRESH_MS }).value
+  const lastEventAt = useGet('GET /sites/{name}', { name: site, refreshMs: REFRESH_MS }).value
     ?.lastEventAt;
   return (
     <Card
@@ -72,8 +74,6 @@ function Incoming({ site }: { site: string }): VNode {
   );
 }
 
-const routeOf = (site: string): string => connectionPathOf(site).slice(1);
-
 interface Draft {
   baseUrl: string;
   deployment: ConnectionView['deployment'];
@@ -89,8 +89,9 @@ function draftOf(saved: ConnectionView | null): Draft {
 /** Gives undefined if the connection is to another Jira, and the admin decides to keep the old one. */
 async function saveConnection(site: string, form: FormState<Draft>): Promise<Saved | undefined> {
   const send = (replace: boolean): Promise<Saved> =>
-    saveChanges<Saved, Draft>(form, {
-      path: routeOf(site),
+    saveChanges(form, {
+      path: connectionRouteOf(site),
+      name: site,
       blank: draftOf(null),
       draftOf,
       bodyOf: (draft) => ({
@@ -114,7 +115,7 @@ async function disconnect(site: string, form: FormState<Draft>): Promise<string 
   const question =
     'Forget the connection? Schedules will fail, and events that need Jira will be held.';
   if (!(await confirmed('Disconnect', question))) return;
-  await api('DELETE', routeOf(site));
+  await api(`DELETE ${connectionRouteOf(site)}`, { name: site });
   form.reset(draftOf(null));
   return 'Disconnected';
 }
@@ -183,10 +184,9 @@ function ConnectionBadge({ check: { value, error } }: { check: Data<JiraCheck> }
 }
 
 export function Jira({ site }: { site: string }): VNode {
-  const route = routeOf(site);
-  const connection = useData(route, () => orNull(api<ConnectionView>('GET', route)));
+  const connection = useData(site, () => orNull(api('GET /sites/{name}/jira', { name: site })));
   const { value } = connection;
-  const check = useGet<JiraCheck>(value ? `${route}/check` : undefined);
+  const check = useGet('GET /sites/{name}/jira/check', { name: site, skip: !value });
   return (
     <>
       <Incoming site={site} />

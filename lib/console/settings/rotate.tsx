@@ -1,7 +1,6 @@
 import type { VNode } from 'preact';
 import { overlapWarning } from '../../admin/credentials/overlap.ts';
 import type { Overlap, Rotated } from '../../admin/routes/secrets.ts';
-import { api } from '../api/client.ts';
 import { askForm } from '../forms/form.tsx';
 import { Toggle } from '../forms/inputs.tsx';
 import { showSecret } from '../ui/dialog.tsx';
@@ -14,11 +13,11 @@ export const OverlapNotice = ({ until }: { until?: string }): VNode | null =>
 
 /** Asks, replaces a secret, and shows the new value. Returns that value. */
 export async function rotate(
-  routes: { overlap: string; rotate: string },
+  earlier: Overlap,
+  send: (body: { overlap: boolean }) => Promise<Rotated>,
   what: string,
   advice: string,
 ): Promise<string | undefined> {
-  const earlier = await api<Overlap>('GET', routes.overlap);
   const rotated = await askForm({
     title: `Rotate the ${what}`,
     submit: 'Rotate',
@@ -33,7 +32,7 @@ export async function rotate(
         />
       </>
     ),
-    send: (body) => api<Rotated>('POST', routes.rotate, body),
+    send,
   });
   if (!rotated) return undefined;
   const { secret, previousValidUntil: until } = rotated;

@@ -1,13 +1,12 @@
 import type { VNode } from 'preact';
-import type { SiteView } from '../../admin/routes/sites.ts';
 import { DEFAULT_SITE } from '../../jira/site.ts';
-import { api, path } from '../api/client.ts';
+import { api } from '../api/client.ts';
 import { useIsAdmin } from '../api/session.ts';
 import { askForm } from '../forms/form.tsx';
 import { TextField } from '../forms/inputs.tsx';
 import { SiteField } from '../forms/site-field.tsx';
-import { navigate } from '../navigation/route.ts';
 import { siteHref } from '../navigation/links.ts';
+import { navigate } from '../navigation/route.ts';
 import { confirmLeaving } from '../navigation/unsaved.ts';
 import { Action } from '../ui/button.tsx';
 import { confirmed } from '../ui/dialog.tsx';
@@ -31,7 +30,7 @@ async function add(): Promise<void> {
         hint="The site gets an address, a secret and a connection of its own. It cannot be renamed."
       />
     ),
-    send: (body) => api<SiteView>('POST', 'sites', body),
+    send: (body) => api('POST /sites', { body }),
   });
   if (added) open(added.name);
 }
@@ -39,7 +38,7 @@ async function add(): Promise<void> {
 async function remove(site: string): Promise<string | void> {
   const question = `Delete the site ${site}, with its connection and its secret?`;
   if (!(await confirmed('Delete', question))) return;
-  await api('DELETE', path`sites/${site}`);
+  await api('DELETE /sites/{name}', { name: site });
   navigate(siteHref());
   return 'Deleted';
 }

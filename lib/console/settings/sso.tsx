@@ -1,11 +1,11 @@
 import type { VNode } from 'preact';
 import { membersIn } from '../../admin/access/roles.ts';
 import type { SessionView } from '../../admin/access/sessions.ts';
+import type { Body } from '../../admin/client.ts';
 import type { SsoView } from '../../admin/routes/sso.ts';
-import { api, orNull, path } from '../api/client.ts';
+import { api, orNull } from '../api/client.ts';
 import { useStatus } from '../api/session.ts';
-import { useData } from '../api/use-data.ts';
-import { useAll } from '../api/use-list.ts';
+import { useAll, useData } from '../api/use-data.ts';
 import { Form } from '../forms/form.tsx';
 import { TextField } from '../forms/inputs.tsx';
 import { saveChanges } from '../forms/save.ts';
@@ -32,7 +32,11 @@ const draftOf = (sso: SsoView | null): Draft => ({
   'roles.read': sso?.roles.read.join('\n') ?? '',
 });
 
-const bodyOf = ({ 'roles.admin': admin, 'roles.read': read, ...provider }: Draft): object => ({
+const bodyOf = ({
+  'roles.admin': admin,
+  'roles.read': read,
+  ...provider
+}: Draft): Body<'PUT /sso'> => ({
   ...provider,
   roles: { admin: membersIn(admin), read: membersIn(read) },
 });
@@ -49,13 +53,13 @@ function SsoForm({ saved }: { saved: SsoView | null }): VNode {
   async function save(): Promise<string | void> {
     const question = 'Save the change? Everyone who used single sign-on will be signed out.';
     if (saved && form.dirty && !(await confirmed('Save and sign out', question, wayBackIn))) return;
-    await saveChanges<SsoView, Draft>(form, { path: 'sso', blank: draftOf(null), draftOf, bodyOf });
+    await saveChanges(form, { path: '/sso', blank: draftOf(null), draftOf, bodyOf });
     return 'Saved';
   }
   async function turnOff(): Promise<string | void> {
     const question = 'Turn single sign-on off? Everyone who used it will be signed out.';
     if (!(await confirmed('Turn off', question, wayBackIn))) return;
-    await api('DELETE', 'sso');
+    await api('DELETE /sso');
     form.reset(draftOf(null));
     return 'Single sign-on is off';
   }
@@ -86,7 +90,7 @@ function SsoForm({ saved }: { saved: SsoView | null }): VNode {
 }
 
 export function SingleSignOn(): VNode {
-  const sso = useData('sso', () => orNull(api<SsoView>('GET', 'sso')));
+  const sso = useData('sso', () => orNull(api('GET /sso')));
   return (
     <>
       <Card
@@ -113,7 +117,7 @@ export function SingleSignOn(): VNode {
 async function endSession({ id, name }: SessionView): Promise<string | void> {
   const note = 'They can sign in again, unless the identity provider no longer gives them a role.';
   if (!(await confirmed('End session', `End this session of ${name}?`, note))) return;
-  await api('DELETE', path`sessions/${id}`);
+  await api('DELETE /sessions/{id}', { id });
   return 'Session ended';
 }
 
@@ -146,7 +150,7 @@ export function Sessions(): VNode {
       </p>
       <Table
         label="Sessions"
-        data={useAll<SessionView>('sessions')}
+        data={useAll('GET /sessions')}
         columns={columns}
         keyOf={({ id }) => id}
         empty={<Empty icon="key" title="Nobody is signed in with single sign-on" />}

@@ -2,14 +2,14 @@ import type { VNode } from 'preact';
 import { type Role, STACK_ADMIN_NAME } from '../../admin/access/roles.ts';
 import type { TokenView } from '../../admin/access/tokens.ts';
 import { DEFAULT_SITE } from '../../jira/site.ts';
-import { api, path } from '../api/client.ts';
+import { api } from '../api/client.ts';
+import { useStatus } from '../api/session.ts';
 import { keepToken } from '../api/token.ts';
-import { useAll } from '../api/use-list.ts';
+import { useAll } from '../api/use-data.ts';
 import { askForm } from '../forms/form.tsx';
 import { SelectField, TextField } from '../forms/inputs.tsx';
 import { SiteField } from '../forms/site-field.tsx';
 import { namesOf } from '../forms/values.ts';
-import { useStatus } from '../api/session.ts';
 import { Action } from '../ui/button.tsx';
 import { confirmed, showSecret } from '../ui/dialog.tsx';
 import { relative, Time } from '../ui/format.tsx';
@@ -58,12 +58,14 @@ async function create(): Promise<void> {
       </>
     ),
     send: ({ name, role, queues, site, days }) =>
-      api<TokenView>('POST', 'tokens', {
-        name,
-        role,
-        site: role === 'automation' ? site : undefined,
-        expiresAt: days ? new Date(Date.now() + Number(days) * DAY_MS) : undefined,
-        queues: role === 'queues' ? (namesOf(queues) ?? []) : undefined,
+      api('POST /tokens', {
+        body: {
+          name,
+          role,
+          site: role === 'automation' ? site : undefined,
+          expiresAt: days ? new Date(Date.now() + Number(days) * DAY_MS).toISOString() : undefined,
+          queues: role === 'queues' ? (namesOf(queues) ?? []) : undefined,
+        },
       }),
   });
   if (created?.token)
@@ -73,7 +75,7 @@ async function create(): Promise<void> {
 async function revoke({ name }: TokenView): Promise<string | void> {
   if (!(await confirmed('Revoke', `Revoke ${name}? Whatever uses it stops working at once.`)))
     return;
-  await api('DELETE', path`tokens/${name}`);
+  await api('DELETE /tokens/{name}', { name });
   return 'Revoked';
 }
 
@@ -113,11 +115,12 @@ const columns: Column<TokenView>[] = [
 ];
 
 export function Tokens(): VNode {
-  const tokens = useAll<TokenView>('tokens');
+  const tokens = useAll('GET /tokens');
   const { caller } = useStatus();
   async function rotateAdmin(): Promise<void> {
     const secret = await rotate(
-      { overlap: 'secrets/admin/overlap', rotate: 'secrets/admin/rotate' },
+      await api('GET /secrets/admin/overlap'),
+      (body) => api('POST /secrets/admin/rotate', { body }),
       'admin token',
       'Give this to whatever uses the admin token.',
     );

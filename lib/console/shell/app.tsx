@@ -1,13 +1,13 @@
 import type { VNode } from 'preact';
 import { useErrorBoundary } from 'preact/hooks';
-import type { Status } from '../../admin/routes/overview.ts';
-import { useSignInState } from '../api/sign-in.ts';
+import { Session, useSignInState } from '../api/session.ts';
 import { token } from '../api/token.ts';
 import { useGet } from '../api/use-data.ts';
 import { ConnectionsPage } from '../connections/page.tsx';
 import { DeliveryQueuePage } from '../delivery-queue/page.tsx';
 import { ExplainPage } from '../explain/page.tsx';
 import { LogsPage } from '../logs/page.tsx';
+import { type Route, route } from '../navigation/route.ts';
 import { OverviewPage } from '../overview/page.tsx';
 import { QueuesPage } from '../queues/list.tsx';
 import { QueuePage } from '../queues/page.tsx';
@@ -22,8 +22,6 @@ import { Toasts } from '../ui/toast.tsx';
 import { WebhooksPage } from '../webhooks/list.tsx';
 import { NewWebhookPage, WebhookPage } from '../webhooks/page.tsx';
 import { Layout } from './layout.tsx';
-import { type Route, route } from '../navigation/route.ts';
-import { Session } from '../api/session.ts';
 import { SignedInAgain, SignIn, SignInAgainDialog, SignInFailure } from './sign-in.tsx';
 
 function pageAt({ segments: [section = '', id, tab], query }: Route): VNode {
@@ -74,7 +72,7 @@ function CurrentPage({ at }: { at: Route }): VNode {
 function SignedIn({ bearer }: { bearer?: string }): VNode {
   const at = route.use();
   return (
-    <Loaded data={useGet<Status>('status', { variant: bearer })} quiet>
+    <Loaded data={useGet('GET /status', { variant: bearer })} quiet>
       {(status) => (
         <Session.Provider value={status}>
           <Layout>

@@ -1,7 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
-import { useStatus } from '../api/session.ts';
-import { signOut } from '../api/sign-in.ts';
+import { signOut, useStatus } from '../api/session.ts';
 import { SearchBox } from '../explain/search-box.tsx';
 import { route } from '../navigation/route.ts';
 import { confirmLeaving } from '../navigation/unsaved.ts';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { Status } from '../../admin/routes/overview.ts';
-import { api, type ApiError, awaitedSignIn, invalid, withQuery } from '../api/client.ts';
+import { type ApiError, withQuery } from '../../admin/client.ts';
+import { apiWith, awaitedSignIn, invalid } from '../api/client.ts';
 import { canBeToken, keepToken, recheckSession } from '../api/token.ts';
 import { Form } from '../forms/form.tsx';
 import { TextField, Toggle } from '../forms/inputs.tsx';
@@ -24,8 +24,8 @@ async function signIn({ token, lasting }: { token: string; lasting: boolean }): 
   const bearer = token.trim().replace(/^Bearer\s+/i, '');
   if (!canBeToken(bearer))
     throw invalid('token', bearer ? 'has a character that no token has' : 'is required');
-  const { caller } = await api<Status>('GET', 'status', undefined, { bearer }).catch(
-    (error: ApiError) => Promise.reject(tokenFaultOf(error)),
+  const { caller } = await apiWith(bearer)('GET /status').catch((error: ApiError) =>
+    Promise.reject(tokenFaultOf(error)),
   );
   if (caller.role === 'queues') throw invalid('token', TOO_NARROW);
   keepToken(bearer, lasting);

@@ -1,8 +1,8 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { asApiError } from '../api/client.ts';
-import { refresh } from '../api/use-data.ts';
 import { useIsAdmin } from '../api/session.ts';
+import { refresh } from '../api/use-data.ts';
 import { ErrorText } from './error-text.tsx';
 import { Icon, type IconName } from './icon.tsx';
 import { toast } from './toast.tsx';

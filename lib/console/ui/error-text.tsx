@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { ApiError } from '../api/client.ts';
+import type { ApiError } from '../../admin/client.ts';
 
 interface Wording {
   /** Replaces the API's message, where that is written for programmers. */

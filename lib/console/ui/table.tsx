@@ -2,7 +2,7 @@
 import type { ComponentChildren, RefObject, VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { counted } from '../../platform/words.ts';
-import type { Pages } from '../api/use-list.ts';
+import type { Pages } from '../api/use-data.ts';
 import { Button } from './button.tsx';
 import { Loaded } from './states.tsx';
 import { usePauseMovedRows } from './use-moved-rows.ts';

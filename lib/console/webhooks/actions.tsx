@@ -1,17 +1,17 @@
-import type { LogRowDetail } from '../../admin/logs/view.ts';
+import { inSteps } from '../../admin/client.ts';
 import type { WebhookView } from '../../admin/webhooks/view.ts';
-import { api, deleteAll, path } from '../api/client.ts';
+import { api } from '../api/client.ts';
 import { askForm } from '../forms/form.tsx';
 import { SelectField } from '../forms/inputs.tsx';
 import { Exchange } from '../logs/exchange.tsx';
-import { Outcome } from '../logs/table.tsx';
 import { describeReplay } from '../logs/replay.ts';
+import { Outcome } from '../logs/table.tsx';
+import { navigate } from '../navigation/route.ts';
 import { hasUnsavedChanges } from '../navigation/unsaved.ts';
 import { OverlapNotice } from '../settings/rotate.tsx';
-import { Notice } from '../ui/states.tsx';
-import { navigate } from '../navigation/route.ts';
 import { ask, confirmed } from '../ui/dialog.tsx';
 import { duration } from '../ui/format.tsx';
+import { Notice } from '../ui/states.tsx';
 import { showSigningSecret } from './form.tsx';
 
 const SPANS = [
@@ -30,7 +30,7 @@ const confirmUsingSaved = async (verb: string): Promise<boolean | undefined> =>
 
 export async function sendTest({ id }: WebhookView): Promise<void> {
   if (!(await confirmUsingSaved('Test the saved version'))) return;
-  const attempt = await api<LogRowDetail>('POST', path`webhooks/${id}/test`);
+  const attempt = await api('POST /webhooks/{id}/test', { id });
   void ask('Test delivery', () => (
     <>
       <p class="row">
@@ -44,11 +44,9 @@ export async function sendTest({ id }: WebhookView): Promise<void> {
 
 export async function runNow({ id, schedule }: WebhookView): Promise<string | void> {
   if (!(await confirmUsingSaved('Run the saved version'))) return;
-  await api('POST', path`webhooks/${id}/run`);
+  await api('POST /webhooks/{id}/run', { id });
   // The run has been requested, so a failure to count must not be shown as its failure.
-  const matches = await api<{ count?: number }>('GET', path`webhooks/${id}/matches`).catch(
-    () => undefined,
-  );
+  const matches = await api('GET /webhooks/{id}/matches', { id }).catch(() => undefined);
   if (schedule?.sendIfEmpty || matches?.count)
     return 'Run requested. Its outcome will appear under Attempts';
   return matches?.count === 0
@@ -57,16 +55,12 @@ export async function runNow({ id, schedule }: WebhookView): Promise<string | vo
 }
 
 export async function toggleEnabled({ id, enabled }: WebhookView): Promise<string> {
-  await api('PATCH', path`webhooks/${id}`, { enabled: !enabled });
+  await api('PATCH /webhooks/{id}', { id, body: { enabled: !enabled } });
   return enabled ? 'Disabled. Its deliveries are held' : 'Enabled';
 }
 
 async function replaySince(id: string, since: string, cursor?: string): Promise<number> {
-  const reply = await api<{ replayed: number; cursor?: string }>(
-    'POST',
-    path`webhooks/${id}/replay`,
-    { since, cursor },
-  );
+  const reply = await api('POST /webhooks/{id}/replay', { id, body: { since, cursor } });
   return reply.replayed + (reply.cursor ? await replaySince(id, since, reply.cursor) : 0);
 }
 
@@ -93,7 +87,7 @@ export const replayFailures = ({ id }: WebhookView): Promise<string | undefined>
 
 export async function rotateSecret({ id }: WebhookView): Promise<void> {
   // The page's copy may be older than another admin's rotation.
-  const { previousSecretValidUntil } = await api<WebhookView>('GET', path`webhooks/${id}`);
+  const { previousSecretValidUntil } = await api('GET /webhooks/{id}', { id });
   const rotated = await askForm({
     title: 'Rotate secret',
     initial: { overlapSeconds: '86400' },
@@ -109,8 +103,11 @@ export async function rotateSecret({ id }: WebhookView): Promise<void> {
       </>
     ),
     send: ({ overlapSeconds }) =>
-      api<WebhookView>('POST', path`webhooks/${id}/rotate-secret`, {
-        overlapSeconds: Number(overlapSeconds),
+      api('POST /webhooks/{id}/rotate-secret', {
+        id,
+        body: {
+          overlapSeconds: Number(overlapSeconds),
+        },
       }),
   });
   if (rotated) void showSigningSecret(rotated);
@@ -125,7 +122,7 @@ export async function dropBacklog({ id, name }: WebhookView): Promise<string | v
     ))
   )
     return;
-  return `Dropped ${await deleteAll(path`webhooks/${id}/backlog`)} from the backlog`;
+  return `Dropped ${await inSteps('deleted', () => api('DELETE /webhooks/{id}/backlog', { id }))} from the backlog`;
 }
 
 export async function dismissAbandoned({ id, name }: WebhookView): Promise<string | void> {
@@ -136,7 +133,7 @@ export async function dismissAbandoned({ id, name }: WebhookView): Promise<strin
     ))
   )
     return;
-  return `Dismissed ${await deleteAll(path`webhooks/${id}/abandoned`)}`;
+  return `Dismissed ${await inSteps('deleted', () => api('DELETE /webhooks/{id}/abandoned', { id }))}`;
 }
 
 export async function deleteWebhook({ id, name }: WebhookView): Promise<string | void> {
@@ -147,7 +144,7 @@ export async function deleteWebhook({ id, name }: WebhookView): Promise<string |
     ))
   )
     return;
-  await api('DELETE', path`webhooks/${id}`);
+  await api('DELETE /webhooks/{id}', { id });
   navigate('#/webhooks');
   return 'Deleted';
 }

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import type { BackfillView } from '../../admin/routes/backfill.ts';
-import { capitalised, counted } from '../../platform/words.ts';
 import type { WebhookView } from '../../admin/webhooks/view.ts';
-import { api, path } from '../api/client.ts';
+import { capitalised, counted } from '../../platform/words.ts';
+import { api } from '../api/client.ts';
 import { askForm } from '../forms/form.tsx';
 import { Chips, TextField } from '../forms/inputs.tsx';
 import { textOf } from '../forms/values.ts';
@@ -55,10 +55,10 @@ function Progress(view: BackfillView): VNode {
   );
 }
 
-const start = (url: string, jql: string | undefined): Promise<void> =>
+const start = (id: string, jql: string | undefined): Promise<void> =>
   askForm({
     title: 'Start backfill',
-    initial: { jql: '', include: [] as string[] },
+    initial: { jql: '', include: [] as NonNullable<BackfillView['include']> },
     fields: (form) => (
       <>
         <p>Send every issue {jql ? `that matches ${jql}` : 'that the Jira connection can see'}?</p>
@@ -72,15 +72,17 @@ const start = (url: string, jql: string | undefined): Promise<void> =>
       </>
     ),
     async send(values) {
-      await api('POST', url, { ...values, jql: textOf(values.jql) });
+      await api('POST /webhooks/{id}/backfill', {
+        id,
+        body: { ...values, jql: textOf(values.jql) ?? undefined },
+      });
     },
   });
 
 export function BackfillCard({ id, jql }: WebhookView): VNode {
-  const url = path`webhooks/${id}/backfill`;
-  const { value, error } = useRun<BackfillView>(url);
+  const { value, error } = useRun('GET /webhooks/{id}/backfill', id);
   async function cancel(): Promise<string> {
-    await api('DELETE', url);
+    await api('DELETE /webhooks/{id}/backfill', { id });
     return 'Cancelled. Issues that are already in the backlog will still be sent';
   }
   return (
@@ -93,7 +95,7 @@ export function BackfillCard({ id, jql }: WebhookView): VNode {
         ) : (
           <>
             {value?.status === 'failed' && <Action run={cancel}>Dismiss</Action>}
-            <Action run={() => start(url, jql)}>Start backfill</Action>
+            <Action run={() => start(id, jql)}>Start backfill</Action>
           </>
         )
       }

@@ -1,7 +1,7 @@
 // The inputs of the queue and AWS destinations and of batches, and their place in the form's draft.
 import type { VNode } from 'preact';
 import type { WebhookView } from '../../admin/webhooks/view.ts';
-import { useAll } from '../api/use-list.ts';
+import { useAll } from '../api/use-data.ts';
 import { formatDuration } from '../forms/durations.ts';
 import { DurationField, named, SelectField, TextField } from '../forms/inputs.tsx';
 import type { Bound } from '../forms/use-form.ts';
@@ -60,7 +60,7 @@ const GRANT_HINT =
   'On AWS, it must be in the stack’s destinations option, or passed to grantSendTo.';
 
 export function QueueFields({ form }: Props): VNode {
-  const { value = [], error } = useAll<{ name: string }>('queues');
+  const { value = [], error } = useAll('GET /queues');
   const options = named(value.map(({ name }) => name));
   return (
     <SelectField

@@ -105,7 +105,7 @@ function Picker({ families, items, ...events }: Events & EventTypes): VNode {
 }
 
 export function EventPicker(events: Events): VNode {
-  const catalogue = useGet<EventTypes>('event-types');
+  const catalogue = useGet('GET /event-types');
   return (
     <Field name={events.name} label="Event families" layout="group">
       {() => <Loaded data={catalogue}>{(types) => <Picker {...events} {...types} />}</Loaded>}

@@ -8,10 +8,7 @@ import { EventPicker } from './event-picker.tsx';
 
 function JqlField({ form }: { form: DraftForm }): VNode {
   const { jql, site, scheduled } = form.values;
-  const { value, error } = useCheck<{ needsJira: boolean; warnings: string[] }>(
-    'jql/check',
-    jql.trim() !== '' && { jql, site },
-  );
+  const { value, error } = useCheck('POST /jql/check', jql.trim() !== '' && { jql, site });
   const purpose = scheduled
     ? 'Required. The matching issues are sent in one delivery.'
     : 'Optional. Only events about matching issues are sent.';

@@ -1,11 +1,11 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import type { Body } from '../../admin/client.ts';
 import type { WebhookView } from '../../admin/webhooks/view.ts';
 import { api, path } from '../api/client.ts';
 import { Form } from '../forms/form.tsx';
 import { saveChanges } from '../forms/save.ts';
 import { useForm } from '../forms/use-form.ts';
-import { ScheduleCard } from './schedule-card.tsx';
 import { navigate } from '../navigation/route.ts';
 import { confirmed, showSecret } from '../ui/dialog.tsx';
 import { withLabels } from '../ui/error-text.tsx';
@@ -15,6 +15,7 @@ import { definitionOf, discardedBySave, type Draft, draftOf } from './draft.ts';
 import { EventsCard, MirrorCard, NoiseCard } from './events-card.tsx';
 import { PayloadCard } from './payload-card.tsx';
 import { RequestCard } from './request-card.tsx';
+import { ScheduleCard } from './schedule-card.tsx';
 import { TimingCard } from './timing-card.tsx';
 
 const Warnings = ({ of = [] }: { of?: string[] }): VNode => (
@@ -35,6 +36,10 @@ export const showSigningSecret = ({ secret = '', warnings }: WebhookView): Promi
     <Warnings of={warnings} />,
   );
 
+/** A draft's keys are a definition's, but its values are whatever was typed, for the API to check. */
+const bodyOf = (draft: Draft): Body<'POST /webhooks'> =>
+  definitionOf(draft) as Body<'POST /webhooks'>;
+
 async function confirmDiscarding(draft: Draft): Promise<boolean | undefined> {
   const discarded = new Intl.ListFormat('en').format(discardedBySave(draft));
   if (discarded === '') return true;
@@ -49,17 +54,18 @@ export function WebhookForm({ webhook }: { webhook?: WebhookView }): VNode {
   const [warnings, setWarnings] = useState<string[]>();
 
   async function create(draft: Draft): Promise<void> {
-    const created = await api<WebhookView>('POST', 'webhooks', definitionOf(draft));
+    const created = await api('POST /webhooks', { body: bodyOf(draft) });
     navigate(path`#/webhooks/${created.id}`, { replace: true });
     void showSigningSecret(created);
   }
   async function save(draft: Draft): Promise<string | void> {
     if (!(await confirmDiscarding(draft))) return;
     if (!webhook) return create(draft);
-    const updated = await saveChanges<WebhookView, Draft>(form, {
-      path: path`webhooks/${webhook.id}`,
+    const updated = await saveChanges(form, {
+      path: '/webhooks/{id}',
+      id: webhook.id,
       draftOf,
-      bodyOf: definitionOf,
+      bodyOf,
     });
     setWarnings(updated.warnings);
     return 'Saved';

@@ -4,8 +4,7 @@ import type { WebhookView } from '../../admin/webhooks/view.ts';
 import { unlessDefault } from '../../jira/site.ts';
 import { describeDestination } from '../../webhooks/destination.ts';
 import { path } from '../api/client.ts';
-import { REFRESH_MS } from '../api/use-data.ts';
-import { useAll } from '../api/use-list.ts';
+import { REFRESH_MS, useAll } from '../api/use-data.ts';
 import { TextField } from '../forms/inputs.tsx';
 import { NewLink } from '../ui/button.tsx';
 import { number } from '../ui/format.tsx';
@@ -33,7 +32,7 @@ const columns: Column<WebhookView>[] = [
 ];
 
 export function WebhooksPage(): VNode {
-  const webhooks = useAll<WebhookView>('webhooks', { refreshMs: REFRESH_MS });
+  const webhooks = useAll('GET /webhooks', { refreshMs: REFRESH_MS });
   const [search, setSearch] = useState('');
   const shown = webhooks.value?.filter((webhook) =>
     [webhook.name, describeDestination(webhook), webhook.jql]

@@ -45,7 +45,7 @@ function TabContent({ webhook, tab }: { webhook: WebhookView; tab?: string }): V
 }
 
 export function WebhookPage({ id, tab }: { id: string; tab?: string }): VNode {
-  const data = useGet<WebhookView>(path`webhooks/${id}`, { refreshMs: REFRESH_MS });
+  const data = useGet('GET /webhooks/{id}', { id, refreshMs: REFRESH_MS });
   const { value } = data;
   const [activity, edit] = [path`#/webhooks/${id}`, path`#/webhooks/${id}/edit`];
   const backlog = path`#/webhooks/${id}/backlog`;

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
-import type { Previewed } from '../../admin/routes/webhook-actions.ts';
+import type { Body } from '../../admin/client.ts';
+import { useIsAdmin } from '../api/session.ts';
 import { useCheck } from '../api/use-data.ts';
 import { CodeField } from '../forms/code-field.tsx';
 import { type Options, Segments, TextField, Toggle } from '../forms/inputs.tsx';
-import { useIsAdmin } from '../api/session.ts';
 import { Code } from '../ui/code.tsx';
 import { ErrorText } from '../ui/error-text.tsx';
 import { Card } from '../ui/page.tsx';
@@ -24,8 +24,8 @@ export function PayloadCard({ form }: { form: DraftForm }): VNode {
   const { destination, format } = form.values;
   const isHttp = destination === 'url';
   const isTemplate = takesTemplate(form.values) && format === 'template';
-  const previewed = previewOf(form.values);
-  const { value, error } = useCheck<Previewed>('webhooks/preview', useIsAdmin() && previewed);
+  const previewed = previewOf(form.values) as Body<'POST /webhooks/preview'>;
+  const { value, error } = useCheck('POST /webhooks/preview', useIsAdmin() && previewed);
   const inTemplate = isTemplate && error?.field === 'template';
   return (
     <Card title="Payload" about="The body of each delivery.">

@@ -4,13 +4,13 @@ import type { CronPreview } from '../../admin/routes/schedules.ts';
 import { type Data, useCheck } from '../api/use-data.ts';
 import { Field } from '../forms/field.tsx';
 import { Segments, TextField, Toggle } from '../forms/inputs.tsx';
-import { DAY_AND_MINUTE, relative, timeFormat } from '../ui/format.tsx';
+import { Builder } from '../schedule/builder.tsx';
+import { cronOf, type Plan, planOf } from '../schedule/plan.ts';
 import { confirmed } from '../ui/dialog.tsx';
+import { DAY_AND_MINUTE, relative, timeFormat } from '../ui/format.tsx';
 import { Card } from '../ui/page.tsx';
 import { Badge } from '../ui/states.tsx';
 import { DEFAULT_CRON, type DraftForm, scheduling } from './draft.ts';
-import { Builder } from '../schedule/builder.tsx';
-import { cronOf, type Plan, planOf } from '../schedule/plan.ts';
 
 const INPUTS = [
   ['builder', 'Builder'],
@@ -59,8 +59,8 @@ function ScheduleFields({ form }: { form: DraftForm }): VNode {
   const timeZone = form.values['schedule.timeZone'].trim() || undefined;
   // `plan` is the Builder's state, and is undefined in Custom cron.
   const [plan, setPlan] = useState(planOf(cron.value));
-  const preview = useCheck<CronPreview>(
-    'cron/preview',
+  const preview = useCheck(
+    'POST /cron/preview',
     cron.value !== '' && { cron: cron.value, timeZone },
   );
   const errorAt = (field: string): Data<unknown>['error'] =>

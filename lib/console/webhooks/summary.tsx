@@ -1,6 +1,5 @@
 import type { VNode } from 'preact';
 import type { WebhookView } from '../../admin/webhooks/view.ts';
-import type { CronPreview } from '../../admin/routes/schedules.ts';
 import { describeDestination } from '../../webhooks/destination.ts';
 import { api } from '../api/client.ts';
 import { useData } from '../api/use-data.ts';
@@ -32,7 +31,7 @@ function eventTitle(name: string): string {
 /** A schedule in words. The expression stands in until the API has described it. */
 function ScheduleText({ cron, timeZone }: NonNullable<WebhookView['schedule']>): VNode {
   const { value } = useData(cron, (signal) =>
-    api<CronPreview>('POST', 'cron/preview', { cron }, { signal }),
+    api('POST /cron/preview', { body: { cron }, signal }),
   );
   return <>{`${value?.description ?? cron} (${timeZone})`}</>;
 }

@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import type { VerificationView } from '../../admin/routes/verify.ts';
 import type { WebhookView } from '../../admin/webhooks/view.ts';
 import { capitalised, counted } from '../../platform/words.ts';
-import { api, path } from '../api/client.ts';
+import { api } from '../api/client.ts';
 import { Action } from '../ui/button.tsx';
 import { confirmed } from '../ui/dialog.tsx';
 import { number, relative } from '../ui/format.tsx';
@@ -40,17 +40,18 @@ function Counts(view: VerificationView): VNode {
 }
 
 export function VerifyCard({ id, jql }: WebhookView): VNode {
-  const url = path`webhooks/${id}/verify`;
-  const { value, error } = useRun<VerificationView>(url);
+  const { value, error } = useRun('GET /webhooks/{id}/verify', id);
   async function start(): Promise<void> {
     const which = jql ? `that matches ${jql}` : 'that the Jira connection can see';
     const note = 'Each one that the receiver has not been given is sent to it.';
-    if (await confirmed('Verify', `Check every issue ${which}?`, note)) await api('POST', url);
+    if (await confirmed('Verify', `Check every issue ${which}?`, note))
+      await api('POST /webhooks/{id}/verify', { id });
   }
   async function confirmRemoval(): Promise<void> {
     const question = `Tell the receiver to remove ${counted(value?.extra ?? 0, 'issue')}?`;
     const note = 'If the Jira token has lost a permission, they may still exist.';
-    if (await confirmed('Remove', question, note)) await api('POST', url, { confirm: true });
+    if (await confirmed('Remove', question, note))
+      await api('POST /webhooks/{id}/verify', { id, body: { confirm: true } });
   }
   return (
     <Card

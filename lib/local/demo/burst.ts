@@ -50,7 +50,7 @@ export async function showBurst(
   stopped: AbortSignal,
 ): Promise<void> {
   const webhook = { name: 'Issue sync', url: `${receiver.url}/sync`, events: ['issue'] };
-  const { secret } = await api('POST', '/api/webhooks', webhook);
+  const { secret = '' } = await api('POST /webhooks', { body: webhook });
   const { issueKey } = jira.create({ project: 'WEB', issuetype: 'Bug', summary: 'Checkout fails' });
 
   heading(`Jira sends ${EDITS.length} webhooks, as people edit ${issueKey}:`);

@@ -1,5 +1,6 @@
 // The demo: one burst, and then sample data and a stream of edits to watch in the console.
 import { randomInt } from 'node:crypto';
+import type { Body } from '../../admin/client.ts';
 import { SECOND, systemClock } from '../../platform/clock.ts';
 import { interruption } from '../interrupt.ts';
 import type { IssueFields } from '../jira/jira.ts';
@@ -43,14 +44,14 @@ const pick = <T>(values: readonly T[]): T => values[randomInt(values.length)] as
 
 /** Gives each page of the console something to show, and returns the keys of the issues made. */
 async function addSampleData({ jira, receiver, api, post }: Stage): Promise<string[]> {
-  await api('PATCH', '/api/settings', { retrySeconds: [3, 10, 30] });
+  await api('PATCH /settings', { body: { retrySeconds: [3, 10, 30] } });
   for (const [name, source] of Object.entries(SCRIPTS))
-    await api('POST', '/api/scripts', { name, source });
-  await api('POST', '/api/queues', { name: 'triage', consumer: 'triage' });
-  await api('POST', '/api/queues', { name: 'release-notes' });
+    await api('POST /scripts', { body: { name, source } });
+  await api('POST /queues', { body: { name: 'triage', consumer: 'triage' } });
+  await api('POST /queues', { body: { name: 'release-notes' } });
 
   const { url } = receiver;
-  const webhooks = [
+  const webhooks: Body<'POST /webhooks'>[] = [
     {
       name: 'Team chat',
       url: `${url}/chat`,
@@ -68,7 +69,7 @@ async function addSampleData({ jira, receiver, api, post }: Stage): Promise<stri
       schedule: { cron: '0 * * * * ?' },
     },
   ];
-  for (const webhook of webhooks) await api('POST', '/api/webhooks', webhook);
+  for (const webhook of webhooks) await api('POST /webhooks', { body: webhook });
 
   let flakyRequests = 0;
   receiver.respond(({ path }) => {
@@ -81,11 +82,17 @@ async function addSampleData({ jira, receiver, api, post }: Stage): Promise<stri
   const created = ISSUES.map((fields) => jira.create(fields));
   for (const event of created) await post(event);
   for (const [priority, { issueKey }] of created.entries()) {
-    await api('POST', '/api/queues/release-notes/push', { payload: { issueKey }, priority });
+    await api('POST /queues/{name}/push', {
+      name: 'release-notes',
+      body: { payload: { issueKey }, priority },
+    });
   }
-  const pulled = await api('POST', '/api/queues/release-notes/pull', { count: 2 });
-  await api('POST', `/api/messages/${pulled.items[0].id}/reject`, {});
-  await api('POST', '/api/tokens', { name: 'Status page', role: 'read' });
+  const pulled = await api('POST /queues/{name}/pull', {
+    name: 'release-notes',
+    body: { count: 2 },
+  });
+  for (const { id } of pulled.items.slice(0, 1)) await api('POST /messages/{id}/reject', { id });
+  await api('POST /tokens', { body: { name: 'Status page', role: 'read' } });
   return created.map(({ issueKey }) => issueKey);
 }
 

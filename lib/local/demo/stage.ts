@@ -1,11 +1,12 @@
 import { mkdtempDisposable } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { type ApiReply, clientOf } from '../client.ts';
+import { type Client, createClient, sendRequest } from '../../admin/client.ts';
 import { loadFunctions } from '../functions.ts';
 import type { JiraEvent, StandInJira } from '../jira/jira.ts';
 import { startJira } from '../jira/server.ts';
 import { printEntry } from '../log.ts';
+import { postEvent } from '../post-event.ts';
 import { type Receiver, startReceiver } from '../receiver.ts';
 import { startRuntime } from '../runtime.ts';
 
@@ -16,15 +17,9 @@ export interface Stage {
   consoleUrl: string;
   jira: StandInJira;
   receiver: Receiver;
-  /** Calls the REST API, and gives the reply's body. */
-  api(this: void, method: string, path: string, body: object): Promise<ApiReply['body']>;
+  api: Client['call'];
   /** Posts the event to Hookwell, as Jira would. */
   post(this: void, event: JiraEvent): Promise<void>;
-}
-
-function accepted(what: string, { status, body }: ApiReply): ApiReply['body'] {
-  if (status >= 300) throw new Error(`${what} got ${status}: ${JSON.stringify(body)}`);
-  return body;
 }
 
 /** Starts the demo's services, and registers their clean-up with `started`. */
@@ -38,17 +33,18 @@ export async function startStage(started: AsyncDisposableStack): Promise<Stage> 
     await startRuntime({ folder, onLog: (entry) => entry.level === 'error' && printEntry(entry) }),
     stop,
   );
-  const client = clientOf(runtime);
   const stage: Stage = {
     consoleUrl: `${runtime.url}/#token=${runtime.token}`,
     jira,
     receiver,
-    api: async (method, path, body) =>
-      accepted(`${method} ${path}`, await client.api(method, path, body)),
-    post: async ({ body, identifier }) =>
-      accepted('An event', await client.postEvent(body, { identifier })),
+    api: createClient((request) => sendRequest(runtime, request)).call,
+    async post({ body, identifier }) {
+      const reply = await postEvent(runtime, JSON.stringify(body), { identifier });
+      const text = await reply.text();
+      if (!reply.ok) throw new Error(`An event got ${reply.status}: ${text}`);
+    },
   };
-  await stage.api('PATCH', '/api/settings', { debounceSeconds: WINDOW_SECONDS });
-  await stage.api('PUT', '/api/jira', jira.connection);
+  await stage.api('PATCH /settings', { body: { debounceSeconds: WINDOW_SECONDS } });
+  await stage.api('PUT /jira', { body: jira.connection });
   return stage;
 }

@@ -1,5 +1,5 @@
 // An event's way in, and the delivery queue in which it waits.
-import { inSteps } from '../../../lib/admin/routes/in-steps.ts';
+import { inSteps } from '../../../lib/admin/client.ts';
 import { sentence } from '../../../lib/local/jira/prose.ts';
 import { editOf, standardIssue } from '../harness/load.ts';
 import { until } from '../harness/sink.ts';

@@ -1,7 +1,7 @@
 // The services that are compared. Each runs in a process of its own, with its data on disk.
 import { spawn } from 'node:child_process';
 import { createServer } from 'node:http';
-import { type Client, clientOf } from '../../../lib/local/client.ts';
+import { type Client, clientOf } from '../../support/client.ts';
 import { listen } from '../../../lib/platform/http/listen.ts';
 import type { Settings } from '../../../lib/webhooks/settings.ts';
 import type { RelayOptions } from '../servers/relay.ts';

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { routesByTag } from '../../../lib/admin/routes/index.ts';
 import { HOUR } from '../../../lib/platform/clock.ts';
-import { clientOf } from '../../../lib/local/client.ts';
+import { clientOf } from '../../support/client.ts';
 import { eventually } from '../../support/eventually.ts';
 import { createVisitor, startProvider } from '../../support/identity-provider.ts';
 import { addWebhook, api, expectItems, itemsOf, jira, post, receiver, stack } from '../rig.ts';

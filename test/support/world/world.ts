@@ -10,7 +10,7 @@ import { MINUTE, SECOND } from '../../../lib/platform/clock.ts';
 import type { Host } from '../../../lib/platform/host.ts';
 import { route } from '../../../lib/local/aws/gateway.ts';
 import { pollQueue } from '../../../lib/local/aws/poller.ts';
-import { type Client, clientOf } from '../../../lib/local/client.ts';
+import { type Client, clientOf } from '../client.ts';
 import { localEnv, queueNames } from '../../../lib/local/aws/environment.ts';
 import type { Invoke } from '../../../lib/local/aws/lambda.ts';
 import { createJira, type JiraEvent, type JiraOptions } from '../../../lib/local/jira/jira.ts';

@@ -1,7 +1,8 @@
+// Tests send what no typed client would, and read the status and headers of each reply.
 import { randomUUID } from 'node:crypto';
-import { hubSignature } from '../jira/events/signature.ts';
-import { eventsPathOf } from '../jira/site.ts';
-import { parseJson } from '../platform/json.ts';
+import { eventsPathOf } from '../../lib/jira/site.ts';
+import { eventHeaders } from '../../lib/local/post-event.ts';
+import { parseJson } from '../../lib/platform/json.ts';
 
 export interface ApiReply {
   status: number;
@@ -63,11 +64,7 @@ export function clientOf(
       ),
     postEvent(body, { identifier = randomUUID(), site } = {}) {
       const bytes = bytesOf(body);
-      const headers = {
-        'x-hub-signature': hubSignature(jiraSecret, bytes),
-        ...(identifier !== null && { 'x-atlassian-webhook-identifier': identifier }),
-      };
-      return call('POST', eventsPathOf(site), headers, bytes);
+      return call('POST', eventsPathOf(site), eventHeaders(jiraSecret, bytes, identifier), bytes);
     },
   };
 }
