@@ -75,12 +75,8 @@ export async function saveHook(context: Context, hook: HookPlan): Promise<SavedH
   });
   const destination = await setUpDestination(context, hook.definition, receiver.url);
   const definition: Definition = { ...hook.definition, ...destination, site: site.name };
-  const { mirror, ...body } = { ...definition, name: hook.name };
-  const { id, secret } = await world.ok('POST', '/api/webhooks', {
-    ...body,
-    ...(mirror && { notifyOnLeave: true }),
-  });
-  if (mirror) await world.ok('POST', `/api/webhooks/${id}/backfill`, {});
+  const body = { ...definition, name: hook.name };
+  const { id, secret } = await world.ok('POST', '/api/webhooks', body);
   const versions: Version[] = [{ definition: { ...definition, secret }, from: 0, to: 0 }];
   return { ...hook, ...receiver, id, savedAt: world.clock.now(), slack, versions };
 }

@@ -32,7 +32,8 @@ function isAllowed(call: Call) {
  */
 export const awsWouldAllowIt: ServiceCheck = function* ({ world }) {
   for (const call of world.calls.filter(({ service }) => service !== 'http')) {
-    const what = `${call.function}'s ${call.operation} ${call.input.TableName ?? ''}`.trim();
+    const { TableName = '', Key, Item } = call.input;
+    const what = `${call.function}'s ${call.operation} ${TableName} ${(Key ?? Item)?.pk.S ?? ''}`;
     yield withinRole(isAllowed(call), what);
     if (call.service !== 'dynamodb') continue;
     const faults = [...dynamoDbFaults(call.input)];

@@ -69,7 +69,7 @@ export const needsJira = ({ jql }: Definition) => jql !== undefined && jql !== F
 export const subscribes = ({ events = [], on, site }: Definition, { entity, verb }: SentEvent) =>
   site !== SPARE_SITE &&
   events.includes(entity.split(' ')[0]) &&
-  !(on === 'enter' && verb === 'deleted');
+  !(on === 'enter' && (verb === 'deleted' || entity.startsWith('comment')));
 
 export const isChat = ({ preset, slack }: Definition) => Boolean(preset ?? slack);
 
