@@ -17,6 +17,16 @@ function crashAfterNextPost({ world }: BotRig) {
 }
 
 describe('securing an issue', () => {
+  test('adds no deliveries to the Overview', async () => {
+    const rig = await withBot();
+    await postThread(rig);
+    const countDelivered = async () => (await rig.world.ok('GET', '/api/overview')).totals.success;
+    const before = await countDelivered();
+    await rig.tell(rig.jira.edit('ABC-1', SECURE));
+    expectTakenBack(rig);
+    expect([before > 0, await countDelivered()]).toEqual([true, before]);
+  });
+
   test.each([
     ['by default', {}, {}],
     ['without threads', { thread: false }, {}],

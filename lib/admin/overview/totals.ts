@@ -50,7 +50,11 @@ function addTo(periods: Periods, start: number, figures: number[]): void {
   periods[start] = figures.map((figure, n) => figure + (periods[start]?.[n] ?? 0));
 }
 
+/** Taking a Slack message back is logged, but it is not a delivery. */
+const TAKE_BACK_CODES: LogRow['code'][] = ['taken-back', 'not-taken-back'];
+
 export function count(tally: Tally, row: LogRow): void {
+  if (TAKE_BACK_CODES.includes(row.code)) return;
   const succeeded = row.status === 'success';
   const totals: Totals = {
     success: 0,
