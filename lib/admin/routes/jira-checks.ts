@@ -1,8 +1,7 @@
 import * as z from 'zod';
 import { savedJira } from '../../jira/client.ts';
-import { estimateCount } from '../../jira/count.ts';
 import { type JiraUnavailable, unlessUnavailable } from '../../jira/errors.ts';
-import { searchAll } from '../../jira/search.ts';
+import { estimateCount, searchAll } from '../../jira/search.ts';
 import type { Site } from '../../jira/site.ts';
 import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
@@ -63,7 +62,7 @@ export const jiraCheckRoutes = [
       const { filter } = webhook.source;
       if (!filter) throw invalid('jql', 'this webhook has none');
       const count = await unlessUnavailable(
-        estimateCount(host, webhook, filter.query),
+        savedJira(host, webhook).then((jira) => estimateCount(jira, filter.query)),
         ({ message }) => {
           throw new Problem(502, message);
         },
