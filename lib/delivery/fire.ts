@@ -3,7 +3,7 @@ import { eventIdOf, eventTypeOf, rowsAhead, windowOf } from '../due/bursts.ts';
 import { claim, finish, holding } from '../due/claim.ts';
 import { dueAtOf, type DueRow, MAX_BURST_EVENTS, subjectOf } from '../due/row.ts';
 import type { Due } from '../due/worker.ts';
-import { loadWholeBurst, unpackBurst } from '../events/burst-packs.ts';
+import { loadWholeBurst, unpackBurst } from '../events/id-lists.ts';
 import { elementIdOf } from '../events/event.ts';
 import { recordDeletion } from '../events/receipts.ts';
 import { type EventCache, loadEvents, type StoredEvent } from '../events/store.ts';

@@ -66,7 +66,7 @@ const FAILURE_KINDS: Record<number, Failure['kind']> = {
   504: 'no-reply',
 };
 
-/** A receiver gives these for one record, and seldom for every request. */
+/** Statuses that usually refuse one record, and seldom mean that the receiver is down. */
 const REFUSALS_OF_CONTENT = [409, 422];
 
 /** Where each delivery has a URL of its own, "not found" and "gone" are about one record. */

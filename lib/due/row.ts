@@ -72,7 +72,7 @@ export interface DueRow extends RowKey {
 
   /** A burst's events, each as its arrival time followed by its key. */
   members?: Set<string>;
-  /** Each stands for `PACK_SIZE` more members, which `events/burst-packs.ts` has stored apart. */
+  /** Each stands for `PACK_SIZE` more members, which `events/id-lists.ts` has stored apart. */
   packs?: Set<string>;
   windowMs?: number;
   maxWaitMs?: number;

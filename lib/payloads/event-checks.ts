@@ -11,7 +11,7 @@ import type {
 import { issueEntity } from '../events/restrictions.ts';
 import { loadEvents, type StoredEvent } from '../events/store.ts';
 import { typeNamed } from '../jira/events/catalogue.ts';
-import { filterEvaluator } from '../jira/jql/event-filter.ts';
+import { filterEvaluator } from '../jira/jql/evaluate.ts';
 import { explainRejection } from '../jira/jql/rejection.ts';
 import { eachOf } from '../platform/batches.ts';
 import type { Host } from '../platform/host.ts';

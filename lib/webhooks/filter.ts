@@ -3,7 +3,7 @@ import type { Body } from '../jira/events/body.ts';
 import { COMMENTED, ISSUE_UPDATED, typeNamed } from '../jira/events/catalogue.ts';
 import { actorOf, isAboutAnIssue, type Named, subscriptionNames } from '../jira/events/naming.ts';
 import { matchedBefore } from '../jira/jql/before.ts';
-import { filterEvaluator } from '../jira/jql/event-filter.ts';
+import { filterEvaluator } from '../jira/jql/evaluate.ts';
 import { isSecuredIssue, isCommentOnlyUpdate, showsOpenIssue } from '../jira/restriction.ts';
 import { idAt } from '../platform/json.ts';
 import { memoized } from '../platform/memoized.ts';

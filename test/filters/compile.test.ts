@@ -1,7 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { compileFilter } from '../../lib/jira/jql/compile.ts';
-import { evaluate } from '../../lib/jira/jql/evaluate.ts';
-import { factsOf } from '../../lib/jira/jql/facts.ts';
+import { evaluate, factsOf } from '../../lib/jira/jql/evaluate.ts';
 import { parseJql } from '../../lib/jira/jql/parse.ts';
 import { ORIGINAL_SITE } from '../../lib/jira/site.ts';
 import { DEPLOYMENTS, useJira } from '../jira/setup.ts';

@@ -1,8 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import type { Issue } from '../../lib/jira/events/body.ts';
-import { evaluate } from '../../lib/jira/jql/evaluate.ts';
-import { factsOf } from '../../lib/jira/jql/facts.ts';
+import { evaluate, factsOf } from '../../lib/jira/jql/evaluate.ts';
 import { parseJql } from '../../lib/jira/jql/parse.ts';
 import { translate } from '../../lib/jira/jql/translate.ts';
 import { accountIdOf } from '../../lib/local/jira/entities.ts';

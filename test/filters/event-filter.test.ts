@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { eventsIn } from '../../lib/jira/events/naming.ts';
 import { compileFilter } from '../../lib/jira/jql/compile.ts';
-import { filterEvaluator } from '../../lib/jira/jql/event-filter.ts';
+import { filterEvaluator } from '../../lib/jira/jql/evaluate.ts';
 import { explainRejection } from '../../lib/jira/jql/rejection.ts';
 import { ORIGINAL_SITE } from '../../lib/jira/site.ts';
 import { DEPLOYMENTS, useJira } from '../jira/setup.ts';

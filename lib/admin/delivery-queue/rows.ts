@@ -12,7 +12,7 @@ import {
   type RowKey,
   subjectOf,
 } from '../../due/row.ts';
-import { loadWholeBurst } from '../../events/burst-packs.ts';
+import { loadWholeBurst } from '../../events/id-lists.ts';
 import { elementIdOf } from '../../events/event.ts';
 import { recordDeletion } from '../../events/receipts.ts';
 import { FAMILIES, typeNamed } from '../../jira/events/catalogue.ts';

@@ -14,7 +14,7 @@ import {
 } from '../../delivery/index.ts';
 import { eventIdsOf, eventTypeOf } from '../../due/bursts.ts';
 import { type DueRow, dueTable, subjectOf } from '../../due/row.ts';
-import { loadWholeBurst } from '../../events/burst-packs.ts';
+import { loadWholeBurst } from '../../events/id-lists.ts';
 import { elementIdOf } from '../../events/event.ts';
 import {
   type DatedReceipt,

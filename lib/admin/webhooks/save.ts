@@ -6,7 +6,7 @@ import { recheckMessages } from '../../events/take-backs.ts';
 import { siteOf } from '../../jira/site.ts';
 import { discardMatches, recordMatches } from '../../features/alerts/recorded-matches.ts';
 import { DataKeyChanged, seal, tryUnseal, unseal } from '../../platform/aws/seal.ts';
-import { IS_NEW } from '../../platform/aws/table.ts';
+import { ifUnchanged } from '../../platform/aws/table.ts';
 import { eachOf } from '../../platform/batches.ts';
 import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
@@ -206,10 +206,7 @@ async function store(
   async function write(): Promise<void> {
     const saved = await webhookTable(host).put(
       { pk: 'webhook', sk: id, etag, json: JSON.stringify(stored) },
-      {
-        condition: `${before ? '#etag = :before' : IS_NEW} OR #etag = :etag`,
-        values: { before: before?.etag, etag },
-      },
+      ifUnchanged('etag', before?.etag, etag),
     );
     await publishConfig(host);
     if (!saved)

@@ -2,11 +2,11 @@
 import type { Candidate, DeliveryView, LaneView, RecordChange } from '../../delivery/index.ts';
 import { eventIdsOf, loadBurstRows, windowOf } from '../../due/bursts.ts';
 import { dueAtOf } from '../../due/row.ts';
-import { loadWholeBurst } from '../../events/burst-packs.ts';
+import { loadWholeBurst } from '../../events/id-lists.ts';
 import { byPosition } from '../../events/event.ts';
 import { loadEvents, type StoredEvent } from '../../events/store.ts';
 import { matchedBefore } from '../../jira/jql/before.ts';
-import { filterEvaluator } from '../../jira/jql/event-filter.ts';
+import { filterEvaluator } from '../../jira/jql/evaluate.ts';
 import { isDelete } from '../../payloads/event-checks.ts';
 import { eventPayload } from '../../payloads/kinds/event.ts';
 import { eachOf } from '../../platform/batches.ts';

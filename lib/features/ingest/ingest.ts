@@ -1,7 +1,7 @@
 import { isInEveryLane } from '../../delivery/index.ts';
 import { burstKey, eventIdOf, joinBurst, type Window, type WindowName } from '../../due/bursts.ts';
 import { dueTable } from '../../due/row.ts';
-import { loadWholeBurst, packBurst } from '../../events/burst-packs.ts';
+import { loadWholeBurst, packBurst } from '../../events/id-lists.ts';
 import { type EventMeta, metaOnArrival } from '../../events/event.ts';
 import { learnProjectState } from '../../events/gone-projects.ts';
 import { RECEIPT_REASON_BYTES, recordArrival } from '../../events/receipts.ts';

@@ -1,7 +1,7 @@
 // Tells which of the issues that a search lists have a state that a webhook has not been given.
 import { type LaneView, LEAVE, loadLaneViews } from '../../delivery/index.ts';
 import { eventIdsOf, loadBurstRows } from '../../due/bursts.ts';
-import { loadWholeBurst } from '../../events/burst-packs.ts';
+import { loadWholeBurst } from '../../events/id-lists.ts';
 import { loadEvents, type StoredEvent } from '../../events/store.ts';
 import type { Issue } from '../../jira/events/body.ts';
 import { type Site, siteKey } from '../../jira/site.ts';

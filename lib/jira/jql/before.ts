@@ -6,9 +6,7 @@ import { type ChangeItem, changeItemsOf, type Issue } from '../events/body.ts';
 import { typeNamed } from '../events/catalogue.ts';
 import { changesField, isCustomChange } from '../fields.ts';
 import { projectKeyIn } from '../issue-key.ts';
-import { evaluate } from './evaluate.ts';
-import type { FilteredEvent } from './event-filter.ts';
-import { type Facts, factsOf, fieldValue } from './facts.ts';
+import { evaluate, type Facts, factsOf, fieldValue, type FilteredEvent } from './evaluate.ts';
 import { type Answer, type FactName, factsIn, type Filter } from './predicate.ts';
 
 /** A changelog names the old status but not its category. Jira's own three statuses are known. */

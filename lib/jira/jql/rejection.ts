@@ -4,9 +4,14 @@ import { idAt, own } from '../../platform/json.ts';
 import { memoized } from '../../platform/memoized.ts';
 import type { Issue } from '../events/body.ts';
 import { isAboutAnIssue } from '../events/naming.ts';
-import { evaluate } from './evaluate.ts';
-import { factsOfEvent, type FilteredEvent, projectNamedBy } from './event-filter.ts';
-import { type Facts, fieldValue } from './facts.ts';
+import {
+  evaluate,
+  type Facts,
+  factsOfEvent,
+  fieldValue,
+  type FilteredEvent,
+  projectNamedBy,
+} from './evaluate.ts';
 import { type Aspect, type FactName, factsIn, type Filter, type Predicate } from './predicate.ts';
 
 export interface Rejection {
