@@ -66,7 +66,3 @@ export const isResolved = (names: TypedNames, list: NameList): boolean =>
 
 export const resolvedLists = (names: TypedNames): NameLists =>
   mapLists(names, (all, list) => all.flatMap((typed) => resolutionOf(names, list, typed) ?? typed));
-
-/** A webhook that was stored before names were resolved has its lists as they were typed. */
-export const typedNamesOf = (webhook: NamingOptions & { typedNames?: TypedNames }): TypedNames =>
-  webhook.typedNames ?? namesIn(webhook);

@@ -6,7 +6,7 @@ import { type Site, siteOf } from '../jira/site.ts';
 import type { Sealed } from '../platform/aws/seal.ts';
 import type { Definition } from './definition.ts';
 import type { DestinationKind } from './destination.ts';
-import { listsIn, type TypedNames, typedNamesOf, withNames } from './resolved-names.ts';
+import { listsIn, type TypedNames, withNames } from './resolved-names.ts';
 import type { SiteSpan } from './site-spans.ts';
 
 type SecretKey = 'url' | 'headers' | 'oauth' | 'secret';
@@ -63,7 +63,7 @@ export function openDefinitionOf(webhook: StoredWebhook): OpenDefinition {
     typedNames,
     ...definition
   } = webhook;
-  return withNames(definition, typedNamesOf(webhook));
+  return withNames(definition, webhook.typedNames ?? {});
 }
 
 /**
@@ -78,7 +78,7 @@ export function adaptToCurrentJira(
   const webhook = { ...stored, ...siteOf(stored) };
   if (!current || current.siteId === webhook.siteId) return webhook;
   const { filter } = webhook;
-  const typedNames = listsIn(typedNamesOf(webhook));
+  const typedNames = listsIn(webhook.typedNames ?? {});
   return {
     ...withNames(webhook, typedNames),
     typedNames,

@@ -73,7 +73,7 @@ function queuedFor({
   );
 }
 
-/** An earlier release recorded no reasons, but two of its results imply one. */
+/** Where an event's rejections are not known, two of the filter's results still imply a reason. */
 function impliedRejection(
   event: EventSummary,
   result?: FilterResult,

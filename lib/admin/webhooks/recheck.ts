@@ -3,7 +3,7 @@ import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { Problem } from '../../platform/problem.ts';
 import { loadConfig } from '../../webhooks/config.ts';
-import { isResolved, NAME_LISTS, typedNamesOf } from '../../webhooks/resolved-names.ts';
+import { isResolved, NAME_LISTS } from '../../webhooks/resolved-names.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
 import { recheckWebhook } from './save.ts';
 
@@ -13,7 +13,7 @@ const AT_ONCE = 16;
 
 const isUnchecked = ({ stored }: Webhook): boolean =>
   Boolean(stored.filter && !stored.filter.checked) ||
-  !NAME_LISTS.every((list) => isResolved(typedNamesOf(stored), list));
+  !NAME_LISTS.every((list) => isResolved(stored.typedNames ?? {}, list));
 
 /** Saves again each of a site's webhooks whose filter or names Jira has not yet checked, and gives the warnings. */
 export async function recheckWebhooks(host: Host, site: string): Promise<string[]> {

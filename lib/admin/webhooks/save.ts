@@ -19,7 +19,7 @@ import { DESTINATION_KINDS, receiverOf, secretDestinationOf } from '../../webhoo
 import { formatOf, storeFormat } from '../../webhooks/format.ts';
 import { isBot, keepFormerBot } from '../../webhooks/former-bots.ts';
 import { HIDDEN } from '../../webhooks/redaction.ts';
-import { resolvedLists, typedNamesOf, withNames } from '../../webhooks/resolved-names.ts';
+import { resolvedLists, withNames } from '../../webhooks/resolved-names.ts';
 import { retireWebhook } from '../../webhooks/retired.ts';
 import { siteSpansAfterSave } from '../../webhooks/site-spans.ts';
 import { requireSite } from '../../webhooks/sites.ts';
@@ -121,7 +121,7 @@ export async function checkChanges(host: Host, changes: Json, before?: Webhook):
     host,
     site,
     definition,
-    known && typedNamesOf(known),
+    known?.typedNames,
   );
   checkSize(definition, checked.filter, typedNames);
   const isSecretReplaced = changed.includes('secret');

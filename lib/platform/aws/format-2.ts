@@ -17,10 +17,23 @@ interface Conversion {
   convert(item: Json, host: Host): Json | Promise<Json>;
 }
 
+/** A webhook without `typedNames` has not had its names resolved, so its lists are as they were typed. */
+function typedNamesOf({ fields, watchFields, ignoreActors, groupBy, slack }: Json): Json | undefined {
+  const lists = Object.entries({
+    fields,
+    watchFields,
+    ignoreActors,
+    groupBy: groupBy && [groupBy],
+    'slack.mention': own(slack, 'mention'),
+  }).filter(([, names]) => names);
+  return lists.length > 0 ? Object.fromEntries(lists) : undefined;
+}
+
 /** `includeRestricted` was true by default, except with a template or a chat message. */
 function convertWebhook(item: Json): Json {
   const webhook = JSON.parse(item.json as string) as Json;
   webhook.includeRestricted ??= !(webhook.template ?? webhook.preset ?? webhook.slack);
+  webhook.typedNames ??= typedNamesOf(webhook);
   return { ...item, json: JSON.stringify(webhook) };
 }
 
