@@ -117,12 +117,7 @@ export async function checkChanges(host: Host, changes: Json, before?: Webhook):
   // What one Jira said about the filter and the names is of no use with another.
   const known = before?.siteId === site.siteId ? before.stored : undefined;
   const checked = await checkDefinition(host, site, definition, known);
-  const { typedNames, warnings } = await resolveNames(
-    host,
-    site,
-    definition,
-    known?.typedNames,
-  );
+  const { typedNames, warnings } = await resolveNames(host, site, definition, known?.typedNames);
   checkSize(definition, checked.filter, typedNames);
   const isSecretReplaced = changed.includes('secret');
   const overlapEnd = openOverlapEnd(previous?.until, host.clock.now());

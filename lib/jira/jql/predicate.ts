@@ -1,6 +1,6 @@
 export type Answer = 'yes' | 'no' | 'unknown';
 
-/** One way of reading a field. `facts.ts` has the readers. */
+/** One way of reading a field. `evaluate.ts` has the readers. */
 export type Aspect =
   | 'empty'
   | 'id'

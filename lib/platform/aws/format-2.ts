@@ -18,7 +18,13 @@ interface Conversion {
 }
 
 /** A webhook without `typedNames` has not had its names resolved, so its lists are as they were typed. */
-function typedNamesOf({ fields, watchFields, ignoreActors, groupBy, slack }: Json): Json | undefined {
+function typedNamesOf({
+  fields,
+  watchFields,
+  ignoreActors,
+  groupBy,
+  slack,
+}: Json): Json | undefined {
   const lists = Object.entries({
     fields,
     watchFields,
