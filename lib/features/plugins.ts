@@ -3,18 +3,14 @@ import { awsTargetOf } from '../destinations/aws-targets.ts';
 import { awsDestination } from '../destinations/aws.ts';
 import { httpDestination } from '../destinations/http.ts';
 import { slackDestination } from '../destinations/slack/destination.ts';
-import { askJiraAbout } from '../payloads/ask-jira.ts';
 import { buildBody } from '../payloads/body.ts';
-import { decideWhatMayLeave } from '../payloads/what-may-leave.ts';
 import type { Host } from '../platform/host.ts';
 import { tracksIssues, type Webhook } from '../webhooks/webhook.ts';
-import { withAlerts, withExits } from './alerts/review.ts';
 import { summariseBacklog } from './alerts/summary.ts';
 import { updateMirrorRecord } from './mirror/record.ts';
 import { queueDestination } from './queues/destination.ts';
+import { askJira, review } from './review.ts';
 import { scriptDestination } from './scripts/destination.ts';
-import { skippingEchoes } from './scripts/echoes.ts';
-import { withoutDeleted } from './take-back/review.ts';
 
 function destinationFor(host: Host, webhook: Webhook): Destination {
   const { destination } = webhook;
@@ -35,9 +31,9 @@ function destinationFor(host: Host, webhook: Webhook): Destination {
 /** All the destinations and kinds of payload, in the form that the delivery core takes them. */
 export const plugins: Plugins = {
   destinationFor,
-  review: withAlerts(withoutDeleted(skippingEchoes(decideWhatMayLeave))),
+  review,
   buildBody,
-  askJira: withExits(askJiraAbout),
+  askJira,
   updateRecords: updateMirrorRecord,
   keepsLane: (webhook, receiver, { alert }) =>
     tracksIssues(webhook) && (receiver.has === 'copy' || alert !== undefined),
