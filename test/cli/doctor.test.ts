@@ -1,6 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { checkEvents } from '../../lib/cli/doctor/flow.ts';
-import { troublesAbout } from '../../lib/cli/doctor/troubles.ts';
+import { checkEvents, troublesAbout } from '../../lib/cli/doctor/checks.ts';
 import { DAY, isoTime } from '../../lib/platform/clock.ts';
 
 const NOW = Date.UTC(2027, 0, 4);

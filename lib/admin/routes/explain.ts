@@ -36,8 +36,6 @@ const timelineSchema = z.object({
   note: z.string().optional().describe('With no items, what is known about why'),
 });
 
-export type TimelinePage = z.infer<typeof timelineSchema>;
-
 /** The sites to search. A deleted webhook still has a history, so its id is accepted. */
 async function loadSitesToSearch(host: Host, site?: string, webhookId?: string): Promise<Site[]> {
   const { sites, webhooksById } = await loadConfig(host);

@@ -9,16 +9,14 @@ import type { Terminal } from '../terminal.ts';
 import { escapeControls } from '../text.ts';
 import { accessCommands } from './access.ts';
 import { configCommands } from './config.ts';
-import { connectionCommands } from './connections.ts';
 import { deliveryQueueCommands } from './delivery-queue.ts';
 import { explainCommands } from './explain.ts';
 import { listenCommand } from './listen.ts';
 import { logCommands } from './logs.ts';
 import { queueCommands } from './queues.ts';
-import { scriptCommands } from './scripts.ts';
+import { connectionCommands, scriptCommands, storeCommands } from './scripts.ts';
 import { setupCommands } from './setup.ts';
 import { siteCommands } from './sites.ts';
-import { storeCommands } from './store.ts';
 import { webhookCommands } from './webhooks.ts';
 import manifest from '../../../package.json' with { type: 'json' };
 

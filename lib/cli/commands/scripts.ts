@@ -111,3 +111,58 @@ export function scriptCommands(program: Command, session: Session): void {
     description: 'delete a script that nothing uses',
   });
 }
+
+/** Connections are saved with `apply`, which keeps their secrets off the command line. */
+export function connectionCommands(program: Command, session: Session): void {
+  const { api } = session;
+  const connections = program
+    .command('connections')
+    .description('list the services that scripts may call; apply saves them');
+
+  connections
+    .command('list', { isDefault: true })
+    .description('list them')
+    .action(async () =>
+      session.showList(await api.list('GET /connections'), 'connections', {
+        name: ({ name }) => name,
+        url: ({ baseUrl }) => baseUrl,
+        headers: ({ headers = {} }) =>
+          Object.entries(headers)
+            .map(([name, header]) =>
+              typeof header === 'string' ? name : `${name}: ${header.value}`,
+            )
+            .join(', '),
+        oauth: ({ oauth }) => oauth?.clientId,
+      }),
+    );
+
+  deleteCommand(connections, session, {
+    noun: 'connection',
+    remove: (name) => api.call('DELETE /connections/{name}', { name }),
+    description: 'delete a connection that no script uses',
+  });
+}
+
+export function storeCommands(program: Command, session: Session): void {
+  const { api } = session;
+  const store = program.command('store').description('read the values that scripts keep');
+
+  store
+    .command('list', { isDefault: true })
+    .description('list them, in order of key')
+    .option('--prefix <text>', 'only the keys that start with this')
+    .addOption(limitOption().default(DEFAULT_LIMIT))
+    .action(async ({ prefix, limit }: { prefix?: string; limit: number }) =>
+      session.showList(await api.list('GET /store', { query: { prefix }, most: limit }), 'keys', {
+        key: ({ key }) => key,
+        expires: ({ expiresAt }) => expiresAt && shortTime(expiresAt),
+        value: ({ value }) => JSON.stringify(value),
+      }),
+    );
+
+  deleteCommand(store, session, {
+    noun: 'key',
+    remove: (key) => api.call('DELETE /store/{key}', { key }),
+    description: 'remove a key',
+  });
+}

@@ -9,10 +9,19 @@ import type { Session } from '../session.ts';
 import { loadSite } from '../sites.ts';
 import { aligned } from '../text.ts';
 import { listWebhooks } from '../webhook-names.ts';
-import { checkDeliveryQueue, checkEvents, checkWebhooks } from './flow.ts';
-import { checkConnection, checkRegistration } from './jira.ts';
-import { fail, ok, type Outcome, skip, warn } from './outcome.ts';
-import { troublesAbout } from './troubles.ts';
+import {
+  checkConnection,
+  checkDeliveryQueue,
+  checkEvents,
+  checkRegistration,
+  checkWebhooks,
+  fail,
+  ok,
+  type Outcome,
+  skip,
+  troublesAbout,
+  warn,
+} from './checks.ts';
 
 type Check = () => Outcome | Outcome[] | Promise<Outcome | Outcome[]>;
 type Checks = Record<string, Check>;
