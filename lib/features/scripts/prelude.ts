@@ -1,4 +1,4 @@
-// This function's own text is evaluated inside QuickJS, so it may use nothing from outside itself.
+// Each function's own text is evaluated inside QuickJS, so it may use nothing from outside itself.
 // That rules out a bundler's helpers, such as esbuild's `keepNames`.
 // It is not trusted: the host checks all that comes through `send`.
 import type { installLocales } from './locale.ts';

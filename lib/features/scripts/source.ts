@@ -85,7 +85,7 @@ class Edits {
 /**
  * Turns a script into an async function, and rewrites it in three ways:
  *
- * - Each async function returns a promise that `promises.ts` watches for an unhandled rejection.
+ * - Each async function returns a promise that `watchPromises` watches for an unhandled rejection.
  * - A call that is used as a promise, as in `queue.size(name).catch(…)`, rejects instead of throwing.
  * - Each statement records its line. QuickJS records none for some operations, such as
  *   destructuring, and would report the line of an earlier statement.
