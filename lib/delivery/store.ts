@@ -97,11 +97,6 @@ async function readLaneItem(
   return { ...newLane({ pk, sk }), ...rest, revision };
 }
 
-export async function loadLane(host: Host, key: LaneKey): Promise<StoredLane> {
-  const item = await laneTable(host).get(key);
-  return item ? readLaneItem(host, item) : newLane(key);
-}
-
 /** The lanes with these distinct keys, in the same order. Long lists of event ids stay packed. */
 export async function loadLanes(host: Host, keys: LaneKey[]): Promise<StoredLane[]> {
   const items = new Map(
@@ -112,6 +107,9 @@ export async function loadLanes(host: Host, keys: LaneKey[]): Promise<StoredLane
     return item ? readLaneItem(host, item) : newLane(key);
   });
 }
+
+export const loadLane = async (host: Host, { pk, sk }: LaneKey): Promise<StoredLane> =>
+  (await loadLanes(host, [{ pk, sk }]))[0] as StoredLane;
 
 /** The lane with every event id spelt out. Only enqueueing can do without that. */
 export async function unpackLane(host: Host, lane: StoredLane): Promise<StoredLane> {

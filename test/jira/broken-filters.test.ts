@@ -123,3 +123,47 @@ test('a filter that the body decides by id keeps working when a status is rename
   await world.advance(MINUTE);
   expect(idsOf(hook)).toEqual([created.issueId]);
 });
+
+test.each([
+  [
+    'component = Billing',
+    { components: ['Billing'] },
+    (fields) => (fields.components[0].name = 'Payments'),
+    'billing',
+  ],
+  [
+    'fixVersion in (Beta, Later)',
+    { fixVersions: ['Beta'] },
+    (fields) => (fields.fixVersions[0].name = '2.0'),
+    'beta',
+  ],
+  [
+    'cf[10050] = Red',
+    { team: 'Red' },
+    (fields) => (fields.customfield_10050.value = 'Crimson'),
+    'red',
+  ],
+])(
+  'the body decides %s until that name changes, and its events are then held',
+  async (jql, has, renameIn, name) => {
+    const world = await connectedWorld();
+    const { jira } = world;
+    const created = jira.create(has);
+    const hook = await world.webhook({ jql });
+    const calls = jira.calls.length;
+    await world.post(created);
+    await world.post(jira.create());
+    await world.advance(MINUTE);
+    expect([idsOf(hook), jira.calls.length]).toEqual([[created.issueId], calls]);
+
+    jira.behaviour.unknownNames.add(name);
+    const edited = jira.edit(created.issueId, { summary: 'Later' });
+    renameIn(edited.body.issue.fields);
+    await world.post(edited);
+    await world.advance(2 * MINUTE);
+    expect(await troublesOf(world)).toMatchObject(naming('waiting-for-jira', name));
+    await world.ok('PATCH', `/api/webhooks/${hook.id}`, { jql: 'project = ABC' });
+    await world.advance(MINUTE);
+    expect(idsOf(hook)).toEqual([created.issueId, created.issueId]);
+  },
+);

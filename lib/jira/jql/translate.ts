@@ -2,13 +2,22 @@
 import pMap from 'p-map';
 import { idAt, own } from '../../platform/json.ts';
 import type { Jira } from '../client.ts';
+import type { Issue } from '../events/body.ts';
+import { searchPages } from '../search.ts';
 import { userIdsIn, userSearchPath } from '../users.ts';
 import { type Comparison, leavesOf, type Logic } from './parse.ts';
-import type { Predicate } from './predicate.ts';
-import { ASK, type Catalogue, isId, isProjectKey, localField } from './vocabulary.ts';
+import type { Aspect, Predicate } from './predicate.ts';
+import {
+  ASK,
+  type Catalogue,
+  isId,
+  isProjectKey,
+  type LocalField,
+  localField,
+} from './vocabulary.ts';
 
-/** The ids that Jira gave for a value. Empty if Jira was not asked, or did not know the value. */
-export type IdsOf = (catalogue: Catalogue, value: string) => string[];
+/** The ids that Jira gave for a field's value. Empty if Jira was not asked, or did not know the value. */
+export type IdsOf = (field: LocalField, value: string) => string[];
 
 interface Translation {
   predicate: Predicate;
@@ -26,7 +35,7 @@ function compare(comparison: Comparison, idsOf: IdsOf): Predicate | undefined {
     field.id === 'resolution' && value.toLowerCase() === 'unresolved';
   const values = comparison.values.filter((value) => !meansEmpty(value));
   const probes = values.map((value) =>
-    field.probes(value, field.catalogue ? idsOf(field.catalogue, value) : [], comparison.negated),
+    field.probes(value, field.catalogue ? idsOf(field, value) : [], comparison.negated),
   );
   if (!probes.every((each) => each !== undefined)) return undefined;
 
@@ -38,6 +47,11 @@ function compare(comparison: Comparison, idsOf: IdsOf): Predicate | undefined {
   );
   const doubt = values.length > 0 && field.doubt?.(values);
   if (doubt) found.push(doubt);
+  const idsAtSave = field.renamable ? values.flatMap((value) => idsOf(field, value)) : [];
+  if (idsAtSave.length > 0)
+    found.push({
+      all: [{ fact: `${field.id}.${field.renamable as Aspect}`, oneOf: idsAtSave }, ASK],
+    });
 
   const empty: Predicate = { fact: `${field.id}.empty`, oneOf: ['true'] };
   // `!=`, NOT IN and NOT never match an empty field.
@@ -60,6 +74,7 @@ export function translate(logic: Logic, idsOf: IdsOf = () => []): Translation {
 }
 
 const MAX_LOOK_UPS = 40;
+const MAX_SEARCHES = 10;
 
 /** A project is looked up by its key, which finds former keys too, and then by its name. */
 function projectPaths({ deployment }: Jira, value: string): string[] {
@@ -80,6 +95,14 @@ function pathsFor(jira: Jira, catalogue: Catalogue, value: string): string[] {
   return jira.deployment === 'cloud' && value.includes('@') ? [userSearchPath(jira, value)] : [];
 }
 
+function idsNamed(entries: unknown[], name: string): string[] {
+  const isNamed = (entry: unknown): boolean =>
+    ['name', 'untranslatedName', 'value'].some(
+      (key) => idAt(entry, key)?.toLowerCase() === name.toLowerCase(),
+    );
+  return [...new Set(entries.filter(isNamed).flatMap((entry) => idAt(entry, 'id') ?? []))];
+}
+
 function idsIn(reply: unknown, catalogue: Catalogue, value: string): string[] {
   const found = own(reply, 'values') ?? reply;
   if (!Array.isArray(found)) return [idAt(found, 'id') ?? []].flat();
@@ -87,10 +110,49 @@ function idsIn(reply: unknown, catalogue: Catalogue, value: string): string[] {
     const ids = userIdsIn(found, value);
     return ids.length === 1 ? ids : [];
   }
-  const spells = (text: string | undefined): boolean => text?.toLowerCase() === value.toLowerCase();
-  return found
-    .filter((each) => spells(idAt(each, 'name')) || spells(idAt(each, 'untranslatedName')))
-    .flatMap((each) => idAt(each, 'id') ?? []);
+  return idsNamed(found, value);
+}
+
+const SEARCH_ROUNDS = 3;
+
+/**
+ * The values of a component, version or option field that issues with these names have. Jira has no
+ * one list of them, and each project has its own, so each further search leaves out the projects seen.
+ */
+async function findValuesInUse(
+  jira: Jira,
+  { field, values }: Comparison,
+  fieldId: string,
+): Promise<unknown[]> {
+  const found: Issue[] = [];
+  for (let round = 0; round < SEARCH_ROUNDS; round++) {
+    const seen = [
+      ...new Set(found.flatMap((issue) => idAt(issue, 'fields', 'project', 'id') ?? [])),
+    ];
+    const named = `${field} in (${values.map((value) => JSON.stringify(value)).join(', ')})`;
+    const jql = seen.length > 0 ? `${named} AND project not in (${seen.join(', ')})` : named;
+    const { value: page } = await searchPages(jira, { jql, fields: [fieldId, 'project'] }).next();
+    found.push(...page.issues);
+    if (!page.next) break;
+  }
+  return found.flatMap((issue) => own(issue, 'fields', fieldId) ?? []);
+}
+
+/** The values in use of each field that a filter compares by a name that can change. */
+async function lookUpRenamable(jira: Jira, logic: Logic): Promise<Map<string, unknown[]>> {
+  const clauses = leavesOf(logic).flatMap(({ comparison }) => {
+    const field = comparison && localField(comparison.field);
+    return field?.renamable && !comparison?.values.every(isId)
+      ? { comparison: comparison as Comparison, fieldId: field.id }
+      : [];
+  });
+  const inUse = new Map<string, unknown[]>();
+  async function lookUp({ comparison, fieldId }: (typeof clauses)[number]): Promise<void> {
+    const values = await findValuesInUse(jira, comparison, fieldId);
+    inUse.set(fieldId, [...(inUse.get(fieldId) ?? []), ...values]);
+  }
+  await pMap(clauses.slice(0, MAX_SEARCHES), lookUp, { concurrency: MAX_SEARCHES });
+  return inUse;
 }
 
 /**
@@ -110,9 +172,15 @@ export async function resolveNames(jira: Jira, logic: Logic): Promise<IdsOf> {
     const reply = await jira.call({ method: 'GET', path: `/rest/api/2/${path}` });
     if (reply.status === 200) found.set(path, reply.body);
   }
-  await pMap(wanted.slice(0, MAX_LOOK_UPS), lookUp, { concurrency: 10 });
-  return (catalogue, value) =>
-    pathsFor(jira, catalogue, value)
-      .map((path) => idsIn(found.get(path), catalogue, value))
-      .find((ids) => ids.length > 0) ?? [];
+  const [inUse] = await Promise.all([
+    lookUpRenamable(jira, logic),
+    pMap(wanted.slice(0, MAX_LOOK_UPS), lookUp, { concurrency: 10 }),
+  ]);
+  return ({ id, catalogue }, value) => {
+    if (!catalogue) return idsNamed(inUse.get(id) ?? [], value);
+    const answers = pathsFor(jira, catalogue, value).map((path) =>
+      idsIn(found.get(path), catalogue, value),
+    );
+    return answers.find((ids) => ids.length > 0) ?? [];
+  };
 }

@@ -20,6 +20,11 @@ export interface LocalField {
    * The condition under which the field might match these values, even though no probe found them.
    */
   doubt?(values: string[]): Predicate | undefined;
+  /**
+   * For a field whose values have no catalogue and can be renamed: the aspect that shows a value's id.
+   * An event with a known id and another name is put to Jira, since the name may now mean another value.
+   */
+  renamable?: Aspect;
 }
 
 export const ASK: Predicate = { ask: true };
@@ -48,6 +53,8 @@ const named = (id: string, catalogue?: Catalogue): LocalField => ({
   catalogue,
   probes: (value, ids) => [...byIds(value, ids), folded('name', value)],
 });
+
+const renamable = (id: string): LocalField => ({ ...named(id), renamable: 'id' });
 
 const issue = (id: string): LocalField => ({
   id,
@@ -101,6 +108,7 @@ const labels: LocalField = {
 
 const custom = (number: string): LocalField => ({
   id: `customfield_${number}`,
+  renamable: 'choice',
   probes: (value) => [
     ['text', value],
     folded('choice', value),
@@ -125,9 +133,9 @@ const FIELDS = new Map<string, LocalField>(
     reporter: user('reporter'),
     creator: user('creator'),
     labels,
-    component: named('components'),
-    fixversion: named('fixVersions'),
-    affectedversion: named('versions'),
+    component: renamable('components'),
+    fixversion: renamable('fixVersions'),
+    affectedversion: renamable('versions'),
     parent: issue('parent'),
     key: issue('issue'),
     issuekey: issue('issue'),
