@@ -181,17 +181,23 @@ function slowedFor(lastsMs: number, definition: Definition): Definition {
   };
 }
 
+/** Whether one such answer opens a circuit. */
+export const blamesReceiver = ({ status = 'unreachable' }: Answer) =>
+  /^(unreachable|429|50[234])$/.test(`${status}`);
+
 /** Every receiver gives one answer to everything for up to two days. */
 function withLongOutage(plan: Plan, random: Random): Plan {
   const issues = random.pick([1, 1, 2, 6, 6]);
-  // Too few issues leave the circuit closed, and a retry every five minutes for days is slow to
-  // simulate.
-  const longestMs = issues < 3 ? 3 * HOUR : 2 * DAY;
-  const lastsMs = random.chance(0.25) ? longestMs : random.spread(5 * MINUTE, longestMs);
+  const hooks = plan.hooks.slice(0, 2);
   const status = random.pick(OUTAGE_STATUSES);
   const answer = random.chance(0.85)
     ? { status }
     : random.pick<Answer>([{ status: 'unreachable' }, { afterMs: Infinity }]);
+  // While a circuit stays closed there is a retry every five minutes, which is slow to simulate for days.
+  const opensCircuit = ({ definition: { jql, script } }: HookPlan) =>
+    (!jql && issues >= 3) || (!script && blamesReceiver(answer));
+  const longestMs = hooks.every(opensCircuit) ? 2 * DAY : 2 * HOUR;
+  const lastsMs = random.chance(0.25) ? longestMs : random.spread(5 * MINUTE, longestMs);
   const poisonStatus = random.pick([...POISON_STATUSES, status === 429 ? 400 : status]);
   return {
     ...plan,
@@ -202,7 +208,7 @@ function withLongOutage(plan: Plan, random: Random): Plan {
       retrySeconds: [5, 30, 600],
       probeSeconds: Math.max(30, Math.ceil(lastsMs / SECOND / 50)),
     },
-    hooks: plan.hooks.slice(0, 2).map((hook) => ({
+    hooks: hooks.map((hook) => ({
       ...hook,
       poisonStatus,
       definition: slowedFor(lastsMs, hook.definition),

@@ -1,5 +1,6 @@
 import { MINUTE, SECOND } from '../../../lib/platform/clock.ts';
 import { UNKNOWN_FAULT_WAIT_MS } from '../long-outage.ts';
+import { blamesReceiver } from '../plan.ts';
 import { isPoisoned } from '../receivers.ts';
 import type { Hook, Run } from '../run.ts';
 import { type Check, rule } from './rule.ts';
@@ -16,11 +17,10 @@ const SLACK_MS = 20 * SECOND;
 
 /** Whether the outage gave the evidence on which a circuit opens. */
 function opensCircuit({ plan, outage }: Run, { definition, requests }: Hook) {
-  const { status = 'unreachable' } = plan.outage!.answer;
   const failed = requests.filter(({ at }) => at >= outage!.from && at < outage!.to - MINUTE);
   // The script throws at any failure, which is a refusal.
-  const blamesReceiver = !definition.script && /^(unreachable|429|50[234])$/.test(`${status}`);
-  return new Set(failed.map(entityOf)).size >= (blamesReceiver ? 1 : 3);
+  const opensAtOnce = !definition.script && blamesReceiver(plan.outage!.answer);
+  return new Set(failed.map(entityOf)).size >= (opensAtOnce ? 1 : 3);
 }
 
 export const outagesHeal: Check = function* (run, hook) {

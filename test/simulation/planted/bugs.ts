@@ -392,6 +392,24 @@ const FEATURES = [
   ]),
 ];
 
+const LIVENESS = [
+  bugsIn('delivery/circuit.ts', [
+    'An open circuit puts its backlog off for a day',
+    'const intervalMs = settings.probeSeconds * SECOND;',
+    'const intervalMs = 24 * HOUR;',
+    delivery(
+      'drains',
+      hasHook(({ receiverKind }) => receiverKind === 'flaps'),
+    ),
+  ]),
+  bugsIn('delivery/lane.ts', [
+    'A skip puts off the other events of its delivery',
+    ": { state: 'pending', at: delivery.at };",
+    ": { state: 'pending', at: now + 240_000 };",
+    restrictions('neverStarved', hasNoAwsFaults, spares('edits'), spares('flakyJira')),
+  ]),
+];
+
 const NARROW_CASE = { test: 'test/simulation/narrow-cases.test.ts' };
 
 const NARROW_CASES = [
@@ -428,6 +446,7 @@ export const BUGS: Bug[] = [
   WHAT_MAY_LEAVE,
   OUTAGES,
   FEATURES,
+  LIVENESS,
   NARROW_CASES,
 ].flat(2);
 
