@@ -185,12 +185,13 @@ export async function recordSuccess(
   startedAt: number,
 ): Promise<void> {
   const { probeAt, retryNow, lastFailureAt = -1, acceptedAt = 0 } = endpoint.status;
-  // A request that was already in flight when another failed is no evidence against that other.
-  const isEvidence = lastFailureAt >= acceptedAt && startedAt > lastFailureAt;
+  // `acceptedAt` is the start of the request, and not the time of its reply. So a request that was
+  // already in flight when another failed is no evidence against that other.
+  const followsFailure = lastFailureAt >= acceptedAt;
   await updateStatus(host, endpoint, {
     ...CLOSED_CIRCUIT,
     slow: host.clock.now() - startedAt >= SLOW_MS || undefined,
-    ...(isEvidence && { acceptedAt: startedAt }),
+    ...(followsFailure && { acceptedAt: startedAt }),
     ...(probeAt !== undefined && { retryNow: retryNow ?? 'recovery' }),
   });
 }

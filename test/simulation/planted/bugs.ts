@@ -363,6 +363,43 @@ const OUTAGES = [
 ];
 
 const FEATURES = [
+  bugsIn('webhooks/webhook.ts', [
+    'A script is given restricted content unasked',
+    'privacy: { fields, includeRestricted },',
+    'privacy: { fields, includeRestricted: includeRestricted || Boolean(stored.script) },',
+    restrictions(
+      'keepsSecrets',
+      hasHook(({ definition }) => definition.script && !definition.includeRestricted),
+    ),
+  ]),
+  bugsIn('features/take-back/job.ts', [
+    'Only one message is taken back',
+    '...(await loadMessagesShowing(host, subject)),',
+    '...(await loadMessagesShowing(host, subject)).slice(0, 1),',
+    restrictions(
+      'takesBack',
+      isBusy,
+      spares('edits'),
+      hasHook(({ definition }) => definition.slack && !definition.includeRestricted),
+    ),
+  ]),
+  bugsIn('features/scripts/destination.ts', [
+    'A script that throws counts as delivered',
+    'if (ok)',
+    'if (true)',
+    inSeeds(
+      hasHook(({ purpose, receiverKind }) => purpose === 'script' && receiverKind === 'refuses'),
+    )('logIsTrue'),
+  ]),
+  bugsIn('features/schedules/gather.ts', [
+    'A list leaves out secured issues, even with includeRestricted',
+    'webhook.privacy.includeRestricted || !isSecuredIssue(each)',
+    '!isSecuredIssue(each)',
+    inSeeds(
+      meets('restrictions'),
+      hasHook(({ definition }) => definition.schedule && definition.includeRestricted),
+    )('listsAreTrue'),
+  ]),
   bugsIn('events/event.ts', [
     'An issue id means the same issue on every site',
     'entity: siteKey(site, named.entity),',
@@ -421,8 +458,8 @@ const NARROW_CASES = [
   ]),
   bugsIn('delivery/circuit.ts', [
     'A late reply is evidence against a delivery that failed meanwhile',
-    'isEvidence && { acceptedAt: startedAt }',
-    'lastFailureAt >= acceptedAt && { acceptedAt: host.clock.now() }',
+    '{ acceptedAt: startedAt }',
+    '{ acceptedAt: host.clock.now() }',
     NARROW_CASE,
   ]),
   bugsIn('payloads/what-may-leave.ts', [
