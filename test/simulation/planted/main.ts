@@ -46,16 +46,13 @@ function findFailure({ name, caughtBy }: Bug, seeds?: string[]): string | undefi
     return /Tests: +\d+ failed, \d+ passed/.test(stderr) ? caughtBy.test : undefined;
   }
   const { check, suits } = caughtBy;
-  const { stdout, stderr } = runNode(
-    'test/simulation/planted/find-seed.ts',
-    check,
-    ...(seeds ?? seedsFor(name, suits)),
-  );
+  const tried = seeds ?? seedsFor(name, suits);
+  const { stdout, stderr } = runNode('test/simulation/planted/find-seed.ts', check, ...tried);
   process.stderr.write(stderr);
   if (!Number(stdout)) return undefined;
   remembered[name] = Number(stdout);
   writeFileSync(SEEDS_FILE, `${JSON.stringify(remembered, undefined, 2)}\n`);
-  return `${check} in seed ${remembered[name]}`;
+  return `${check} in seed ${remembered[name]} (try ${tried.indexOf(stdout.trim()) + 1})`;
 }
 
 try {
