@@ -60,7 +60,7 @@ const oauthSchema = z.strictObject({
     .describe('Where the client secret goes. By default the body is tried, and then HTTP Basic'),
 });
 
-/** A webhook as its owner writes it. Rules that span fields, or need Jira, are in `admin/webhooks/check.ts`. */
+/** A webhook as its owner writes it. The rules about which keys go together are in `kinds.ts`. */
 export const definitionSchema = z
   .strictObject({
     name: text(100),
@@ -72,7 +72,9 @@ export const definitionSchema = z
     slack: slackSchema.optional().describe('Post as a Slack bot, in place of url'),
     events: names(200)
       .optional()
-      .describe("Event types, Jira's webhookEvent names, families, or *"),
+      .describe(
+        "Event types, Jira's webhookEvent names, families, or *. For a mirror, by default issue",
+      ),
     immediate: z.boolean().default(false).describe('Skip the debounce window'),
     debounceSeconds: windowSeconds.describe(
       "This webhook's own quiet time; by default the settings'",
@@ -146,7 +148,7 @@ export const definitionSchema = z
       .boolean()
       .default(false)
       .describe(
-        'Keep the receiver equal to Jira: load the existing issues, send leave notices, and verify daily',
+        'Keep the receiver equal to Jira: load the existing issues, send leave notices, catch up, and verify daily. It needs a Jira connection',
       ),
     notifyOnLeave: z
       .boolean()

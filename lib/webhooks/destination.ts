@@ -1,75 +1,42 @@
-// A webhook has exactly one destination, named by the key that holds it. A new kind needs a field in
-// `definition.ts`, an entry in `RULES` here, and a line in `features/plugins.ts`.
-import { isObject, type Json, own } from '../platform/json.ts';
+// What identifies a destination's receiver, and which destinations hold a credential. A new kind of
+// destination needs a key in `definition.ts`, its rules in `kinds.ts`, an entry in `RECEIVERS` here,
+// and a line in `features/plugins.ts`.
 import type { Definition } from './definition.ts';
+import { type DestinationKind, kindsOf } from './kinds.ts';
 
-interface Rules<Value> {
-  /** The part of the value that identifies the receiver. */
-  receiverOf(value: Value): string;
-  /** Keys of a definition that mean nothing with this kind. */
-  excludes: (keyof Definition)[];
-  /**
-   * For a destination that holds a credential: its key, and the key of the URL that it is sent to.
-   * The whole destination is then sealed in `Credentials`, and the webhook keeps a masked copy.
-   */
-  secret?: { key: string; addressKey: string };
-}
+export { DESTINATION_KINDS, type DestinationKind } from './kinds.ts';
 
-export type DestinationKind =
-  'url' | 'script' | 'queue' | 'sqs' | 'sns' | 'eventBridge' | 's3' | 'slack';
 export type Destinations = Pick<Definition, DestinationKind>;
 
-const HTTP_ONLY: (keyof Definition)[] = ['preset', 'headers', 'oauth'];
-const UNBATCHED: (keyof Definition)[] = ['batch', ...HTTP_ONLY];
-
-const BY_ARN: Rules<{ arn: string }> = { receiverOf: ({ arn }) => arn, excludes: UNBATCHED };
-
-const RULES: { [Kind in DestinationKind]: Rules<NonNullable<Definition[Kind]>> } = {
+const RECEIVERS: { [Kind in DestinationKind]: (value: NonNullable<Definition[Kind]>) => string } = {
   // A URL's query is a credential, and so is not part of the receiver.
-  url: { receiverOf: (url) => new URL(url).origin + new URL(url).pathname, excludes: [] },
-  script: { receiverOf: (name) => name, excludes: ['template', ...HTTP_ONLY] },
-  queue: { receiverOf: (name) => name, excludes: UNBATCHED },
-  sqs: BY_ARN,
-  sns: BY_ARN,
-  eventBridge: BY_ARN,
-  s3: { receiverOf: ({ bucket, prefix = '' }) => `${bucket}/${prefix}`, excludes: HTTP_ONLY },
-  slack: {
-    receiverOf: ({ apiUrl, channel }) => `${apiUrl} ${channel}`,
-    excludes: ['template', ...UNBATCHED],
-    secret: { key: 'token', addressKey: 'apiUrl' },
-  },
+  url: (url) => new URL(url).origin + new URL(url).pathname,
+  script: (name) => name,
+  queue: (name) => name,
+  sqs: ({ arn }) => arn,
+  sns: ({ arn }) => arn,
+  eventBridge: ({ arn }) => arn,
+  s3: ({ bucket, prefix = '' }) => `${bucket}/${prefix}`,
+  slack: ({ apiUrl, channel }) => `${apiUrl} ${channel}`,
 };
-
-export const DESTINATION_KINDS = Object.keys(RULES) as DestinationKind[];
-
-export const rulesOf = (kind: DestinationKind): Rules<unknown> => RULES[kind];
-
-/** A stored webhook keeps its URL sealed, so one with no other destination has a URL. */
-export const destinationKindOf = (webhook: Destinations): DestinationKind =>
-  DESTINATION_KINDS.find((kind) => webhook[kind] !== undefined) ?? 'url';
 
 /** Identifies the receiver. If an edit changes this text, deliveries go to a different one. */
 export function receiverOf(definition: Destinations): string | undefined {
-  const kind = destinationKindOf(definition);
+  const kind = kindsOf(definition).destination;
   const value = definition[kind];
-  return value && `${kind} ${rulesOf(kind).receiverOf(value)}`;
+  return value && `${kind} ${RECEIVERS[kind](value as never)}`;
 }
 
 /**
- * The destination alone, if it is of a kind that holds a credential, and otherwise nothing.
+ * The destination alone if it holds a credential, as a Slack bot does, and otherwise nothing. Such a
+ * destination is sealed whole in `Credentials`, and the webhook keeps a masked copy.
  * With `replacement`, that text takes the credential's place.
  */
-export function secretDestinationOf(
-  definition: Destinations,
+export const secretDestinationOf = (
+  { slack }: Destinations,
   replacement?: string,
-): Omit<Destinations, 'url'> {
-  const kind = destinationKindOf(definition);
-  const { secret } = rulesOf(kind);
-  const value: unknown = definition[kind];
-  if (!secret || !isObject(value)) return {};
-  const replaced: Json = { ...value, [secret.key]: replacement ?? own(value, secret.key) };
-  return { [kind]: replaced };
-}
+): Pick<Destinations, 'slack'> =>
+  slack ? { slack: { ...slack, token: replacement ?? slack.token } } : {};
 
 /** A short label, such as `queue work`. Pass a webhook as the API shows it, with its URL masked. */
 export const describeDestination = (view: Destinations): string | undefined =>

@@ -3,7 +3,6 @@ import { type Key, type Table, table } from '../platform/aws/table.ts';
 import type { Host } from '../platform/host.ts';
 import { derivedId } from '../platform/ids.ts';
 import type { Definition } from './definition.ts';
-import { presetOf } from './presets.ts';
 import type { Slack } from './slack.ts';
 import type { StoredWebhook } from './stored.ts';
 
@@ -35,8 +34,8 @@ const formats = (host: Host): Table<Key & { format: PayloadFormat }> => table(ho
 export function formatOf(
   webhook: Pick<StoredWebhook, Exclude<keyof PayloadFormat, 'jql'> | 'filter'>,
 ): CurrentFormat {
-  const preset = presetOf(webhook);
   const { slack, template, method, contentType, fields, groupBy, filter } = webhook;
+  const preset = slack ? 'slack' : webhook.preset;
   return {
     template,
     preset,

@@ -8,7 +8,7 @@ import { SECOND } from '../platform/clock.ts';
 import { DEFAULT_S3_BATCH } from './batch-defaults.ts';
 import type { Definition } from './definition.ts';
 import { type CurrentFormat, formatOf } from './format.ts';
-import { type Preset, presetOf, presetRatePerSecond } from './presets.ts';
+import { type Preset, presetRatePerSecond } from './presets.ts';
 import type { Slack } from './slack.ts';
 import type { StoredWebhook } from './stored.ts';
 import { windowNameOf } from './window.ts';
@@ -195,9 +195,8 @@ export type BodyConfig =
 
 const DEFAULT_SUMMARY_ABOVE = 20;
 
-function parseBody(stored: StoredWebhook): BodyConfig {
+function parseBody(stored: StoredWebhook, { preset }: CurrentFormat): BodyConfig {
   const { template, groupBy, summaryAbove = DEFAULT_SUMMARY_ABOVE } = stored;
-  const preset = presetOf(stored);
   if (preset) return { kind: 'preset', preset, groupBy, summaryAbove };
   return template === undefined ? { kind: 'json' } : { kind: 'template', template };
 }
@@ -254,7 +253,8 @@ export function parseWebhook(stored: StoredWebhook): Webhook {
     destinationVersion,
   } = stored;
   const { enabled, credentials, fields, includeRestricted } = stored;
-  const body = parseBody(stored);
+  const format = formatOf(stored);
+  const body = parseBody(stored, format);
   const source = parseSource(stored, body.kind === 'preset');
   // A schedule sends far less often than chat services allow.
   const usualRate =
@@ -278,7 +278,7 @@ export function parseWebhook(stored: StoredWebhook): Webhook {
     destination: parseDestination(stored),
     body,
     privacy: { fields, includeRestricted },
-    format: formatOf(stored),
+    format,
     filterVersion: stored.filterVersion ?? 0,
     timeoutMs: stored.timeoutSeconds * SECOND,
     ratePerSecond: stored.ratePerSecond ?? usualRate,
@@ -286,12 +286,17 @@ export function parseWebhook(stored: StoredWebhook): Webhook {
   };
 }
 
-/** Backfill and reconciliation send each issue as an update, so they need this to be true. */
-export const takesIssueUpdates = ({ events = [] }: Pick<Definition, 'events'>): boolean =>
-  typesTakenBy(events).some(({ eventType }) => eventType === ISSUE_UPDATED);
+type Events = Pick<Definition, 'events'>;
 
-export const takesIssueCreates = ({ events = [] }: Pick<Definition, 'events'>): boolean =>
-  typesTakenBy(events).some(({ eventType }) => eventType === ISSUE_CREATED);
+export const takesEventType = ({ events = [] }: Events, type: string): boolean =>
+  typesTakenBy(events).some(({ eventType }) => eventType === type);
+
+/** Backfill and reconciliation send each issue as an update, so they need this to be true. */
+export const takesIssueUpdates = (webhook: Events): boolean =>
+  takesEventType(webhook, ISSUE_UPDATED);
+
+export const takesIssueCreates = (webhook: Events): boolean =>
+  takesEventType(webhook, ISSUE_CREATED);
 
 /** Whether its behaviour depends on knowing which issues the receiver has, however old they are. */
 export function tracksIssues(webhook: Webhook): boolean {

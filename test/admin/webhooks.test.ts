@@ -72,6 +72,7 @@ test.each([
   [{ jql: 'project = ' }, /^jql: .*line 1/i],
   [{ jql: 'summary ~ "x"' }, /^jql: .*connection/],
   [{ events: ['issue'], reconcileSeconds: 60 }, /^reconcileSeconds: needs a Jira connection/],
+  [{ events: undefined, mirror: true }, /^mirror: needs a Jira connection/],
   [{ url: undefined, script: 'missing' }, /^script: no script/],
   [{ ratePerSecond: 0 }, /^ratePerSecond:/],
 ])('%j is refused with the cause', async (fields, cause) => {

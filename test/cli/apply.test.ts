@@ -192,6 +192,23 @@ test('an export is no change, and with its variables it rebuilds an empty servic
   ).toBe(0);
 });
 
+test('a mirror needs no events, is exported, and is not turned off by a file that leaves it out', async () => {
+  const file = (more = '') => `${connection()}${hook(more)}`;
+  const mirror = file('    mirror: true\n').replace('    events: [issue]\n', '');
+  expect(await apply(mirror)).toMatchObject({ code: 0 });
+  expect((await get('webhooks')).items).toMatchObject([{ mirror: true, events: ['issue'] }]);
+  expect((await command('webhooks list')).stdout).toMatch(/ mirror +issue /);
+  const exported = (await command('export')).stdout;
+  expect(exported).toContain('    mirror: true\n');
+  for (const same of [mirror, exported]) expect((await apply(same, '--check')).code).toBe(0);
+
+  const { code, stderr } = await apply(file());
+  expect(code).toBe(2);
+  expect(stderr).toMatch(/"mirror: true".*"mirror: false"/);
+  expect((await apply(file('    mirror: false\n'))).code).toBe(0);
+  expect((await get('webhooks')).items).toMatchObject([{ mirror: false }]);
+});
+
 test('a file that leaves includeRestricted out does not turn it off, and an export keeps it', async () => {
   const isOn = async () => (await get('webhooks')).items[0].includeRestricted;
   await apply(hook('    includeRestricted: true\n'));

@@ -15,7 +15,9 @@ const patchedSettings = (before: Settings, patch: Json): Settings =>
   validated(settingsSchema, patched(DEFAULT_SETTINGS, patched(before, patch, NESTED), NESTED));
 
 function checkRetention({ retentionDays }: Settings, webhooks: Webhook[]): void {
-  const waiting = webhooks.find((each) => outlastsRetention(each.stored, retentionDays));
+  const waiting = webhooks.find(
+    ({ source }) => source.kind === 'entries' && outlastsRetention(source.afterMs, retentionDays),
+  );
   if (waiting)
     throw invalid(
       'retentionDays',

@@ -1,4 +1,4 @@
-// The checks on a webhook's destination.
+// Checks that a webhook's destination can be reached: that its URL can be filled in, or that it exists.
 import { awsTargetOf } from '../../destinations/aws-targets.ts';
 import { causeOf, howToGrant } from '../../destinations/aws.ts';
 import { hasPlainOrigin, hasTag, tagsInPath } from '../../destinations/url-template.ts';
@@ -6,29 +6,21 @@ import { queueStore } from '../../features/queues/queue.ts';
 import { scriptExists } from '../../features/scripts/store.ts';
 import { isCustomFieldId } from '../../jira/field-names.ts';
 import { canonicalField } from '../../jira/fields.ts';
+import { pathWarnings } from '../../payloads/templates/check.ts';
 import { TemplateError } from '../../payloads/templates/errors.ts';
-import { syntaxOf } from '../../payloads/templates/escape.ts';
 import type { Expression } from '../../payloads/templates/expression.ts';
 import { parseTemplate } from '../../payloads/templates/parse.ts';
-import { pathWarnings } from '../../payloads/templates/check.ts';
 import { valueAt } from '../../payloads/templates/scope.ts';
 import { envNames } from '../../platform/aws/resources.ts';
 import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { invalid, messageOf, Problem } from '../../platform/problem.ts';
 import type { Definition } from '../../webhooks/definition.ts';
-import {
-  DESTINATION_KINDS,
-  type DestinationKind,
-  destinationKindOf,
-  receiverOf,
-  rulesOf,
-} from '../../webhooks/destination.ts';
+import { receiverOf } from '../../webhooks/destination.ts';
 import { headerValueOf } from '../../webhooks/headers.ts';
 import type { StoredWebhook } from '../../webhooks/stored.ts';
 import { parseDestination } from '../../webhooks/webhook.ts';
 
-const NEEDS_JSON: DestinationKind[] = ['queue', 'eventBridge', 's3'];
 const AWS_CHECK_MS = 5 * SECOND;
 
 /** All that a leave notice says about an issue. */
@@ -41,7 +33,9 @@ function isRemovedBy(fields: string[], { name }: Expression): boolean {
   return !fields.some((listed) => canonicalField(listed) === canonicalField(field));
 }
 
-function checkUrlTemplate({ url, headers = {}, notifyOnLeave, fields }: Definition): string[] {
+/** Checks the `{{…}}` tags in a URL. Gives warnings. */
+export function checkUrlTemplate(definition: Definition): string[] {
+  const { url, headers = {}, notifyOnLeave, mirror, fields } = definition;
   const templated = Object.entries(headers).find(([, header]) =>
     hasTag(headerValueOf(header)),
   )?.[0];
@@ -58,7 +52,7 @@ function checkUrlTemplate({ url, headers = {}, notifyOnLeave, fields }: Definiti
   }
   const isLacking = ({ name }: Expression): boolean =>
     name.startsWith('issue.') && valueAt(LEAVE_NOTICE, name.split('.')) === undefined;
-  const lacking = notifyOnLeave ? tags.find(isLacking) : undefined;
+  const lacking = notifyOnLeave || mirror ? tags.find(isLacking) : undefined;
   const removed = fields && tags.find((tag) => isRemovedBy(fields, tag));
   return [
     ...pathWarnings(url),
@@ -75,33 +69,6 @@ function checkUrlTemplate({ url, headers = {}, notifyOnLeave, fields }: Definiti
   ];
 }
 
-function checkBatch({ batch, preset, url, contentType }: Definition): void {
-  if (!batch) return;
-  if (preset)
-    throw invalid('batch', 'cannot be given together with preset; set one of them to null');
-  if (hasTag(url))
-    throw invalid('batch', 'cannot be used with {{…}} in url, since a batch goes to one address');
-  if (syntaxOf(contentType) !== 'json')
-    throw invalid('batch', 'needs a JSON body, and contentType is not JSON');
-}
-
-/** The checks that need nothing but the definition. Gives warnings. */
-export function checkDestination(definition: Definition): string[] {
-  const has = (key: keyof Definition): boolean => definition[key] !== undefined;
-  // The URL comes last, so that a clash with it is reported on `url`.
-  const [kind, ...others] = DESTINATION_KINDS.filter(has).toReversed();
-  if (!kind) {
-    const kinds = DESTINATION_KINDS.filter((each) => each !== 'url').join(', ');
-    throw invalid('url', `is required, unless one of these is given: ${kinds}`);
-  }
-  const clash = others[0] ?? rulesOf(kind).excludes.find(has);
-  if (clash) throw invalid(clash, `cannot be given together with ${kind}; set one of them to null`);
-  if (NEEDS_JSON.includes(kind) && syntaxOf(definition.contentType) !== 'json')
-    throw invalid('contentType', `must be JSON with ${kind}`);
-  checkBatch(definition);
-  return checkUrlTemplate(definition);
-}
-
 /** Asks AWS with the admin function's own role, so the answer covers the grant as well. */
 async function checkInAws(host: Host, definition: Definition): Promise<string[]> {
   const destination = parseDestination(definition);
@@ -109,7 +76,7 @@ async function checkInAws(host: Host, definition: Definition): Promise<string[]>
   const target = awsTargetOf(host, destination);
   const { arn } = target;
   const { s3 } = definition;
-  const field = `${destinationKindOf(definition)}.${s3 ? 'bucket' : 'arn'}`;
+  const field = `${destination.kind}.${s3 ? 'bucket' : 'arn'}`;
   if (s3 && s3.bucket === host.env[envNames.bucket] && !host.destinationOptions)
     throw invalid(field, "is Hookwell's own bucket, which cannot be a destination");
   try {

@@ -1,3 +1,4 @@
+import { hasTag } from '../../destinations/url-template.ts';
 import { checkSchedule } from '../../features/schedules/cron/fires.ts';
 import { scriptStore } from '../../features/scripts/store.ts';
 import { loadConnection } from '../../jira/connection.ts';
@@ -7,86 +8,83 @@ import type { Filter } from '../../jira/jql/predicate.ts';
 import { type Site, siteOf } from '../../jira/site.ts';
 import { checkGroupByIsSent } from '../../payloads/chat/groups.ts';
 import { checkTemplate, pathWarnings } from '../../payloads/templates/check.ts';
+import { syntaxOf } from '../../payloads/templates/escape.ts';
 import { DAY, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { invalid } from '../../platform/problem.ts';
 import { loadConfig } from '../../webhooks/config.ts';
 import type { Definition } from '../../webhooks/definition.ts';
-import { presetOf } from '../../webhooks/presets.ts';
+import {
+  DESTINATION_KINDS,
+  isGiven,
+  type Key,
+  kindsOf,
+  type Rules,
+  rulesFor,
+  SEARCHING_KEYS,
+} from '../../webhooks/kinds.ts';
 import { namesIn } from '../../webhooks/resolved-names.ts';
 import type { StoredWebhook } from '../../webhooks/stored.ts';
-import { takesIssueCreates, takesIssueUpdates } from '../../webhooks/webhook.ts';
-import { checkDestination, checkDestinationExists } from './check-destination.ts';
+import { takesEventType, takesIssueCreates, takesIssueUpdates } from '../../webhooks/webhook.ts';
+import { checkDestinationExists, checkUrlTemplate } from './check-destination.ts';
 import { chatWarnings, eventWarnings, issueWarnings } from './warnings.ts';
 
-type Key = keyof Definition;
+/** A kind as a user writes it, such as `schedule` or `on: enter`. */
+const nameOf = ({ key, value }: Rules): string => (value ? `${key}: ${value}` : `${key}`);
 
-/** A default, such as `false` or `on: change`, does not count. `slack` stands in for a preset. */
-function isSet(definition: Definition, key: Key): boolean {
-  if (key === 'on') return definition.on === 'enter';
-  return (
-    definition[key] === 0 || Boolean(key === 'preset' ? presetOf(definition) : definition[key])
-  );
+/** Refuses a definition that breaks a rule of one of its kinds. */
+function checkKinds(definition: Definition): void {
+  const has = (key: Key): boolean => isGiven(definition, key);
+  if (!DESTINATION_KINDS.some(has)) {
+    const others = DESTINATION_KINDS.filter((kind) => kind !== 'url').join(', ');
+    throw invalid('url', `is required, unless one of these is given: ${others}`);
+  }
+  const chosen = rulesFor(kindsOf(definition));
+  for (const rules of chosen) {
+    const clash = rules.refuses.find(has);
+    if (clash)
+      throw invalid(
+        clash,
+        `cannot be given together with ${nameOf(rules)}; set one of them to null`,
+      );
+  }
+  for (const rules of chosen) {
+    const { needs = [], others, needsEvents, needsJson } = rules;
+    const missing = needs.find((key) => !has(key));
+    if (missing === 'events')
+      throw invalid('events', 'is required, unless schedule or mirror is given');
+    if (missing) throw invalid(missing, `is required with ${nameOf(rules)}`);
+    for (const { key, value, owns = [] } of others) {
+      const owned = owns.find(has);
+      if (key && owned)
+        throw invalid(key, `${value ? `must be ${value}` : 'is required'} with ${owned}`);
+    }
+    if (needsEvents && !needsEvents.types.every((type) => takesEventType(definition, type)))
+      throw invalid('events', `must include ${needsEvents.words}`);
+    if (needsJson && syntaxOf(definition.contentType) !== 'json')
+      throw invalid('contentType', `must be JSON with ${nameOf(rules)}`);
+  }
 }
 
-/** Keys that cannot be given together. */
-const EXCLUDES: [Key, Key[]][] = [
-  [
-    'schedule',
-    [
-      'events',
-      'immediate',
-      'debounceSeconds',
-      'maxWaitSeconds',
-      'on',
-      'mergeCreate',
-      'watchFields',
-      'ignoreActors',
-      'notifyOnLeave',
-      'reconcileSeconds',
-      'summaryAbove',
-    ],
-  ],
-  ['mirror', ['schedule', 'preset', 'on', 'watchFields', 'ignoreActors']],
-  ['preset', ['template']],
-  ['immediate', ['debounceSeconds', 'maxWaitSeconds']],
-];
-
-const NEEDS: [Key, Key][] = [
-  ['schedule', 'jql'],
-  ['summaryAbove', 'preset'],
-  ['groupBy', 'schedule'],
-  ['groupBy', 'preset'],
-];
-
-function checkCombination(definition: Definition): void {
-  const has = (key: Key): boolean => isSet(definition, key);
-  if (!has('events') && !has('schedule'))
-    throw invalid('events', 'is required, unless schedule is given');
-  for (const [key, others] of EXCLUDES) {
-    const clash = has(key) ? others.find(has) : undefined;
-    if (clash)
-      throw invalid(clash, `cannot be given together with ${key}; set one of them to null`);
-  }
-  for (const [key, needed] of NEEDS)
-    if (has(key) && !has(needed)) throw invalid(needed, `is required with ${key}`);
-  if (has('reconcileSeconds') && !takesIssueCreates(definition) && !takesIssueUpdates(definition))
-    throw invalid('events', 'must include issue creates or updates, which reconcileSeconds finds');
-  if (has('afterSeconds') && !has('on')) throw invalid('on', 'must be enter with afterSeconds');
-  if (has('on') && !has('jql')) throw invalid('jql', 'is required with on: enter');
-  if (has('on') && !takesIssueUpdates(definition))
-    throw invalid('events', 'must include issue updates, by which an issue enters and leaves');
-  const isJson = /^application\/json\b/i.test(definition.contentType);
-  if (has('preset') && !isJson)
+/** The rules that depend on what a key holds, and not only on whether it is given. */
+function checkValues(definition: Definition): void {
+  const { batch, url, contentType, reconcileSeconds } = definition;
+  if (batch && hasTag(url))
+    throw invalid('batch', 'cannot be used with {{…}} in url, since a batch goes to one address');
+  if (batch && syntaxOf(contentType) !== 'json')
+    throw invalid('batch', 'needs a JSON body, and contentType is not JSON');
+  if (kindsOf(definition).body === 'preset' && !/^application\/json\b/i.test(contentType))
     throw invalid('contentType', 'must be application/json with a preset');
+  if (reconcileSeconds && !takesIssueCreates(definition) && !takesIssueUpdates(definition))
+    throw invalid('events', 'must include issue creates or updates, which reconcileSeconds finds');
 }
 
 /** The checks that need nothing but the definition, which `hookwell validate` makes too. Gives warnings. */
 export function checkWithoutService(definition: Definition): string[] {
   const { events = [], template, contentType } = definition;
-  const aboutDestination = checkDestination(definition);
-  checkCombination(definition);
-  const warnings = [...aboutDestination, ...events.flatMap(eventWarnings)];
+  checkKinds(definition);
+  checkValues(definition);
+  const warnings = [...checkUrlTemplate(definition), ...events.flatMap(eventWarnings)];
   if (template !== undefined) checkTemplate(template, contentType);
   if (template !== undefined) warnings.push(...pathWarnings(template));
   checkGroupByIsSent(namesIn(definition));
@@ -108,21 +106,19 @@ async function scriptSiteWarnings(
   ];
 }
 
-/** Whether an event would expire while its webhook is still waiting to send it. */
-export const outlastsRetention = (
-  { afterSeconds = 0 }: Pick<Definition, 'afterSeconds'>,
-  retentionDays: number,
-): boolean => afterSeconds * SECOND >= retentionDays * DAY;
+/** Whether an event would expire while an escalation is still waiting to send it. */
+export const outlastsRetention = (waitMs: number, retentionDays: number): boolean =>
+  waitMs >= retentionDays * DAY;
 
 export function checkWait(
-  definition: Pick<Definition, 'afterSeconds'>,
+  { afterSeconds = 0 }: Pick<Definition, 'afterSeconds'>,
   retentionDays: number,
 ): void {
-  if (outlastsRetention(definition, retentionDays))
+  if (outlastsRetention(afterSeconds * SECOND, retentionDays))
     throw invalid('afterSeconds', `must be shorter than retentionDays, which is ${retentionDays}`);
 }
 
-/** Checks all that the schema cannot. A filter that Jira has checked is not put to it again. */
+/** Checks all that the schema cannot. Jira is not asked again about a filter that it has already checked. */
 export async function checkDefinition(
   host: Host,
   site: Site,
@@ -139,9 +135,7 @@ export async function checkDefinition(
   checkWait(definition, (await loadConfig(host)).settings.retentionDays);
 
   const isConnected = (await loadConnection(host, site)) !== undefined;
-  const searching = (['schedule', 'reconcileSeconds'] as const).find(
-    (key) => isSet(definition, key) && !before?.[key],
-  );
+  const searching = SEARCHING_KEYS.find((key) => isGiven(definition, key) && !before?.[key]);
   if (searching && !isConnected)
     throw invalid(
       searching,

@@ -3,13 +3,8 @@ import { isObject, type Json, own } from '../../platform/json.ts';
 import { invalid } from '../../platform/problem.ts';
 import { refuseUnknownKeys, validated } from '../../platform/validate.ts';
 import { type Definition, definitionSchema, type OAuth } from '../../webhooks/definition.ts';
-import {
-  DESTINATION_KINDS,
-  destinationKindOf,
-  rulesOf,
-  secretDestinationOf,
-} from '../../webhooks/destination.ts';
 import { headerValueOf, type SavedHeaders } from '../../webhooks/headers.ts';
+import { DESTINATION_KINDS, withDefaultEvents } from '../../webhooks/kinds.ts';
 import { refusePartialMask } from '../../webhooks/partial-mask.ts';
 import { HIDDEN, redactedUrl } from '../../webhooks/redaction.ts';
 
@@ -117,36 +112,31 @@ export function withHiddenRestored<T extends Pick<Definition, 'url' | 'headers' 
   };
 }
 
-/** The same for a destination that holds a credential of its own, such as a token. */
-function withDestinationSecretRestored(
+/** Restores a Slack bot's masked token. If the API's address changes, the token must be given again. */
+function withSlackTokenRestored(
   after: Definition,
   before: Partial<Definition>,
   patch: Json,
 ): Definition {
-  const kind = destinationKindOf(after);
-  const { secret } = rulesOf(kind);
-  if (!secret) return after;
-  const { key, addressKey } = secret;
-  const field = `${kind}.${key}`;
-  const given = own(patch[kind], key);
+  if (!after.slack) return after;
+  const given = own(patch.slack, 'token');
   if (typeof given === 'string' && given.trim() !== HIDDEN) {
-    refusePartialMask(field, given.trim());
+    refusePartialMask('slack.token', given.trim());
     return after;
   }
-  const kept = own(before[kind], key);
-  if (typeof kept !== 'string' || own(after[kind], addressKey) !== own(before[kind], addressKey))
+  if (before.slack?.apiUrl !== after.slack.apiUrl)
     throw invalid(
-      field,
-      `must be given again when ${kind}.${addressKey} changes`,
+      'slack.token',
+      'must be given again when slack.apiUrl changes',
       'credential-required',
     );
-  return { ...after, ...secretDestinationOf(after, kept) };
+  return { ...after, slack: { ...after.slack, token: before.slack.token } };
 }
 
 /** Keys whose values are patched key by key, and not replaced whole. */
 const NESTED = ['schedule', 'oauth', 'batch', ...DESTINATION_KINDS];
 
-/** Lists for which empty means not set. An empty `fields` must never come to mean all of them. */
+/** Lists for which empty means not set. `fields` is not one, since an empty list would then send every field. */
 const MAY_BE_EMPTY = ['events', 'watchFields', 'ignoreActors'];
 
 /** A whole definition, from the one before (if any) and a caller's changes. */
@@ -155,6 +145,6 @@ export function patchedDefinition(before: Partial<Definition>, changes: Json): D
   refuseUnknownKeys(definitionSchema, patch);
   if (typeof patch.jql === 'string' && patch.jql.trim() === '') patch.jql = null;
   for (const key of MAY_BE_EMPTY) if (isDeepStrictEqual(patch[key], [])) patch[key] = null;
-  const after = validated(definitionSchema, patched(before, patch, NESTED));
-  return withDestinationSecretRestored(withHiddenRestored(after, before, patch), before, patch);
+  const after = withDefaultEvents(validated(definitionSchema, patched(before, patch, NESTED)));
+  return withSlackTokenRestored(withHiddenRestored(after, before, patch), before, patch);
 }

@@ -1,4 +1,4 @@
-// Previews and test sends. They go past the lanes, but through the same decision of what may leave.
+// Previews and test sends. They skip the lanes, but are redacted by the same rules as a real delivery.
 import {
   type BuiltBody,
   checkDestination,
@@ -25,26 +25,18 @@ import { REQUEST_BUDGET_MS } from '../../platform/aws/admin-budget.ts';
 import type { Host } from '../../platform/host.ts';
 import type { Json } from '../../platform/json.ts';
 import { invalid, Problem } from '../../platform/problem.ts';
-import type { Definition } from '../../webhooks/definition.ts';
-import type { Webhook } from '../../webhooks/webhook.ts';
+import type { Source, Webhook } from '../../webhooks/webhook.ts';
 
 export const TEST_TYPE = 'hookwell:test';
 
 /** A made-up body of a kind that the webhook takes: an issue update, if it takes those. */
-export function sampleFor({
-  schedule,
-  events = ['*'],
-  on,
-}: {
-  schedule?: object;
-  events?: string[];
-  on?: Definition['on'];
-}): Body {
-  if (schedule) return sampleBody('list');
-  if (on === 'enter') {
+export function sampleFor(source: Source): Body {
+  if (source.kind === 'schedule') return sampleBody('list');
+  if (source.kind === 'entries') {
     const update = sampleBody('event', ISSUE_UPDATED);
     return { ...update, hookwell: { ...(update.hookwell as Json), entered: true } };
   }
+  const events = source.events.length > 0 ? source.events : ['*'];
   const taken = typesTakenBy(events).map(({ eventType }) => eventType);
   return sampleBody(
     'event',
@@ -53,8 +45,9 @@ export function sampleFor({
 }
 
 /**
- * What the webhook would be sent for this payload. A fault in its template is the caller's problem.
- * A payload can name any issue or person by id, so what Jira says about them needs `showsContent`.
+ * Builds the body that the webhook would be sent for this payload. A fault in its template gives a 400.
+ * A payload can name any issue or person by id, so their details from Jira are left out unless
+ * `showsContent` is true.
  */
 export async function buildSample(
   host: Host,
@@ -99,7 +92,7 @@ export async function buildTest(
   webhook: Webhook,
   deliveryId: string,
 ): Promise<Message> {
-  const sample = sampleFor(webhook.stored);
+  const sample = sampleFor(webhook.source);
   const built = await buildSample(host, webhook, {
     ...sample,
     hookwell: { ...(sample.hookwell as Json), deliveryId, test: true },

@@ -4,7 +4,7 @@ import { isAboutAnIssue } from '../../jira/events/naming.ts';
 import type { Site } from '../../jira/site.ts';
 import { invalid } from '../../platform/problem.ts';
 import type { Definition } from '../../webhooks/definition.ts';
-import { presetOf } from '../../webhooks/presets.ts';
+import { kindsOf } from '../../webhooks/kinds.ts';
 import type { StoredWebhook } from '../../webhooks/stored.ts';
 import { isMirror } from '../../webhooks/verify-rows.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
@@ -89,7 +89,10 @@ export function mirrorWarnings(before: Webhook, isMoved: boolean, changed: strin
 
 /** Restricted content that was meant for a private receiver is easily forgotten when a channel takes its place. */
 export const chatWarnings = (before: StoredWebhook, after: Definition): string[] =>
-  before.includeRestricted && after.includeRestricted && presetOf(after) && !presetOf(before)
+  before.includeRestricted &&
+  after.includeRestricted &&
+  kindsOf(after).body === 'preset' &&
+  kindsOf(before).body !== 'preset'
     ? [
         'includeRestricted is on, so secured issues and internal comments will be posted to the channel.',
       ]

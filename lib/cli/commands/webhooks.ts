@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import type { WebhookView } from '../../admin/webhooks/view.ts';
 import { counted } from '../../platform/words.ts';
 import { describeDestination } from '../../webhooks/destination.ts';
+import { describeKind } from '../../webhooks/kinds.ts';
 import { wholeNumber, yesOption } from '../arguments.ts';
 import { EXIT } from '../failure.ts';
 import { warnOfOverlap } from '../rotation.ts';
@@ -44,6 +45,7 @@ export function webhookCommands(program: Command, session: Session): void {
         state: ({ health }) => health.state,
         backlog: ({ backlog }) => backlog,
         abandoned: ({ abandoned }) => abandoned,
+        kind: describeKind,
         on: ({ events, schedule }) =>
           events?.join(', ') ?? `${schedule?.cron} ${schedule?.timeZone}`,
         to: describeDestination,

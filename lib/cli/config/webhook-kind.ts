@@ -5,6 +5,7 @@ import { parseJql } from '../../jira/jql/parse.ts';
 import type { Json } from '../../platform/json.ts';
 import { counted } from '../../platform/words.ts';
 import { type Definition, definitionSchema } from '../../webhooks/definition.ts';
+import { SEARCHING_KEYS, withDefaultEvents } from '../../webhooks/kinds.ts';
 import { HIDDEN, redactedDestination } from '../../webhooks/redaction.ts';
 import { NAME_LISTS } from '../../webhooks/resolved-names.ts';
 import { type Api, hasStatus, unlessStatus } from '../api.ts';
@@ -19,7 +20,7 @@ interface Checked {
 }
 
 function check(definition: Definition): { warnings: string[] } {
-  const warnings = checkWithoutService(definition);
+  const warnings = checkWithoutService(withDefaultEvents(definition));
   if (definition.jql?.trim()) parseJql(definition.jql);
   // Only the service can tell whether a schedule whose times have passed is new, and so a mistake.
   if (definition.schedule) checkSchedule(definition.schedule, 0);
@@ -39,7 +40,7 @@ async function loadAsGiven(api: Api, view: WebhookView): Promise<WebhookView> {
 }
 
 /** The service checks these against its present Jira, which says nothing about the next one. */
-const CHECKED_WITH_JIRA = new Set(['jql', 'schedule', 'reconcileSeconds', ...NAME_LISTS]);
+const CHECKED_WITH_JIRA = new Set(['jql', ...SEARCHING_KEYS, ...NAME_LISTS]);
 
 /** Undefined where the service refuses only because the rest of the file is not saved yet. */
 async function checkWithService(
@@ -146,7 +147,7 @@ export const webhooks: Kind<WebhookView> = {
   noun: 'webhook',
   schema: definitionSchema,
   textKeys: ['template'],
-  explicitSwitches: ['includeRestricted'],
+  explicitSwitches: ['includeRestricted', 'mirror'],
   canRename: true,
   generatedSecret: 'secret',
   redact,

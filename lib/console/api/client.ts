@@ -3,10 +3,6 @@ import { ApiError, type ApiRequest, createClient, sendRequest } from '../../admi
 import { store } from '../state/store.ts';
 import { forgetToken, token } from './token.ts';
 
-/** An error that the console found in a field before sending it. */
-export const invalid = (field: string, cause: string): ApiError =>
-  new ApiError(400, `${field}: ${cause}`, field);
-
 export const asApiError = (error: unknown): ApiError =>
   error instanceof ApiError ? error : new ApiError(0, String(error));
 

@@ -12,8 +12,14 @@ import { confirmed } from '../ui/dialog.tsx';
 import { Page } from '../ui/page.tsx';
 import { Empty } from '../ui/states.tsx';
 import { type Column, Table } from '../ui/table.tsx';
-import { type Header, headerRowsOf, HeadersField, headersOf } from '../webhooks/headers.tsx';
-import { oauthDraftOf, OAuthFields, oauthOf } from '../webhooks/oauth.tsx';
+import {
+  type Header,
+  headerRowsOf,
+  headersOf,
+  oauthDraftOf,
+  oauthOf,
+} from '../webhooks/credentials-draft.ts';
+import { HeadersField, OAuthFields } from '../webhooks/credentials.tsx';
 
 interface Draft extends ReturnType<typeof oauthDraftOf> {
   name: string;

@@ -1,7 +1,11 @@
 // Converts between typed text and the API's values. Empty text becomes null, which clears a value.
+import { ApiError } from '../../admin/client.ts';
 import { parseJson } from '../../platform/json.ts';
-import { invalid } from '../api/client.ts';
 import { findAmbiguousNumber, parseDuration } from './durations.ts';
+
+/** An error that the console found in a field before sending it. */
+export const invalid = (field: string, cause: string): ApiError =>
+  new ApiError(400, `${field}: ${cause}`, field);
 
 /** What the API shows in place of a credential, or of a URL's path and query. */
 export const MASK = '***';
@@ -14,8 +18,6 @@ export const holdsHidden = (value: unknown): boolean =>
   typeof value === 'object' && value !== null
     ? Object.values(value).some(holdsHidden)
     : isHidden(value);
-
-// These convert typed text to the API's values. Empty text becomes null, which clears a value.
 
 export const textOf = (typed: string): string | null => typed.trim() || null;
 

@@ -1,12 +1,13 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { type ApiError, withQuery } from '../../admin/client.ts';
-import { apiWith, awaitedSignIn, invalid } from '../api/client.ts';
+import { apiWith, awaitedSignIn } from '../api/client.ts';
 import { canBeToken, keepToken, recheckSession } from '../api/token.ts';
 import { Form } from '../forms/form.tsx';
 import { TextField, Toggle } from '../forms/inputs.tsx';
 import { hasRescuedDraft } from '../forms/use-draft-recovery.ts';
 import { useForm } from '../forms/use-form.ts';
+import { invalid } from '../forms/values.ts';
 import { route } from '../navigation/route.ts';
 import { CancelButton, Dialog } from '../ui/dialog.tsx';
 import { Notice } from '../ui/states.tsx';

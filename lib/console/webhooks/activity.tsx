@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
-import { presetOf } from '../../webhooks/presets.ts';
-import { capitalised, counted } from '../../platform/words.ts';
 import type { WebhookView } from '../../admin/webhooks/view.ts';
+import { capitalised, counted } from '../../platform/words.ts';
+import { kindsOf } from '../../webhooks/kinds.ts';
 import { LogTable } from '../logs/table.tsx';
 import { siteHref } from '../navigation/links.ts';
 import { Action } from '../ui/button.tsx';
@@ -10,8 +10,8 @@ import { Card, Facts } from '../ui/page.tsx';
 import { Empty, Notice } from '../ui/states.tsx';
 import { dismissAbandoned, dropBacklog, replayFailures, rotateSecret } from './actions.tsx';
 import { BackfillCard } from './backfill.tsx';
-import { VerifyCard } from './verify.tsx';
 import { Destination, Trigger } from './summary.tsx';
+import { VerifyCard } from './verify.tsx';
 
 function Trouble(webhook: WebhookView): VNode {
   const { health, disabledReason, abandoned } = webhook;
@@ -49,13 +49,14 @@ function Trouble(webhook: WebhookView): VNode {
 }
 
 function formatOf(webhook: WebhookView): string {
-  const preset = presetOf(webhook);
-  if (preset) return capitalised(preset);
-  return webhook.template ? 'Template' : 'Jira JSON';
+  const { destination, body } = kindsOf(webhook);
+  if (body === 'preset') return capitalised(webhook.preset ?? destination);
+  return body === 'template' ? 'Template' : 'Jira JSON';
 }
 
 export function Activity({ webhook }: { webhook: WebhookView }): VNode {
   const { id, jql, schedule, nextFireAt, backlog, updatedAt } = webhook;
+  const { source, body } = kindsOf(webhook);
   return (
     <>
       <Trouble {...webhook} />
@@ -84,7 +85,7 @@ export function Activity({ webhook }: { webhook: WebhookView }): VNode {
         />
       </Card>
       {!schedule && <BackfillCard {...webhook} />}
-      {!schedule && !presetOf(webhook) && webhook.on !== 'enter' && <VerifyCard {...webhook} />}
+      {!schedule && source !== 'entries' && body !== 'preset' && <VerifyCard {...webhook} />}
       <div class="spread">
         <h2>Attempts</h2>
         <Action icon="refresh" run={() => replayFailures(webhook)}>

@@ -1,17 +1,13 @@
-import { DEFAULT_SITE } from '../../jira/site.ts';
-import type { DefinitionInput } from '../../webhooks/definition.ts';
+// The form's values, and how they map to a webhook's definition. To add a field: read it in `draftOf`,
+// write it in `WRITERS`, and bind an input to it in a card. Which fields are shown and sent follows
+// from `webhooks/kinds.ts`. A key that has no writer is never sent, so a save leaves it alone.
 import type { WebhookView } from '../../admin/webhooks/view.ts';
-import { type DestinationKind, destinationKindOf, rulesOf } from '../../webhooks/destination.ts';
+import { DEFAULT_SITE } from '../../jira/site.ts';
+import { bodyRequiredBy, type Key, type Kinds, kindsOf, takes } from '../../webhooks/kinds.ts';
 import { formatDuration } from '../forms/durations.ts';
 import { differs, type FormState } from '../forms/use-form.ts';
 import { namesOf, numberOf, secondsOf, textOf } from '../forms/values.ts';
-import { destinationDraftOf, destinationKeysOf } from './destination-fields.tsx';
-import { headerRowsOf, headersOf } from './headers.tsx';
-import { oauthDraftOf, oauthOf } from './oauth.tsx';
-import { slackDraftOf, slackMentionsOf, slackOf } from './slack-draft.ts';
-
-// To add a field to the form: read it in `draftOf`, write it in `definitionOf`, and bind an input
-// to it in a card. A field that is in neither function is never sent, so a save leaves it alone.
+import { headerRowsOf, headersOf, oauthDraftOf, oauthOf } from './credentials-draft.ts';
 
 export const DEFAULT_CRON = '0 0 9 ? * MON-FRI *';
 
@@ -28,8 +24,6 @@ const FIRST_TEMPLATES = {
 `,
 };
 
-export type Destination = DestinationKind;
-
 /** The form's values. Hidden inputs keep their values until the save, in case they are shown again. */
 export type Draft = ReturnType<typeof draftOf>;
 export type DraftForm = FormState<Draft>;
@@ -39,16 +33,30 @@ const typed = (value: string | number | string[] | undefined): string =>
 
 // oxlint-disable-next-line typescript/explicit-module-boundary-types
 export function draftOf(saved: Partial<WebhookView> = {}) {
-  const { schedule, oauth } = saved;
+  const { schedule, oauth, slack, s3, batch } = saved;
+  const { source, destination } = kindsOf(saved);
   return {
     name: typed(saved.name),
     site: saved.site ?? DEFAULT_SITE,
-    destination: destinationKindOf(saved),
+    source,
+    destination,
     url: typed(saved.url),
     script: typed(saved.script),
-    ...destinationDraftOf(saved),
-    ...slackDraftOf(saved.slack),
-    scheduled: schedule !== undefined,
+    queue: typed(saved.queue),
+    'sqs.arn': typed(saved.sqs?.arn),
+    'sns.arn': typed(saved.sns?.arn),
+    'eventBridge.arn': typed(saved.eventBridge?.arn),
+    's3.bucket': typed(s3?.bucket),
+    's3.prefix': typed(s3?.prefix),
+    'batch.size': typed(batch?.size),
+    'batch.waitSeconds': formatDuration(batch?.waitSeconds),
+    'slack.token': typed(slack?.token),
+    'slack.channel': typed(slack?.channel),
+    'slack.thread': slack?.thread ?? true,
+    'slack.mention': typed(slack?.mention),
+    'slack.users': Object.entries(slack?.users ?? {})
+      .map((pair) => pair.join(' = '))
+      .join('\n'),
     'schedule.cron': schedule?.cron ?? DEFAULT_CRON,
     'schedule.timeZone': schedule?.timeZone ?? 'UTC',
     'schedule.sendIfEmpty': schedule?.sendIfEmpty ?? false,
@@ -57,7 +65,6 @@ export function draftOf(saved: Partial<WebhookView> = {}) {
     immediate: saved.immediate ?? false,
     debounceSeconds: formatDuration(saved.debounceSeconds),
     maxWaitSeconds: formatDuration(saved.maxWaitSeconds),
-    on: saved.on ?? 'change',
     afterSeconds: formatDuration(saved.afterSeconds),
     mergeCreate: String(saved.mergeCreate ?? ''),
     jql: typed(saved.jql),
@@ -81,101 +88,169 @@ export function draftOf(saved: Partial<WebhookView> = {}) {
   };
 }
 
-/** Turns the schedule on or off. An unedited example template changes to suit the new body. */
-export function scheduling({ template }: Draft, scheduled: boolean): Partial<Draft> {
-  const first = FIRST_TEMPLATES[scheduled ? 'schedule' : 'events'];
+/** Changes the kind of source. An unedited example template changes to suit the new body. */
+export function withSource({ template }: Draft, source: Kinds['source']): Partial<Draft> {
+  const first = FIRST_TEMPLATES[source === 'schedule' ? 'schedule' : 'events'];
+  return { source, template: Object.values(FIRST_TEMPLATES).includes(template) ? first : template };
+}
+
+function bodyKindOf(format: Draft['format']): Kinds['body'] {
+  if (format === 'jira') return 'json';
+  return format === 'template' ? 'template' : 'preset';
+}
+
+export function offersFormat({ source, destination }: Draft, format: Draft['format']): boolean {
+  const body = bodyKindOf(format);
+  return body === 'json' || takes({ source, destination }, body);
+}
+
+/** A format that the source or the destination refuses stays in the draft, but counts as Jira's JSON. */
+export function chosenKinds(draft: Draft): Kinds {
+  const { source, destination, format, immediate } = draft;
   return {
-    scheduled,
-    template: Object.values(FIRST_TEMPLATES).includes(template) ? first : template,
+    source,
+    destination,
+    timing: immediate ? 'immediate' : 'debounced',
+    body:
+      bodyRequiredBy(destination) ?? (offersFormat(draft, format) ? bodyKindOf(format) : 'json'),
   };
 }
 
+/** Whether the form shows this key's input, and sends its value. */
+export const asksFor = (draft: Draft, key: Key): boolean => takes(chosenKinds(draft), key);
+
+/** A line with no `=` gets an empty id, which the service refuses by name. */
+function slackUsersOf(text: string): Record<string, string> | null {
+  const lines = text.split('\n').filter((line) => line.trim());
+  const pairs = lines.map((line) => line.split('=').map((side) => side.trim()));
+  return lines.length > 0 ? Object.fromEntries(pairs.map(([jira, id = '']) => [jira, id])) : null;
+}
+
+type Writer = (draft: Draft) => unknown;
+type TextKey = { [Name in keyof Draft]: Draft[Name] extends string ? Name : never }[keyof Draft];
+
+const asIs =
+  (name: keyof Draft): Writer =>
+  (draft) =>
+    draft[name];
+const asText =
+  (name: TextKey): Writer =>
+  (draft) =>
+    textOf(draft[name]);
+const asNames =
+  (name: TextKey): Writer =>
+  (draft) =>
+    namesOf(draft[name]);
+const asNumber =
+  (name: TextKey): Writer =>
+  (draft) =>
+    numberOf(name, draft[name]);
+const asSeconds =
+  (name: TextKey): Writer =>
+  (draft) =>
+    secondsOf(name, draft[name]);
+const asArn =
+  (name: TextKey): Writer =>
+  (draft) => ({ arn: textOf(draft[name]) });
+
+/** How each key of a definition is made from a draft. A writer throws if its text cannot be read. */
+const WRITERS = {
+  name: asText('name'),
+  site: asIs('site'),
+  url: asText('url'),
+  headers: ({ headers }) => headersOf(headers),
+  oauth: (draft) => (draft.oauth ? oauthOf(draft) : null),
+  script: asIs('script'),
+  queue: asIs('queue'),
+  sqs: asArn('sqs.arn'),
+  sns: asArn('sns.arn'),
+  eventBridge: asArn('eventBridge.arn'),
+  s3: (draft) => ({ bucket: textOf(draft['s3.bucket']), prefix: textOf(draft['s3.prefix']) }),
+  slack: (draft) => ({
+    token: textOf(draft['slack.token']),
+    channel: textOf(draft['slack.channel']),
+    thread: draft['slack.thread'],
+    mention: namesOf(draft['slack.mention']),
+    users: slackUsersOf(draft['slack.users']),
+  }),
+  batch(draft) {
+    const size = asNumber('batch.size')(draft);
+    return size === null ? null : { size, waitSeconds: asSeconds('batch.waitSeconds')(draft) };
+  },
+  events: asIs('events'),
+  schedule: (draft) => ({
+    cron: textOf(draft['schedule.cron']),
+    timeZone: textOf(draft['schedule.timeZone']),
+    sendIfEmpty: draft['schedule.sendIfEmpty'],
+    catchUp: draft['schedule.catchUp'],
+  }),
+  on: () => 'enter',
+  mirror: () => true,
+  jql: asText('jql'),
+  immediate: asIs('immediate'),
+  debounceSeconds: asSeconds('debounceSeconds'),
+  maxWaitSeconds: asSeconds('maxWaitSeconds'),
+  afterSeconds: asSeconds('afterSeconds'),
+  mergeCreate: ({ mergeCreate }) => (mergeCreate ? mergeCreate === 'true' : null),
+  watchFields: asNames('watchFields'),
+  ignoreActors: asNames('ignoreActors'),
+  notifyOnLeave: asIs('notifyOnLeave'),
+  reconcileSeconds: asSeconds('reconcileSeconds'),
+  summaryAbove: asNumber('summaryAbove'),
+  preset: asIs('format'),
+  groupBy: asText('groupBy'),
+  template: asIs('template'),
+  contentType: (draft) => (asksFor(draft, 'template') ? textOf(draft.contentType) : null),
+  fields: asNames('fields'),
+  includeRestricted: asIs('includeRestricted'),
+  method: asIs('method'),
+  timeoutSeconds: asSeconds('timeoutSeconds'),
+  ratePerSecond: asNumber('ratePerSecond'),
+} satisfies Partial<Record<Key, Writer>>;
+
+type WrittenKey = keyof typeof WRITERS;
+
 /** Null clears a key. */
-type Body = { [Key in keyof DefinitionInput]?: unknown };
+type Body = Partial<Record<Key, unknown>>;
 
-const onlyIf = (applies: boolean, body: Body): Body =>
-  applies ? body : Object.fromEntries(Object.keys(body).map((key) => [key, null]));
+const write = (draft: Draft, keys: WrittenKey[]): Body =>
+  Object.fromEntries(keys.map((key) => [key, asksFor(draft, key) ? WRITERS[key](draft) : null]));
 
-const isChatFormat = (format: Draft['format']): boolean =>
-  format !== 'jira' && format !== 'template';
-
-export const hasPreset = ({ destination, format }: Draft): boolean =>
-  destination === 'slack' || (destination === 'url' && isChatFormat(format));
-
-export const takesTemplate = ({ destination }: Draft): boolean =>
-  !rulesOf(destination).excludes.includes('template');
-
-export const takesBatch = (draft: Draft): boolean =>
-  !rulesOf(draft.destination).excludes.includes('batch') && !hasPreset(draft);
+export const definitionOf = (draft: Draft): Body =>
+  write(draft, Object.keys(WRITERS) as WrittenKey[]);
 
 /** The keys that decide what a delivery's body looks like. */
-const payloadFormatOf = (draft: Draft): Body => ({
-  site: draft.site,
-  events: draft.scheduled ? null : draft.events,
-  schedule: draft.scheduled
-    ? {
-        cron: textOf(draft['schedule.cron']),
-        timeZone: textOf(draft['schedule.timeZone']),
-        sendIfEmpty: draft['schedule.sendIfEmpty'],
-        catchUp: draft['schedule.catchUp'],
-      }
-    : null,
-  fields: namesOf(draft.fields),
-  includeRestricted: draft.includeRestricted,
-  on: draft.scheduled ? null : draft.on,
-  preset: hasPreset(draft) && draft.destination === 'url' ? draft.format : null,
-  groupBy: draft.scheduled && hasPreset(draft) ? textOf(draft.groupBy) : null,
-  jql: textOf(draft.jql),
-  ...onlyIf(takesTemplate(draft) && draft.format === 'template', {
-    template: draft.template,
-    contentType: textOf(draft.contentType),
-  }),
-});
+const PREVIEWED: WrittenKey[] = [
+  'site',
+  'events',
+  'schedule',
+  'on',
+  'jql',
+  'fields',
+  'includeRestricted',
+  'preset',
+  'groupBy',
+  'template',
+  'contentType',
+];
 
 /** A preview needs the destination's host, since some chat services need more escaping. */
 export const previewOf = (draft: Draft): Body => ({
-  ...payloadFormatOf(draft),
+  ...write(draft, PREVIEWED),
   ...(draft.events.length === 0 && { events: null }),
-  ...(draft.destination === 'url' && { url: URL.parse(draft.url.trim())?.origin }),
-  ...(draft.destination === 'slack' && { slack: slackMentionsOf(draft) }),
+  ...(asksFor(draft, 'url') && { url: URL.parse(draft.url.trim())?.origin }),
+  ...(asksFor(draft, 'slack') && {
+    slack: {
+      mention: namesOf(draft['slack.mention']) ?? undefined,
+      users: slackUsersOf(draft['slack.users']) ?? undefined,
+    },
+  }),
 });
 
-export function definitionOf(draft: Draft): Body {
-  const numberAt = (key: keyof Draft & keyof Body): number | null =>
-    numberOf(key, draft[key] as string);
-  const secondsAt = (key: keyof Draft & keyof Body): number | null =>
-    secondsOf(key, draft[key] as string);
-  const isHttp = draft.destination === 'url';
-  return {
-    name: textOf(draft.name),
-    ...onlyIf(isHttp, {
-      url: textOf(draft.url),
-      headers: headersOf(draft.headers),
-      oauth: draft.oauth ? oauthOf(draft) : null,
-    }),
-    script: draft.destination === 'script' ? draft.script : null,
-    ...destinationKeysOf(draft, takesBatch(draft)),
-    slack: draft.destination === 'slack' ? slackOf(draft) : null,
-    ...payloadFormatOf(draft),
-    ...onlyIf(!draft.scheduled, {
-      immediate: draft.immediate,
-      debounceSeconds: draft.immediate ? null : secondsAt('debounceSeconds'),
-      maxWaitSeconds: draft.immediate ? null : secondsAt('maxWaitSeconds'),
-      afterSeconds: draft.on === 'enter' ? secondsAt('afterSeconds') : null,
-      mergeCreate: draft.mergeCreate ? draft.mergeCreate === 'true' : null,
-      watchFields: namesOf(draft.watchFields),
-      ignoreActors: namesOf(draft.ignoreActors),
-      notifyOnLeave: draft.notifyOnLeave,
-      reconcileSeconds: secondsAt('reconcileSeconds'),
-      summaryAbove: hasPreset(draft) ? numberAt('summaryAbove') : null,
-    }),
-    method: draft.method,
-    timeoutSeconds: secondsAt('timeoutSeconds'),
-    ratePerSecond: numberAt('ratePerSecond'),
-  };
-}
-
-/** Text that is hard to type again, and choices that limit what is sent, with the words that a question uses for it. */
+/**
+ * The values that the form asks about before it discards them, with the words for each. They are
+ * either hard to type again, or limit what is sent.
+ */
 const WORTH_ASKING: Partial<Record<keyof Draft, string>> = {
   url: 'the URL',
   'slack.token': 'the Slack token',
@@ -190,12 +265,13 @@ const WORTH_ASKING: Partial<Record<keyof Draft, string>> = {
 
 /** Names what saving would discard, because the options chosen no longer use it. */
 export function discardedBySave(draft: Draft): string[] {
-  const blank = { ...draftOf(), ...scheduling(draftOf(), draft.scheduled) };
+  const blank = { ...draftOf(), ...withSource(draftOf(), draft.source) };
   const definition = definitionOf(draft);
   function isGiven(key: keyof Draft): boolean {
     if (key === 'headers') return headersOf(draft.headers) !== null;
     // The Slack bot keeps a chat format, and a template is asked about under its own key.
-    if (key === 'format') return isChatFormat(draft.format) && !hasPreset(draft);
+    if (key === 'format')
+      return bodyKindOf(draft.format) === 'preset' && chosenKinds(draft).body !== 'preset';
     return differs(draft[key], blank[key]);
   }
   const isUnused = (key: keyof Draft): boolean =>

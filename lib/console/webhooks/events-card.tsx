@@ -1,17 +1,28 @@
+// The cards that say which events a webhook takes, and when it sends them.
 import type { VNode } from 'preact';
+import { type Key, rulesFor, takes } from '../../webhooks/kinds.ts';
 import { useCheck } from '../api/use-data.ts';
-import { DurationField, TextField, Toggle } from '../forms/inputs.tsx';
+import {
+  DurationField,
+  type Options,
+  Segments,
+  SelectField,
+  TextField,
+  Toggle,
+} from '../forms/inputs.tsx';
 import { SiteField } from '../forms/site-field.tsx';
 import { Card } from '../ui/page.tsx';
-import { type DraftForm, hasPreset } from './draft.ts';
+import { asksFor, chosenKinds, type Draft, type DraftForm } from './draft.ts';
 import { EventPicker } from './event-picker.tsx';
 
 function JqlField({ form }: { form: DraftForm }): VNode {
-  const { jql, site, scheduled } = form.values;
+  const { jql, site, source } = form.values;
+  const scheduled = source === 'schedule';
   const { value, error } = useCheck('POST /jql/check', jql.trim() !== '' && { jql, site });
+  const isRequired = rulesFor({ source }).some(({ needs }) => needs?.includes('jql'));
   const purpose = scheduled
-    ? 'Required. The matching issues are sent in one delivery.'
-    : 'Optional. Only events about matching issues are sent.';
+    ? 'The matching issues are sent in one delivery.'
+    : 'Only events about matching issues are sent.';
   const evaluation = value?.needsJira
     ? 'Jira will be asked about each burst.'
     : 'Most events are evaluated without asking Jira.';
@@ -30,7 +41,7 @@ function JqlField({ form }: { form: DraftForm }): VNode {
             {value.warnings.join(' ')}
           </>
         ) : (
-          purpose
+          `${isRequired ? 'Required' : 'Optional'}. ${purpose}`
         )
       }
     />
@@ -38,7 +49,7 @@ function JqlField({ form }: { form: DraftForm }): VNode {
 }
 
 export const EventsCard = ({ form }: { form: DraftForm }): VNode =>
-  form.values.scheduled ? (
+  !asksFor(form.values, 'events') ? (
     <Card title="Issues" about="What each run searches for.">
       <SiteField {...form.bind('site')} />
       <JqlField form={form} />
@@ -69,7 +80,7 @@ export const NoiseCard = ({ form }: { form: DraftForm }): VNode => (
         placeholder="sync-bot@example.com"
         hint="Account ids, user names or e-mail addresses."
       />
-      {hasPreset(form.values) && (
+      {asksFor(form.values, 'summaryAbove') && (
         <TextField
           {...form.bind('summaryAbove')}
           label="Summarise a backlog above"
@@ -82,23 +93,90 @@ export const NoiseCard = ({ form }: { form: DraftForm }): VNode => (
   </Card>
 );
 
-export const MirrorCard = ({ form }: { form: DraftForm }): VNode => (
+export const StayInStepCard = ({ form }: { form: DraftForm }): VNode => (
   <Card
-    title="Mirroring"
-    about="Keep another system in step with Jira. After saving, start a backfill to send the existing issues."
+    title="Staying in step"
+    about="Tell the receiver about changes that no event would bring it."
   >
-    <Toggle
-      {...form.bind('notifyOnLeave')}
-      label="Notify when an issue leaves"
-      hint="One notice goes out when a delivered issue stops matching the JQL."
-    />
+    {asksFor(form.values, 'notifyOnLeave') && (
+      <Toggle
+        {...form.bind('notifyOnLeave')}
+        label="Notify when an issue leaves"
+        hint="One notice goes out when a delivered issue stops matching the JQL."
+      />
+    )}
     <div class="pair">
       <DurationField
         {...form.bind('reconcileSeconds')}
         label="Reconcile every"
-        placeholder="Off"
+        placeholder={form.values.source === 'mirror' ? '5m' : 'Off'}
         hint="A duration such as 10m. Hookwell searches Jira for creates and updates that it missed."
       />
     </div>
   </Card>
 );
+
+const SOURCES: Options<Draft['source']> = [
+  ['changes', 'On every change'],
+  ['entries', 'Once, when an issue starts to match'],
+  ['mirror', 'As a mirror of Jira'],
+];
+
+const MIRROR_HINT =
+  'Saving sends every issue that matches. Hookwell then keeps the receiver equal to Jira: it sends leave notices, catches up, and verifies daily.';
+
+export function TimingCard({ form }: { form: DraftForm }): VNode {
+  const { source, destination } = form.values;
+  const asks = (key: Key): boolean => asksFor(form.values, key);
+  return (
+    <Card title="When to send" about="Edits that come close together are sent as one.">
+      <Segments
+        {...form.bind('source')}
+        label="Send"
+        options={SOURCES.filter(([each]) => takes({ source: each }, destination))}
+        hint={source === 'mirror' && MIRROR_HINT}
+      />
+      {asks('afterSeconds') && (
+        <DurationField
+          {...form.bind('afterSeconds')}
+          label="Only after it has matched for"
+          placeholder="No wait"
+          hint="A duration such as 30m. Nothing is sent if the issue stops matching sooner."
+        />
+      )}
+      <Toggle
+        {...form.bind('immediate')}
+        label="Send immediately"
+        hint="Skip the debounce window, for urgent alerts."
+      />
+      {asks('debounceSeconds') && (
+        <div class="pair">
+          <DurationField
+            {...form.bind('debounceSeconds')}
+            label="Quiet time"
+            placeholder="As in Settings"
+          />
+          <DurationField
+            {...form.bind('maxWaitSeconds')}
+            label="Longest wait"
+            placeholder="As in Settings"
+          />
+          {asks('mergeCreate') && (
+            <SelectField
+              {...form.bind('mergeCreate')}
+              label="A new issue and its first edits"
+              options={[
+                [
+                  '',
+                  `Default: ${chosenKinds(form.values).body === 'preset' ? 'one delivery' : 'separate'}`,
+                ],
+                ['true', 'One delivery'],
+                ['false', 'Separate deliveries'],
+              ]}
+            />
+          )}
+        </div>
+      )}
+    </Card>
+  );
+}

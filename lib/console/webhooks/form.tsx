@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Body } from '../../admin/client.ts';
 import type { WebhookView } from '../../admin/webhooks/view.ts';
+import type { Key } from '../../webhooks/kinds.ts';
 import { api, path } from '../api/client.ts';
 import { Form } from '../forms/form.tsx';
 import { saveChanges } from '../forms/save.ts';
@@ -11,12 +12,11 @@ import { confirmed, showSecret } from '../ui/dialog.tsx';
 import { withLabels } from '../ui/error-text.tsx';
 import { Notice } from '../ui/states.tsx';
 import { DestinationCard } from './destination-card.tsx';
-import { definitionOf, discardedBySave, type Draft, draftOf } from './draft.ts';
-import { EventsCard, MirrorCard, NoiseCard } from './events-card.tsx';
+import { asksFor, definitionOf, discardedBySave, type Draft, draftOf } from './draft.ts';
+import { EventsCard, NoiseCard, StayInStepCard, TimingCard } from './events-card.tsx';
 import { PayloadCard } from './payload-card.tsx';
 import { RequestCard } from './request-card.tsx';
 import { ScheduleCard } from './schedule-card.tsx';
-import { TimingCard } from './timing-card.tsx';
 
 const Warnings = ({ of = [] }: { of?: string[] }): VNode => (
   <>
@@ -70,7 +70,7 @@ export function WebhookForm({ webhook }: { webhook?: WebhookView }): VNode {
     setWarnings(updated.warnings);
     return 'Saved';
   }
-  const { scheduled } = form.values;
+  const asks = (key: Key): boolean => asksFor(form.values, key);
   return (
     <Form
       long
@@ -82,10 +82,10 @@ export function WebhookForm({ webhook }: { webhook?: WebhookView }): VNode {
       <DestinationCard form={form} />
       <ScheduleCard form={form} isSaved={webhook !== undefined} />
       <EventsCard form={form} />
-      {!scheduled && <TimingCard form={form} />}
+      {asks('events') && <TimingCard form={form} />}
       <PayloadCard form={form} />
-      {!scheduled && <NoiseCard form={form} />}
-      {!scheduled && <MirrorCard form={form} />}
+      {asks('watchFields') && <NoiseCard form={form} />}
+      {asks('reconcileSeconds') && <StayInStepCard form={form} />}
       <RequestCard form={form} />
     </Form>
   );

@@ -8,7 +8,7 @@ import { Code } from '../ui/code.tsx';
 import { ErrorText } from '../ui/error-text.tsx';
 import { Card } from '../ui/page.tsx';
 import { Notice } from '../ui/states.tsx';
-import { type Draft, type DraftForm, hasPreset, previewOf, takesTemplate } from './draft.ts';
+import { asksFor, type Draft, type DraftForm, offersFormat, previewOf } from './draft.ts';
 
 const FORMATS: Options<Draft['format']> = [
   ['jira', 'Jira JSON'],
@@ -18,29 +18,27 @@ const FORMATS: Options<Draft['format']> = [
   ['template', 'Template'],
 ];
 
-const WITHOUT_PRESETS = FORMATS.filter(([format]) => format === 'jira' || format === 'template');
-
 export function PayloadCard({ form }: { form: DraftForm }): VNode {
-  const { destination, format } = form.values;
-  const isHttp = destination === 'url';
-  const isTemplate = takesTemplate(form.values) && format === 'template';
+  const { source, format } = form.values;
+  const formats = FORMATS.filter(([each]) => offersFormat(form.values, each));
+  const isTemplate = asksFor(form.values, 'template');
   const previewed = previewOf(form.values) as Body<'POST /webhooks/preview'>;
   const { value, error } = useCheck('POST /webhooks/preview', useIsAdmin() && previewed);
   const inTemplate = isTemplate && error?.field === 'template';
   return (
     <Card title="Payload" about="The body of each delivery.">
-      {takesTemplate(form.values) && (
+      {formats.length > 1 && (
         <Segments
           {...form.bind('format')}
-          value={isHttp || isTemplate ? format : 'jira'}
+          value={offersFormat(form.values, format) ? format : 'jira'}
           label="Format"
-          options={isHttp ? FORMATS : WITHOUT_PRESETS}
+          options={formats}
         />
       )}
       {isTemplate && (
         <>
           <CodeField
-            key={String(form.values.scheduled)}
+            key={String(source === 'schedule')}
             {...form.bind('template')}
             label="Mustache template"
             language="mustache"
@@ -50,7 +48,7 @@ export function PayloadCard({ form }: { form: DraftForm }): VNode {
           <TextField {...form.bind('contentType')} label="Content type" mono />
         </>
       )}
-      {form.values.scheduled && hasPreset(form.values) && (
+      {asksFor(form.values, 'groupBy') && (
         <TextField
           {...form.bind('groupBy')}
           label="Group the issues by"

@@ -1,12 +1,11 @@
 import type { VNode } from 'preact';
 import { DurationField, named, SelectField, TextField, Toggle } from '../forms/inputs.tsx';
 import { Card } from '../ui/page.tsx';
-import { type DraftForm, hasPreset } from './draft.ts';
-import { HeadersField } from './headers.tsx';
-import { OAuthFields } from './oauth.tsx';
+import { HeadersField, OAuthFields } from './credentials.tsx';
+import { asksFor, chosenKinds, type DraftForm } from './draft.ts';
 
 export function RequestCard({ form }: { form: DraftForm }): VNode {
-  const isHttp = form.values.destination === 'url';
+  const isHttp = asksFor(form.values, 'url');
   return (
     <Card title="Request" about="How the receiver is called.">
       <div class="pair">
@@ -24,7 +23,9 @@ export function RequestCard({ form }: { form: DraftForm }): VNode {
           {...form.bind('ratePerSecond')}
           label="Rate limit"
           unit="a second"
-          placeholder={hasPreset(form.values) ? 'The chat service’s limit' : 'None'}
+          placeholder={
+            chosenKinds(form.values).body === 'preset' ? 'The chat service’s limit' : 'None'
+          }
         />
       </div>
       {isHttp && (

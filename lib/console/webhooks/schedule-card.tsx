@@ -10,7 +10,7 @@ import { confirmed } from '../ui/dialog.tsx';
 import { DAY_AND_MINUTE, relative, timeFormat } from '../ui/format.tsx';
 import { Card } from '../ui/page.tsx';
 import { Badge } from '../ui/states.tsx';
-import { DEFAULT_CRON, type DraftForm, scheduling } from './draft.ts';
+import { asksFor, DEFAULT_CRON, type DraftForm, withSource } from './draft.ts';
 
 const INPUTS = [
   ['builder', 'Builder'],
@@ -131,12 +131,12 @@ export const ScheduleCard = ({ form, isSaved }: { form: DraftForm; isSaved: bool
   <Card title="Schedule" about="Send the results of a JQL search at set times, instead of events.">
     <Toggle
       name="schedule"
-      value={form.values.scheduled}
-      onChange={(scheduled) => form.set(scheduling(form.values, scheduled))}
+      value={asksFor(form.values, 'schedule')}
+      onChange={(isOn) => form.set(withSource(form.values, isOn ? 'schedule' : 'changes'))}
       label="Enable scheduled delivery"
       disabled={isSaved}
       hint={isSaved && 'A saved webhook cannot change between events and a schedule.'}
     />
-    {form.values.scheduled && <ScheduleFields form={form} />}
+    {asksFor(form.values, 'schedule') && <ScheduleFields form={form} />}
   </Card>
 );

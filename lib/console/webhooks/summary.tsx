@@ -1,6 +1,8 @@
 import type { VNode } from 'preact';
 import type { WebhookView } from '../../admin/webhooks/view.ts';
+import { capitalised } from '../../platform/words.ts';
 import { describeDestination } from '../../webhooks/destination.ts';
+import { describeKind } from '../../webhooks/kinds.ts';
 import { api } from '../api/client.ts';
 import { useData } from '../api/use-data.ts';
 import { familyTitle } from '../ui/format.tsx';
@@ -36,12 +38,24 @@ function ScheduleText({ cron, timeZone }: NonNullable<WebhookView['schedule']>):
   return <>{`${value?.description ?? cron} (${timeZone})`}</>;
 }
 
-export const Trigger = ({ schedule, events = [] }: WebhookView): VNode => (
-  <span class="with-icon">
-    <Icon name={schedule ? 'clock' : 'bolt'} />
-    {schedule ? <ScheduleText {...schedule} /> : events.map(eventTitle).join(', ')}
-  </span>
-);
+export function Trigger(webhook: WebhookView): VNode {
+  const { schedule, mirror, events = [] } = webhook;
+  const kind = describeKind(webhook);
+  const taken = events.map(eventTitle).join(', ');
+  if (schedule)
+    return (
+      <span class="with-icon">
+        <Icon name="clock" />
+        <ScheduleText {...schedule} />
+      </span>
+    );
+  return (
+    <span class="with-icon">
+      <Icon name={mirror ? 'copy' : 'bolt'} />
+      {kind === 'changes' ? taken : `${capitalised(kind)}: ${taken}`}
+    </span>
+  );
+}
 
 export const Destination = (webhook: WebhookView): VNode => (
   <span class="with-icon">

@@ -190,6 +190,21 @@ export function webhooks() {
     );
   });
 
+  test('a webhook becomes a mirror, and is no longer offered what a mirror refuses', async () => {
+    const { id } = await addWebhook({ watchFields: ['status'] });
+    await api('PUT', 'jira', jira.connection);
+    await open(`webhooks/${id}/edit`);
+    await field('As a mirror of Jira').check();
+    for (const label of ['Slack bot', 'Teams', 'Watch only these fields'])
+      expect(await field(label).count()).toBe(0);
+    await button('Save changes').click();
+    await expectText('Saving discards the watched fields,', dialog());
+    await button('Save and discard').click();
+    await eventually(async () => expect(await saved()).toMatchObject({ mirror: true }));
+    await link('Activity').click();
+    await expectText('Mirror: All events');
+  });
+
   test('a schedule is built or typed, previewed, saved and run', async () => {
     await api('PUT', 'jira', jira.connection);
     await open('webhooks?new');

@@ -1,42 +1,10 @@
+// The inputs for headers and OAuth, which a webhook and a connection both have.
 import type { VNode } from 'preact';
-import type { SavedHeader, SavedHeaders } from '../../webhooks/headers.ts';
-import { invalid } from '../api/client.ts';
 import { Field } from '../forms/field.tsx';
-import { MASK } from '../forms/values.ts';
+import { SelectField, TextField } from '../forms/inputs.tsx';
 import type { Bound } from '../forms/use-form.ts';
 import { Button } from '../ui/button.tsx';
-
-export interface Header {
-  name: string;
-  value: string;
-  /** Set if the header has a saved value, which an empty `value` keeps. */
-  mask?: string;
-  /** Whether the value is no secret, and so is shown once it is saved. */
-  isShown?: boolean;
-}
-
-export const headerRowsOf = (saved: SavedHeaders = {}): Header[] =>
-  Object.entries(saved)
-    .toSorted(([a], [b]) => (a < b ? -1 : 1))
-    .map(([name, header]) =>
-      typeof header === 'string'
-        ? { name, value: '', mask: MASK }
-        : { name, value: header.value, isShown: true },
-    );
-
-function savedHeaderOf({ value, mask = '', isShown }: Header): SavedHeader {
-  return isShown ? { value: value || mask, secret: false } : value || mask;
-}
-
-export function headersOf(rows: Header[]): SavedHeaders | null {
-  const given = rows
-    .filter(({ name, value, mask }) => name.trim() || value.trim() || mask)
-    .map((row) => [row.name.trim(), savedHeaderOf(row)] as const);
-  const names = given.map(([name]) => name.toLowerCase());
-  const repeated = names.find((name, n) => names.indexOf(name) < n);
-  if (repeated) throw invalid('headers', `the header ${repeated} is given twice`);
-  return given.length > 0 ? Object.fromEntries(given) : null;
-}
+import type { Header, OAuthDraft } from './credentials-draft.ts';
 
 export function HeadersField({ name, value: rows, onChange }: Bound<Header[]>): VNode {
   const cell = (row: Header, n: number, part: 'name' | 'value', placeholder: string): VNode => (
@@ -93,3 +61,24 @@ export function HeadersField({ name, value: rows, onChange }: Bound<Header[]>): 
     </Field>
   );
 }
+
+const CLIENT_AUTH = [
+  ['', 'Automatically: try both ways'],
+  ['body', 'In the request’s body'],
+  ['basic', 'As Basic authentication'],
+] as const;
+
+export const OAuthFields = ({
+  bind,
+}: {
+  bind: (name: keyof OAuthDraft) => Bound<string>;
+}): VNode => (
+  <div class="inset pair">
+    <TextField {...bind('oauth.tokenUrl')} label="Token URL" mono />
+    <SelectField {...bind('oauth.clientAuth')} label="Send the credentials" options={CLIENT_AUTH} />
+    <TextField {...bind('oauth.clientId')} label="Client id" />
+    <TextField {...bind('oauth.clientSecret')} label="Client secret" type="password" />
+    <TextField {...bind('oauth.scope')} label="Scope" placeholder="Optional" />
+    <TextField {...bind('oauth.audience')} label="Audience" placeholder="Optional" />
+  </div>
+);

@@ -1,0 +1,119 @@
+// Renders the body that a webhook would send, with changes that are not saved.
+import * as z from 'zod';
+import { EventUnavailable } from '../../events/store.ts';
+import type { Body } from '../../jira/events/body.ts';
+import { cleanJql, tidy } from '../../jira/jql/jql-text.ts';
+import { siteOf } from '../../jira/site.ts';
+import { checkTemplate } from '../../payloads/templates/check.ts';
+import { sampleBody } from '../../payloads/templates/samples.ts';
+import { seal } from '../../platform/aws/seal.ts';
+import type { Host } from '../../platform/host.ts';
+import { invalid } from '../../platform/problem.ts';
+import { refuseUnknownKeys, validated } from '../../platform/validate.ts';
+import { loadConfig } from '../../webhooks/config.ts';
+import { definitionSchema } from '../../webhooks/definition.ts';
+import { slackSchema } from '../../webhooks/slack.ts';
+import { parseWebhook, type Webhook } from '../../webhooks/webhook.ts';
+import type { Caller } from '../access/caller.ts';
+import { loadLoggedPayload, requireLog, shownBody } from '../logs/view.ts';
+import { patched } from './patch.ts';
+import { buildSample, sampleFor } from './sample.ts';
+import { webhookSchema } from './view.ts';
+
+const { site, template, preset, contentType, fields, includeRestricted, events, jql, groupBy } =
+  definitionSchema.shape;
+
+export const previewSchema = z.object({
+  site,
+  template,
+  preset,
+  contentType,
+  fields,
+  includeRestricted,
+  events,
+  jql,
+  groupBy,
+  on: definitionSchema.shape.on,
+  url: z
+    .string()
+    .optional()
+    .describe('Only its host is read: some chat services need more escaping'),
+  slack: z.object(slackSchema.pick({ mention: true, users: true }).shape).optional(),
+  schedule: z.looseObject({}).optional().describe('If given, the sample is a scheduled list'),
+  logId: z.string().optional().describe("Render this log row's events in place of a sample"),
+  eventType: z.string().optional().describe('The type of the sample'),
+  payload: z.looseObject({}).optional().describe('Render this delivery body in place of a sample'),
+});
+
+/** A whole webhook may be sent. Keys that do not affect the body are ignored. */
+const previewKeys = z.strictObject({ ...webhookSchema.shape, ...previewSchema.shape });
+
+export const previewedSchema = z.object({
+  contentType: z.string(),
+  body: z.string().optional(),
+  truncated: z.boolean().optional(),
+});
+
+type Previewed = z.infer<typeof previewedSchema>;
+
+type Previewing = z.infer<typeof previewSchema>;
+
+/** Values for the keys that a preview does not take, since they do not affect a body. */
+const UNREAD = definitionSchema.parse({
+  name: 'preview',
+  slack: { token: 'none', channel: 'none' },
+  schedule: { cron: 'none' },
+});
+
+/** A webhook that is never saved, and that has the body of the draft. */
+async function buildWebhook(host: Host, draft: Previewing, saved?: Webhook): Promise<Webhook> {
+  const { slack, schedule, jql, site } = draft;
+  const url = URL.parse(draft.url ?? '')?.origin;
+  const query = jql && tidy(cleanJql(jql));
+  return parseWebhook({
+    ...UNREAD,
+    ...draft,
+    // A plan previews the webhooks of a site that is not yet made, so an unknown name is no fault.
+    ...siteOf((await loadConfig(host)).sites.get(site) ?? { site }),
+    slack: slack && UNREAD.slack && { ...UNREAD.slack, ...slack },
+    schedule: schedule && UNREAD.schedule,
+    filter: query
+      ? { query, condition: query, predicate: { ask: true }, needsJira: true }
+      : undefined,
+    credentials: saved && !url ? saved.credentials : await seal(host, { url, secret: '' }),
+    id: 'preview',
+    formatId: 'preview',
+    etag: 'preview',
+    createdAt: 0,
+    updatedAt: 0,
+  });
+}
+
+async function loadPayload(host: Host, draft: Previewing, { source }: Webhook): Promise<Body> {
+  const { logId, payload, eventType } = draft;
+  if (logId === undefined)
+    return payload ?? (eventType ? sampleBody('event', eventType) : sampleFor(source));
+  return loadLoggedPayload(host, await requireLog(host, logId)).catch((error: unknown) => {
+    throw error instanceof EventUnavailable ? invalid('logId', error.message) : error;
+  });
+}
+
+export async function buildPreview(
+  host: Host,
+  caller: Caller,
+  changes: Record<string, unknown>,
+  saved?: Webhook,
+): Promise<Previewed> {
+  refuseUnknownKeys(previewKeys, changes);
+  // A template given here replaces a saved preset, and the other way round.
+  const replaces = {
+    ...(changes.template ? { preset: null, slack: null } : {}),
+    ...(changes.preset ? { template: null, slack: null } : {}),
+  };
+  const draft = validated(previewSchema, patched(saved?.stored ?? {}, { ...replaces, ...changes }));
+  if (draft.template !== undefined) checkTemplate(draft.template, draft.contentType);
+  const unsaved = await buildWebhook(host, draft, saved);
+  const payload = await loadPayload(host, draft, unsaved);
+  const { body } = await buildSample(host, unsaved, payload, caller.role === 'admin');
+  return { contentType: draft.contentType, ...shownBody(body.toString()) };
+}
