@@ -7,8 +7,8 @@ import {
 } from '../../admin/client.ts';
 import type { Params } from '../../admin/routes/route.ts';
 import { api, orNull } from '../api/client.ts';
-import { changesOf, differs, type FormState, type Snapshot } from './use-form.ts';
-import { holdsHidden } from './values.ts';
+import { changesOf, type FormState, type Snapshot } from './use-form.ts';
+import { differs, holdsHidden } from './values.ts';
 
 /** The operation that saves the object at this path: a PATCH, or else a PUT of the whole. */
 type Save<Path> = Extract<Operation, `${'PATCH' | 'PUT'} ${Path & string}`>;

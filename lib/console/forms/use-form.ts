@@ -1,6 +1,7 @@
 import { useState } from 'preact/hooks';
 import { type ApiError, headerOf } from '../../admin/client.ts';
 import { asApiError } from '../api/client.ts';
+import { differs } from './values.ts';
 
 /** An input's props. `name` is the field's path in the API, which an error uses to name it. */
 export interface Bound<V> {
@@ -36,8 +37,6 @@ export interface FormState<T> extends Snapshot<T> {
   /** Runs `work`. A failure becomes `error`, and the values stay. */
   attempt(work: (values: T) => Promise<unknown>): Promise<void>;
 }
-
-export const differs = (a: unknown, b: unknown): boolean => JSON.stringify(a) !== JSON.stringify(b);
 
 /** The entries of `after` that differ from `before`. */
 export const changesOf = <T extends object>(before: T, after: T): Partial<T> =>

@@ -19,6 +19,8 @@ export const holdsHidden = (value: unknown): boolean =>
     ? Object.values(value).some(holdsHidden)
     : isHidden(value);
 
+export const differs = (a: unknown, b: unknown): boolean => JSON.stringify(a) !== JSON.stringify(b);
+
 export const textOf = (typed: string): string | null => typed.trim() || null;
 
 export function numberOf(field: string, typed: string): number | null {

@@ -5,8 +5,8 @@ import type { WebhookView } from '../../admin/webhooks/view.ts';
 import { DEFAULT_SITE } from '../../jira/site.ts';
 import { bodyRequiredBy, type Key, type Kinds, kindsOf, takes } from '../../webhooks/kinds.ts';
 import { formatDuration } from '../forms/durations.ts';
-import { differs, type FormState } from '../forms/use-form.ts';
-import { namesOf, numberOf, secondsOf, textOf } from '../forms/values.ts';
+import type { FormState } from '../forms/use-form.ts';
+import { differs, namesOf, numberOf, secondsOf, textOf } from '../forms/values.ts';
 import { headerRowsOf, headersOf, oauthDraftOf, oauthOf } from './credentials-draft.ts';
 
 export const DEFAULT_CRON = '0 0 9 ? * MON-FRI *';
