@@ -32,7 +32,7 @@ export function routesOn(host: Host) {
         params: match.groups ?? {},
         query,
         etag: etagOf({}, () => {}),
-        body: route.body?.parse(body),
+        body: route.checksOwnBody ? body : route.body?.parse(body),
       });
     }
     throw new Error(`No route for ${method} ${url}`);

@@ -11,7 +11,7 @@ import { type Answer, NOT_FOUND, type Registration } from './registrations.ts';
 import { issueJson } from './render.ts';
 import { createRest } from './rest.ts';
 import { createRestEdits } from './rest-edits.ts';
-import { matches } from './search.ts';
+import { matches, requireKnownFields } from './search.ts';
 import { createStore } from './store.ts';
 
 export type { JiraEvent };
@@ -165,6 +165,9 @@ export function createJira(options: JiraOptions): StandInJira {
       const state = store.find(idOrKey);
       return state && structuredClone(issueJson(site, state));
     },
-    matching: (jql) => matches(world, jql, store.live).map(({ id }) => id),
+    matching(jql) {
+      requireKnownFields(jql);
+      return matches(world, jql, store.live).map(({ id }) => id);
+    },
   };
 }

@@ -66,6 +66,12 @@ function unknownNameErrors({ behaviour }: World, { field, values, group }: Term)
   return values.flatMap((value) => (value && isGone(value) ? noSuchValue(field, value) : []));
 }
 
+/** Throws for a field that the stand-in has never had. Cloud's search would only find nothing. */
+export function requireKnownFields(jql: string): void {
+  const unknown = termsOf(parseQuery(jql).where).find(({ field }) => !isField(field));
+  if (unknown) throw new BadQuery(noSuchField(unknown.field));
+}
+
 const noSuchValue = (field: string, value: string): string =>
   `The value '${value}' does not exist for the field '${field}'.`;
 
