@@ -4,9 +4,9 @@ import fc from 'fast-check';
 import { parse } from 'yaml';
 import { z } from 'zod';
 import { parseConfig } from '../../lib/cli/config/document.ts';
-import { yamlOf } from '../../lib/cli/config/export.ts';
-import { fill, referenceMaker } from '../../lib/cli/config/references.ts';
+import { referenceMaker, yamlOf } from '../../lib/cli/config/export.ts';
 import { jsonSchema } from '../../lib/cli/config/schema.ts';
+import { fill } from '../../lib/cli/config/values.ts';
 import { escapeControls } from '../../lib/cli/text.ts';
 
 const MARKS = [

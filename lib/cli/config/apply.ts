@@ -8,9 +8,8 @@ import { EXIT, Failure } from '../failure.ts';
 import type { Session } from '../session.ts';
 import { variable } from '../terminal.ts';
 import { oneLine } from '../text.ts';
-import { type Change, describe, sendFileRequest, titleOf } from './change.ts';
-import { causeOf } from './faults.ts';
-import { loadLive } from './live.ts';
+import { type Change, describe, type FileRequest, sendFileRequest, titleOf } from './change.ts';
+import { loadLive } from './kinds.ts';
 import { makePlan, type Plan, type Planning, REQUESTS_AT_ONCE } from './plan.ts';
 import { readSource } from './source.ts';
 import { readWanted } from './wanted.ts';
@@ -41,7 +40,7 @@ async function saveJira(
   const reply = await sendFileRequest(api, ['PUT /jira', { body: { ...jira, replace } }]).catch(
     (error: unknown) => {
       if (!hasStatus(error, 400, 409)) throw error;
-      source.fault(...causeOf(['jira'], error));
+      source.faultFrom(['jira'], error);
       return {};
     },
   );
@@ -71,7 +70,7 @@ function reportSecret(session: Session, change: Change, secret: unknown, outcome
   addNote(session, note, outcome);
 }
 
-/** The changes in groups, of which each can be made at once: none in a group names another in it. */
+/** Groups the changes that can be made at the same time. Objects of one kind never depend on each other. */
 function groupsOf(changes: Change[]): Change[][] {
   const alike = Map.groupBy(changes, ({ section, action }) => `${section} ${action === 'delete'}`);
   return [...alike.values()].flatMap((some) => chunked(some, REQUESTS_AT_ONCE));
@@ -89,7 +88,7 @@ async function makeChanges(
   function noteWarnings({ warnings = [] }: Json, prefix = ''): void {
     for (const warning of warnings as string[]) addNote(session, prefix + warning, outcome);
   }
-  async function send([operation, input]: Change['request'], prefix?: string): Promise<Json> {
+  async function send([operation, input]: FileRequest, prefix?: string): Promise<Json> {
     // Only a connection is saved with PUT.
     const body = operation.startsWith('PUT ') ? { ...input.body, replace } : input.body;
     const reply = await sendFileRequest(session.api, [operation, { ...input, body }]);
@@ -143,7 +142,7 @@ export async function apply(session: Session, path: string, options: ApplyOption
   const source = await readSource(terminal, path);
   const live = await loadLive(api);
   const wanted = readWanted(source, terminal.env, live);
-  // The file does not have the value that drifted, so it can be reported but not put back.
+  // The file has only a fingerprint of a hidden value that has changed, so apply cannot restore it.
   if (!options.check) for (const drift of wanted.drifts) source.fault(drift.path, drift.cause);
   const planning = { api, source, live, wanted, prune: options.prune === true };
   const plan = await makePlan(planning);

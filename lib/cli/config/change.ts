@@ -30,8 +30,8 @@ export interface Change {
   /** The data that this deletion would destroy, such as "3 messages". */
   loses?: string;
   request: FileRequest;
-  /** A second request, for what the first cannot say. */
-  followUp?: Change['request'];
+  /** A request that must come after the first, such as the one that connects a new site. */
+  followUp?: FileRequest;
   /** The key under which the reply will hold a secret that the file does not. */
   generatedSecret?: string;
 }

@@ -48,7 +48,7 @@ const WORDING: Partial<Record<YAMLError['code'], string>> = {
   BAD_ALIAS: `this is read as an alias. ${QUOTE_IT}`,
 };
 
-/** What text copied from a page, a chat or a program brings along, and YAML does not take. */
+/** Marks that YAML does not accept, and that often come with text copied from a page, a chat or a program. */
 const STRAY_MARKS: [RegExp, string][] = [
   [/[^\S\t ]|[\u200b“”‘’]/, 'this line has a curly quote or a no-break space'],
   [/^\s*```/, "this line is Markdown's code fence, which is no part of the file"],

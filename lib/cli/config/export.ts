@@ -1,22 +1,40 @@
 import { writeFile } from 'node:fs/promises';
 import { Document, isScalar, visit } from 'yaml';
-import { newConnection } from '../../admin/routes/jira.ts';
 import { idAt, type Json } from '../../platform/json.ts';
 import { messageOf } from '../../platform/problem.ts';
-import { HIDDEN } from '../../webhooks/redaction.ts';
 import { settingsSchema } from '../../webhooks/settings.ts';
 import { Failure } from '../failure.ts';
 import type { Session } from '../session.ts';
 import { escapeControls } from '../text.ts';
-import { entryOf } from './entry.ts';
-import type { Kind, Saved } from './kind.ts';
-import { KINDS } from './kinds.ts';
-import { type Live, loadLive } from './live.ts';
-import { mapTexts, referenceMaker } from './references.ts';
+import { entryOf, type Kind, type Saved } from './kind.ts';
+import { connectionEntry, KINDS, type Live, loadLive } from './kinds.ts';
+import { isHidden, mapTexts } from './values.ts';
 
 const HEADING = ` Hookwell's configuration, for \`hookwell apply\`.
  \${NAME:-***} is the variable NAME if it is set, and otherwise the value that is saved.
  The code after ~ is a fingerprint, by which apply notices that the saved value has changed.`;
+
+/**
+ * Makes a function that turns each hidden value into a `${NAME:-mask}` reference with a unique
+ * name.
+ */
+export function referenceMaker(): (text: string, words: string[], fingerprint?: string) => string {
+  const taken = new Set<string>();
+  return (text, words, fingerprint) => {
+    if (!isHidden(text)) return text.replaceAll('${', () => '$${');
+    const stem = words
+      .map((word, index) => (index > 1 ? word.replace(/([a-z])([A-Z])/g, '$1_$2') : word))
+      .join('_')
+      .normalize('NFKD')
+      .replace(/\p{M}/gu, '')
+      .replace(/[\W_]+/g, '_')
+      .toUpperCase();
+    let name = stem;
+    for (let count = 2; taken.has(name); count++) name = `${stem}_${count}`;
+    taken.add(name);
+    return `\${${name}:-${text}${fingerprint ? `~${fingerprint}` : ''}}`;
+  };
+}
 
 function fileOf(live: Live): Json {
   const refer = referenceMaker();
@@ -29,7 +47,7 @@ function fileOf(live: Live): Json {
   }
   const sectionFor = (kind: Kind): Json =>
     Object.fromEntries([...live.of(kind)].map(([name, saved]) => [name, entryFor(kind, saved)]));
-  const jira = live.jira && entryOf(newConnection, { ...live.jira, token: HIDDEN });
+  const jira = live.jira && connectionEntry(live.jira);
   return {
     settings: entryOf(settingsSchema, live.settings),
     jira: mapTexts(jira, ['hookwell', 'jira'], refer),

@@ -1,7 +1,9 @@
-import type * as z from 'zod';
-import type { Json } from '../../platform/json.ts';
+// What a kind of named object must provide, and how an entry is compared and patched by its schema.
+import { isDeepStrictEqual } from 'node:util';
+import * as z from 'zod';
+import { isObject, type Json, own } from '../../platform/json.ts';
 import type { Api } from '../api.ts';
-import type { Change } from './change.ts';
+import type { Change, FileRequest } from './change.ts';
 
 /** An object as the API lists it. Its route ends in its `id` if it has one, or else its name. */
 export interface Saved extends Json {
@@ -19,20 +21,20 @@ export interface Entry {
   renamedFrom?: string;
 }
 
-/** What `apply` will have saved by the time that it comes to an entry. */
+/** The changes that `apply` makes before it saves an entry. */
 export interface EarlierChanges {
   /** Whether the file creates the entry's site, or changes that site's connection. */
   jira: boolean;
   /** The setting as the file leaves it. */
   retentionDays: number;
   /** Whether this key of the entry names an object that the file creates. */
-  isNamedBy(key: string): boolean;
+  namesNewObject(key: string): boolean;
 }
 
 export interface EntryPlan {
   change?: Change;
   /** Saves credentials that cannot be compared. It is sent on every run, and counts as no change. */
-  refresh?: Change['request'];
+  refresh?: FileRequest;
   warnings?: string[];
 }
 
@@ -64,7 +66,7 @@ export interface Kind<View extends Saved = Saved> {
   redact?(values: Json): Json;
   /** The service's checks that go beyond the schema and need no service. Throws a `Problem`. */
   check?(definition: Json): { warnings: string[] } | void;
-  /** Lists what is saved, where `GET /api/<section>` shows more or less than a file should. */
+  /** Lists what is saved, if the reply of `GET /api/<section>` cannot be compared with a file as it is. */
   load?(api: Api): Promise<View[]>;
   /** Replaces the plain comparison of keys, where the service must be asked. */
   plan?(
@@ -73,6 +75,50 @@ export interface Kind<View extends Saved = Saved> {
     saved: View | undefined,
     earlier: EarlierChanges,
   ): Promise<EntryPlan>;
-  /** What deleting it would destroy, such as "3 messages". `isReplaced` means that one is created too. */
+  /** What deleting it would destroy, such as "3 messages". `isReplaced` means that the run also creates an object of this kind. */
   loadLoss?(api: Api, saved: View, isReplaced: boolean): Promise<string | undefined>;
 }
+
+function objectIn(schema: unknown): z.ZodObject | undefined {
+  const wrappers = [z.ZodOptional, z.ZodNullable, z.ZodDefault];
+  if (wrappers.some((wrapper) => schema instanceof wrapper))
+    return objectIn((schema as z.ZodOptional).unwrap());
+  return schema instanceof z.ZodObject ? schema : undefined;
+}
+
+/** A value as a file gives it: the schema's keys, without the name and those that have their defaults. */
+export function entryOf(schema: z.ZodObject, value: object): Json {
+  const entries = Object.entries(schema.shape).flatMap(([key, field]: [string, z.ZodType]) => {
+    const given = (value as Json)[key] ?? undefined;
+    const isDefault = isDeepStrictEqual(given, field.safeParse(undefined).data);
+    if (key === 'name' || given === undefined || isDefault) return [];
+    const inner = objectIn(field);
+    return [[key, inner && isObject(given) ? entryOf(inner, given) : given]];
+  });
+  return Object.fromEntries(entries) as Json;
+}
+
+/** Lays what a file gives over `base`, at each depth. A key with no value counts as absent. */
+export function mergeOver(schema: z.ZodObject, base: unknown, given: Json): Json {
+  const entries = Object.entries(given).flatMap(([key, value]) => {
+    if (value === null) return [];
+    const inner = objectIn(own(schema.shape, key));
+    return [[key, inner && isObject(value) ? mergeOver(inner, own(base, key), value) : value]];
+  });
+  return { ...(base as Json), ...(Object.fromEntries(entries) as Json) };
+}
+
+/** A PATCH after which the object equals the entry. Each saved key that the entry lacks is set to null. */
+export function replacementPatch(schema: z.ZodObject, entry: Json, saved: unknown): Json {
+  const entries = Object.entries(schema.shape).flatMap(([key, field]: [string, z.ZodType]) => {
+    const [given, inner] = [entry[key], objectIn(field)];
+    if (given === undefined) return own(saved, key) === undefined ? [] : [[key, null]];
+    return [
+      [key, inner && isObject(given) ? replacementPatch(inner, given, own(saved, key)) : given],
+    ];
+  });
+  return Object.fromEntries(entries) as Json;
+}
+
+export const differingKeys = (before: Json, after: Json): string[] =>
+  Object.keys({ ...after, ...before }).filter((key) => !isDeepStrictEqual(before[key], after[key]));

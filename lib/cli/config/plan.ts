@@ -1,5 +1,4 @@
 import type { Operation } from '../../admin/client.ts';
-import { newConnection } from '../../admin/routes/jira.ts';
 import { eachOf } from '../../platform/batches.ts';
 import type { Json } from '../../platform/json.ts';
 import { Problem } from '../../platform/problem.ts';
@@ -7,12 +6,16 @@ import { HIDDEN } from '../../webhooks/redaction.ts';
 import { settingsSchema } from '../../webhooks/settings.ts';
 import { type Api, hasStatus } from '../api.ts';
 import { type Change, differences, type FileRequest, titleOf } from './change.ts';
-import { differingKeys, entryOf, replacementPatch } from './entry.ts';
-import { causeOf } from './faults.ts';
-import type { EarlierChanges, EntryPlan, Kind, Saved } from './kind.ts';
-import { KINDS } from './kinds.ts';
-import type { Live } from './live.ts';
-import { changedConnectionKeys, sites } from './site-kind.ts';
+import {
+  differingKeys,
+  type EarlierChanges,
+  entryOf,
+  type EntryPlan,
+  type Kind,
+  replacementPatch,
+  type Saved,
+} from './kind.ts';
+import { changedConnectionKeys, connectionEntry, KINDS, type Live, sites } from './kinds.ts';
 import type { Source } from './source.ts';
 import { outsideNames, type Wanted, type WantedEntry } from './wanted.ts';
 
@@ -28,7 +31,7 @@ export interface Plan {
   /** The changes, in the order in which they must be made. */
   changes: Change[];
   /** Requests that save credentials which cannot be compared. */
-  refreshes: Change['request'][];
+  refreshes: FileRequest[];
   notes: string[];
 }
 
@@ -55,7 +58,7 @@ function planSettings({ live, wanted }: Planning): Change[] {
   const after = entryOf(settingsSchema, wanted.settings);
   const keys = differingKeys(before, after);
   if (keys.length === 0) return [];
-  const request: Change['request'] = ['PATCH /settings', { body: bodyOf(keys, after) }];
+  const request: FileRequest = ['PATCH /settings', { body: bodyOf(keys, after) }];
   return [
     {
       action: 'update',
@@ -68,14 +71,14 @@ function planSettings({ live, wanted }: Planning): Change[] {
 
 function planJira({ source, live, wanted: { jira } }: Planning): Change[] {
   if (!jira) return [];
-  const before = live.jira ? entryOf(newConnection, { ...live.jira, token: HIDDEN }) : {};
-  const after = entryOf(newConnection, { ...jira, token: HIDDEN });
+  const before = connectionEntry(live.jira);
+  const after = connectionEntry(jira);
   const keys = differingKeys(before, after);
   if (keys.length === 0) return [];
   if (jira.token === HIDDEN)
     source.fault(['jira', 'token'], `must be given again, since ${keys[0]} changes`);
   const action = live.jira ? 'update' : 'create';
-  const request: Change['request'] = ['PUT /jira', { body: jira }];
+  const request: FileRequest = ['PUT /jira', { body: jira }];
   return [{ action, section: 'jira', differences: differences(keys, before, after), request }];
 }
 
@@ -90,7 +93,7 @@ function planByKeys(kind: Kind, { name, values, saved }: WantedEntry): EntryPlan
   const keys = differingKeys(before, after);
   const change = { section, noun, name, differences: differences(keys, before, after) };
   if (!saved) {
-    const request: Change['request'] = [`POST /${section}`, { body: { name, ...values } }];
+    const request: FileRequest = [`POST /${section}`, { body: { name, ...values } }];
     const isGiven = generatedSecret !== undefined && generatedSecret in values;
     return {
       change: {
@@ -141,8 +144,8 @@ async function planEntry(
   const earlier: EarlierChanges = {
     jira,
     retentionDays: wanted.settings.retentionDays,
-    // Names that the file does not define either are refused by `checkNames`.
-    isNamedBy: (key) =>
+    // A name that is not saved must be in the file, since `checkNames` has refused any other.
+    namesNewObject: (key) =>
       KINDS.some(
         (named) => named.namedBy?.includes(key) && !live.of(named).has(String(entry.values[key])),
       ),
@@ -154,7 +157,7 @@ async function planEntry(
     return { ...rest, warnings: warnings.map((warning) => `${title}: ${warning}`) };
   } catch (error) {
     if (!(error instanceof Problem || hasStatus(error, 400, 413))) throw error;
-    source.fault(...causeOf([kind.section, entry.name], error));
+    source.faultFrom([kind.section, entry.name], error);
     return {};
   }
 }

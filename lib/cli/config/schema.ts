@@ -29,7 +29,7 @@ function partial(schema: z.ZodObject): z.ZodObject {
   return z.strictObject(Object.fromEntries(fields)).partial();
 }
 
-/** Lets a variable stand for each value that plain text could not. */
+/** Allows `${NAME}` wherever the schema would not accept it as text: in numbers, lists, enums and so on. */
 function allowVariables(node: unknown): void {
   if (typeof node !== 'object' || node === null) return;
   for (const [key, inner] of Object.entries(node))

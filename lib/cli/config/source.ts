@@ -1,5 +1,8 @@
+// Reads a file or a folder as one configuration, and gathers its faults with their files and lines.
+import { readdir, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { isObject, type Json, own } from '../../platform/json.ts';
+import { messageOf } from '../../platform/problem.ts';
 import { labelOf, readText } from '../arguments.ts';
 import { Failure, usageError } from '../failure.ts';
 import type { Terminal } from '../terminal.ts';
@@ -11,8 +14,37 @@ import {
   parseConfig,
   type Path,
 } from './document.ts';
-import { isFolder, listConfigFiles } from './folder.ts';
 import { KINDS } from './kinds.ts';
+
+const CONFIGURATION = /\.(ya?ml|json)$/i;
+
+/** Hidden files, npm's files, and the schema that editors read are never configuration. */
+const IGNORED = /^\.|^node_modules$|^package(-lock)?\.json$|\.schema\.json$/i;
+
+/** Undefined if the path does not exist. The attempt to read it reports that. */
+const isFolder = (path: string): Promise<boolean | undefined> =>
+  stat(path).then(
+    (found) => found.isDirectory(),
+    () => undefined,
+  );
+
+/** The YAML and JSON files in a folder and below it, in order. Links are followed, each once. */
+async function listConfigFiles(folder: string, seen = new Set<string>()): Promise<string[]> {
+  const names = await readdir(folder).catch((error: unknown) => {
+    throw usageError(`Cannot read ${folder}: ${messageOf(error)}`);
+  });
+  seen.add(await realpath(folder));
+  const files: string[] = [];
+  for (const name of names.filter((each) => !IGNORED.test(each)).sort()) {
+    const path = join(folder, name);
+    if (await isFolder(path)) {
+      if (!seen.has(await realpath(path))) files.push(...(await listConfigFiles(path, seen)));
+    } else if (CONFIGURATION.test(name)) {
+      files.push(path);
+    }
+  }
+  return files;
+}
 
 /** A file or a folder, as one configuration. Faults are gathered, so that a run reports them all. */
 export interface Source {
@@ -20,7 +52,9 @@ export interface Source {
   data: Json;
   files: string[];
   fault(path: Path, cause: string): void;
-  /** Throws the errors that have been collected so far, if there are any. */
+  /** Adds an error of the API, whose `field` lies under the path and starts its message. */
+  faultFrom(path: Path, error: { field?: string; message: string }): void;
+  /** Throws the faults that have been collected so far, if there are any. */
   stopIfFaulty(): void;
 }
 
@@ -69,7 +103,8 @@ async function readFolder(
   }
   const included = new Set(documents.flatMap(inclusionsIn).map(({ file }) => resolve(file)));
   const rest = documents.filter(({ file }) => !included.has(resolve(file)));
-  // A file that cannot be parsed may include others, whose faults would only distract from its own.
+  // A file that cannot be parsed may still name others as templates. Those are not reported as broken
+  // configuration, since that would hide the real fault.
   const broken = rest.filter(
     ({ file, faults }) =>
       faults.length > 0 && !unparsed.some((text) => text.includes(basename(file))),
@@ -88,7 +123,7 @@ function merged(documents: ConfigDocument[], faults: Fault[]): Json {
     for (const [section, value] of Object.entries(document.data ?? {})) {
       const before = sections.get(section) ?? null;
       if (!isObject(before) || !isObject(value)) {
-        // Whichever is not a mapping is kept, to be refused later.
+        // If a section is not a mapping in one of the files, keep that value, so that it is refused later.
         sections.set(section, isObject(value) ? (before ?? value) : (value ?? before));
         continue;
       }
@@ -149,6 +184,10 @@ export async function readSource(
       if (file === undefined) return void faults.push(fault);
       const line = Number(/\bline (\d+)/i.exec(problem)?.[1] ?? 1);
       faults.push({ file, line, cause: `${cause} (included at ${fault.file}:${fault.line})` });
+    },
+    faultFrom(path, { field, message }) {
+      if (field) source.fault([...path, ...field.split('.')], message.slice(field.length + 2));
+      else source.fault(path, message);
     },
     stopIfFaulty() {
       if (faults.length > 0) throw refusal(faults);

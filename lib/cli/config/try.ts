@@ -12,15 +12,13 @@ import { EXIT, usageError } from '../failure.ts';
 import type { Session } from '../session.ts';
 import { indented, oneLine } from '../text.ts';
 import { sendFileRequest } from './change.ts';
-import { causeOf } from './faults.ts';
 import type { Kind } from './kind.ts';
-import { KINDS } from './kinds.ts';
+import { KINDS, sites } from './kinds.ts';
 import { REQUESTS_AT_ONCE } from './plan.ts';
-import { isHidden, mapTexts } from './references.ts';
 import { type Rehearsal, startRehearsal } from './rehearsal.ts';
-import { sites } from './site-kind.ts';
 import { readSource, type Source } from './source.ts';
 import { checkOffline } from './validate.ts';
+import { isHidden, mapTexts } from './values.ts';
 import { outsideNames, type Wanted, type WantedEntry } from './wanted.ts';
 import { webhooks } from './webhook-kind.ts';
 
@@ -81,7 +79,7 @@ async function createAll(
         .catch((error: unknown) => {
           if (!hasStatus(error, 400, 413)) throw error;
           // A placeholder for a variable may be what was refused. The result then says so.
-          if (wanted.missing.length === 0) source.fault(...causeOf([kind.section, name], error));
+          if (wanted.missing.length === 0) source.faultFrom([kind.section, name], error);
         });
     });
     source.stopIfFaulty();

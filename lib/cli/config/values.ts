@@ -1,3 +1,5 @@
+// Reads the values of one entry: fills in its `${NAME}` variables, compares its hidden values with the
+// saved ones, and checks the result against a schema.
 import type * as z from 'zod';
 import {
   idAt,
@@ -8,11 +10,90 @@ import {
   parseJsonOr,
   rounded,
 } from '../../platform/json.ts';
-import type { Terminal } from '../terminal.ts';
+import { wording } from '../../platform/validate.ts';
+import { HIDDEN } from '../../webhooks/redaction.ts';
+import { type Terminal, variable } from '../terminal.ts';
 import type { Path } from './document.ts';
-import { causesOf, yamlWording } from './faults.ts';
-import { fill, isHidden, mapTexts, splitFingerprint } from './references.ts';
 import type { Source } from './source.ts';
+
+/** `$${`, or `${NAME}`, or `${NAME:-fallback}`, or else a `${` that is none of these. */
+const REFERENCE = /\$\$\{|\$\{(?:([A-Za-z_]\w*)(?::-([^}]*))?\})?/g;
+
+/** Whether the text is the mask that the API shows in place of a saved value. */
+export const isHidden = (text: unknown): boolean =>
+  text === HIDDEN || (typeof text === 'string' && text.endsWith(`/${HIDDEN}`));
+
+/** An export writes a hidden value with its fingerprint, as in `https://host/***~3fa9c1d2e4b5`. */
+function splitFingerprint(given: string): { text: string; fingerprint?: string } {
+  const [, text = '', fingerprint] = /^(.*)~([\da-f]{12})$/.exec(given) ?? [];
+  return isHidden(text) ? { text, fingerprint } : { text: given };
+}
+
+/** Replaces every text in a value, at any depth. */
+export function mapTexts(
+  value: unknown,
+  path: Path,
+  change: (text: string, path: Path) => unknown,
+): unknown {
+  if (typeof value === 'string') return change(value, path);
+  if (Array.isArray(value))
+    return value.map((item, index) => mapTexts(item, [...path, String(index)], change));
+  if (!isObject(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, inner]) => [key, mapTexts(inner, [...path, key], change)]),
+  );
+}
+
+interface Filled {
+  /** A variable that has no value is replaced by its own name. */
+  text: string;
+  /** The first variable that is not set, whether or not it has a fallback. */
+  unset?: string;
+  /** The first variable that is not set and has no fallback. */
+  missing?: string;
+  fault?: string;
+}
+
+/** Fills in the variables. A `${…}` inside a variable's value is left as it is. */
+export function fill(given: string, env: Terminal['env']): Filled {
+  const result: Omit<Filled, 'text'> = {};
+  const text = given.replace(REFERENCE, (whole, name?: string, fallback?: string) => {
+    if (whole === '$${') return '${';
+    if (name === undefined) {
+      result.fault ??= 'a reference is ${NAME} or ${NAME:-fallback}; write $${ for a plain ${';
+      return whole;
+    }
+    const value = variable(env, name);
+    if (value === undefined) result.unset ??= name;
+    if ((value ?? fallback) === undefined) result.missing ??= name;
+    return value ?? fallback ?? name;
+  });
+  return { text, ...result };
+}
+
+const TYPES: Record<string, string> = {
+  string: 'text; put it in quotes',
+  number: 'a number, with no quotes or unit',
+  array: 'a list, such as [a, b]',
+  object: 'a mapping of "key: value" lines',
+  record: 'a mapping of "key: value" lines',
+};
+
+/** Rewords zod's errors in YAML's terms. */
+const yamlWording: z.core.$ZodErrorMap = (issue) => {
+  if (issue.code !== 'invalid_type' || issue.input === undefined) return wording(issue);
+  if (issue.input === null) return 'has no value';
+  const kind = TYPES[issue.expected];
+  return kind ? `must be ${kind}` : wording(issue);
+};
+
+/** The place and the cause of each thing that a schema found wrong. */
+function causesOf(issue: z.core.$ZodIssue): [Path, string][] {
+  const at = issue.path.map(String);
+  if (issue.code === 'unrecognized_keys')
+    return issue.keys.map((key) => [[...at, key], 'is not a known key']);
+  return [[at, (issue.code === 'invalid_key' && issue.issues[0]?.message) || issue.message]];
+}
 
 /** A hidden value that has changed in the service since the file was exported. */
 export interface Drift {
@@ -38,18 +119,18 @@ interface Options {
   textKeys?: string[];
 }
 
-export interface Values<T> {
+interface Values<T> {
   /** Undefined if there is a fault, or if no placeholder fits. */
   value?: T;
   /** The top-level keys that hold a placeholder. */
   unknownKeys: string[];
 }
 
-/** One of each type and format that the schemas ask for. The first that fits is used. */
+/** Stand-ins for a value that is not known, one for each type and format. The first that fits is used. */
 const PLACEHOLDERS = ['https://variable.invalid/', `whsec_${'A'.repeat(32)}`, 1, false, ['x'], [1]];
 
-/** The ways to read one text from the file. The next is tried when the schema refuses the first. */
-interface Readings {
+/** The values that one text in the file could stand for. They are tried in order until the schema accepts one. */
+interface Candidates {
   options: unknown[];
   isUnknown?: boolean;
 }
@@ -73,13 +154,13 @@ function checkHidden(reading: Reading, path: Path, at: Path, given: string, save
   });
 }
 
-function readingsOf(
+function candidatesFor(
   reading: Reading,
   path: Path,
   at: Path,
   given: string,
   saved: unknown,
-): Readings {
+): Candidates {
   const { source, env, isOffline } = reading;
   const { text: filled, missing, fault } = fill(given, env);
   const { text } = splitFingerprint(filled);
@@ -103,15 +184,15 @@ export function readValues<T>(
   given: Json,
   { saved, textKeys = [] }: Options = {},
 ): Values<T> {
-  const readings = new Map<string, Readings>();
+  const candidates = new Map<string, Candidates>();
   mapTexts(given, [], (text, at) => {
     const key = at.join('.');
     if (key !== 'name' && !textKeys.includes(key))
-      readings.set(key, readingsOf(reading, path, at, text, saved));
+      candidates.set(key, candidatesFor(reading, path, at, text, saved));
   });
 
-  function tryNextReading(issue: z.core.$ZodIssue): boolean {
-    const { options = [], isUnknown } = readings.get(issue.path.join('.')) ?? {};
+  function tryNextCandidate(issue: z.core.$ZodIssue): boolean {
+    const { options = [], isUnknown } = candidates.get(issue.path.join('.')) ?? {};
     if (options.length < 2 || issue.code === 'invalid_key') return false;
     if (!(isUnknown || issue.code === 'invalid_type')) return false;
     options.shift();
@@ -121,13 +202,13 @@ export function readValues<T>(
 
   const parse = (): z.ZodSafeParseResult<T> =>
     schema.safeParse(
-      mapTexts(given, [], (text, at) => readings.get(at.join('.'))?.options[0] ?? text),
+      mapTexts(given, [], (text, at) => candidates.get(at.join('.'))?.options[0] ?? text),
       { error: yamlWording },
     );
   let result = parse();
-  while (result.error?.issues.some(tryNextReading)) result = parse();
+  while (result.error?.issues.some(tryNextCandidate)) result = parse();
 
-  const unknown = [...readings].flatMap(([key, { isUnknown }]) => (isUnknown ? [`${key}.`] : []));
+  const unknown = [...candidates].flatMap(([key, { isUnknown }]) => (isUnknown ? [`${key}.`] : []));
   for (const issue of result.error?.issues ?? []) {
     const isAboutPlaceholder =
       issue.code !== 'invalid_key' &&

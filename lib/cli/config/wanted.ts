@@ -8,19 +8,15 @@ import { HIDDEN } from '../../webhooks/redaction.ts';
 import { type Settings, settingsSchema } from '../../webhooks/settings.ts';
 import type { Terminal } from '../terminal.ts';
 import type { Path } from './document.ts';
-import { entryOf, mergeOver } from './entry.ts';
-import { causeOf } from './faults.ts';
-import type { Entry, Kind, Saved } from './kind.ts';
-import { KINDS, SECTIONS } from './kinds.ts';
-import type { Live } from './live.ts';
-import { fill } from './references.ts';
+import { type Entry, entryOf, type Kind, mergeOver, type Saved } from './kind.ts';
+import { KINDS, type Live, SECTIONS } from './kinds.ts';
 import type { Source } from './source.ts';
-import { type Drift, type Reading, readValues } from './values.ts';
+import { type Drift, fill, type Reading, readValues } from './values.ts';
 
 export interface WantedEntry extends Entry {
   /** The saved object that it describes, under this name or its former one. */
   saved?: Saved;
-  /** False if a variable that is not set kept it from being read, which leaves `values` empty. */
+  /** False if the entry has a fault, or a variable for which no placeholder fits. `values` is then empty. */
   isRead: boolean;
   warnings: string[];
 }
@@ -31,7 +27,7 @@ export interface Wanted {
   /** Undefined if the file has no `jira` section, and null if that section is empty. */
   jira?: Credentials | null;
   of(kind: Kind): WantedEntry[];
-  /** The variables that are not set, which is a fault unless there is no service. */
+  /** The variables that are not set. `apply` refuses these, and `validate` only names them. */
   missing: string[];
   drifts: Drift[];
 }
@@ -43,7 +39,10 @@ function mappingAt({ source }: Reading, path: Path): Json {
   return isObject(value) ? value : {};
 }
 
-/** Makes one of the service's own checks. A fault in one of `unknownKeys` is a placeholder's. */
+/**
+ * Runs one of the service's own checks. A fault in one of `unknownKeys` is not reported, because that
+ * key holds a placeholder and not the user's value.
+ */
 function checkAt<T>(
   { source }: Reading,
   path: Path,
@@ -54,8 +53,7 @@ function checkAt<T>(
     return check();
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
-    if (!unknownKeys.includes(error.field?.split('.')[0] ?? ''))
-      source.fault(...causeOf(path, error));
+    if (!unknownKeys.includes(error.field?.split('.')[0] ?? '')) source.faultFrom(path, error);
     return undefined;
   }
 }
@@ -109,15 +107,14 @@ function readEntry(
   saved?: Saved,
 ): Omit<WantedEntry, 'renamedFrom'> {
   const { source, env } = reading;
-  const { schema, textKeys, generatedSecret = '' } = kind;
+  const { schema, textKeys = [], explicitSwitches = [], generatedSecret = '' } = kind;
   const path = [kind.section, name];
   const { renamedFrom: _, ...given } = mergeOver(schema, {}, mappingAt(reading, path));
   if ('name' in given) source.fault([...path, 'name'], 'is not needed: the key is the name');
   if (name !== name.trim()) source.fault(path, 'a name cannot start or end with a space');
-  for (const key of textKeys?.filter((each) => isObject(given[each])) ?? [])
+  for (const key of textKeys.filter((each) => isObject(given[each])))
     source.fault([...path, key], 'must be text in quotes, or {file: path}');
-  for (const key of kind.explicitSwitches?.filter((each) => saved?.[each] && !(each in given)) ??
-    [])
+  for (const key of explicitSwitches.filter((each) => saved?.[each] && !(each in given)))
     source.fault(
       [...path, key],
       `is on in the saved ${kind.noun}, and this file leaves it out. Add "${key}: true" to keep it on, or "${key}: false" to turn it off`,

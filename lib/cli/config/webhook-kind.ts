@@ -11,8 +11,15 @@ import { NAME_LISTS } from '../../webhooks/resolved-names.ts';
 import { type Api, hasStatus, unlessStatus } from '../api.ts';
 import { listWebhooks } from '../webhook-names.ts';
 import { type Change, differences, sendFileRequest } from './change.ts';
-import { differingKeys, entryOf, replacementPatch } from './entry.ts';
-import type { EarlierChanges, Entry, EntryPlan, Kind } from './kind.ts';
+import {
+  differingKeys,
+  type EarlierChanges,
+  type Entry,
+  entryOf,
+  type EntryPlan,
+  type Kind,
+  replacementPatch,
+} from './kind.ts';
 
 interface Checked {
   changed: string[];
@@ -34,12 +41,12 @@ const requestCheck = (api: Api, body: object): Promise<Checked> =>
 async function loadAsGiven(api: Api, view: WebhookView): Promise<WebhookView> {
   const given = { ...view, secret: view.url && HIDDEN };
   if (view.disabledReason === null) return given;
-  // An auto-disable hides the saved `enabled`, which only a check can tell.
+  // An auto-disabled webhook shows `enabled: false` whatever was saved. A check reveals the saved value.
   const checked = await unlessStatus(403, requestCheck(api, { id: view.id, enabled: null }));
   return { ...given, enabled: !checked?.changed.includes('enabled') };
 }
 
-/** The service checks these against its present Jira, which says nothing about the next one. */
+/** The keys that the service checks with Jira. Its verdict is of no use if the run changes the connection. */
 const CHECKED_WITH_JIRA = new Set(['jql', ...SEARCHING_KEYS, ...NAME_LISTS]);
 
 /** Undefined where the service refuses only because the rest of the file is not saved yet. */
@@ -54,7 +61,7 @@ async function checkWithService(
     if (!hasStatus(error, 400)) throw error;
     const { field = '' } = error;
     const awaitsEarlierChange =
-      earlier.isNamedBy(field) ||
+      earlier.namesNewObject(field) ||
       (earlier.jira && CHECKED_WITH_JIRA.has(field)) ||
       // It has passed `checkWait` with the file's retention, which is longer than the saved one.
       field === 'afterSeconds';
