@@ -6,7 +6,8 @@ import { runnerOf } from '../lib/due/job.ts';
 import { timerHandler } from '../lib/due/worker.ts';
 import { backfillJob } from '../lib/features/mirror/backfill.ts';
 import { reconcileJob } from '../lib/features/mirror/reconcile.ts';
-import { verifyJob, verifyTriggerJob } from '../lib/features/mirror/verify.ts';
+import { mirrorUpkeepJob } from '../lib/features/mirror/upkeep.ts';
+import { verifyJob } from '../lib/features/mirror/verify.ts';
 import { scheduleJob } from '../lib/features/schedules/job.ts';
 import type { Host } from '../lib/platform/host.ts';
 import { type Handler, onLambda } from '../lib/platform/lambda.ts';
@@ -17,7 +18,7 @@ export const create = (host: Host): Handler<SQSEvent, SQSBatchResponse> =>
     backfill: runnerOf(backfillJob(plugins)),
     reconcile: runnerOf(reconcileJob(plugins)),
     verify: runnerOf(verifyJob(plugins)),
-    'verify-trigger': runnerOf(verifyTriggerJob),
+    'verify-trigger': runnerOf(mirrorUpkeepJob(plugins)),
     'keep-lanes': runnerOf(keepLanesJob(plugins)),
     'destination-check': runnerOf(destinationCheckJob(plugins)),
     resend: runnerOf(resendJob(plugins)),

@@ -28,6 +28,7 @@ import { loadConfig, publishConfig } from '../webhooks/config.ts';
 import { updateSite } from '../webhooks/sites.ts';
 import { listTokens } from './access/tokens.ts';
 import { refuseIfUsed } from './webhooks/in-use.ts';
+import { loadAfterConnecting } from '../webhooks/mirror-rows.ts';
 import { recheckWebhooks } from './webhooks/recheck.ts';
 
 const MAX_SITES = 100;
@@ -134,6 +135,7 @@ export async function connectSite(
   }
   await retryWhatWaitsForJira(host, site.site);
   warnings.push(...(await recheckWebhooks(host, site.site)));
+  await loadAfterConnecting(host, site.site);
   return { connection, connectionRevision, warnings };
 }
 

@@ -29,7 +29,7 @@ const QUEUE_OF_KIND = {
   backfill: 'batches',
   reconcile: 'batches',
   verify: 'batches',
-  /** Starts a verification: daily, or after a change to a filter or a project. */
+  /** Starts what a mirror does by itself: its loads, its verifications, and withdrawing secured issues. */
   'verify-trigger': 'batches',
   /** The lanes of a webhook that has started to track issues. */
   'keep-lanes': 'batches',

@@ -17,6 +17,8 @@ export interface Position {
   updatedAt?: number;
   /** Set if it came from a JQL search and not from a webhook. */
   searched?: true;
+  /** For an issue from a search, when it was read. */
+  readAt?: number;
 }
 
 /** All that is known about a stored event without reading its body. `siteOf` gives its site. */
@@ -26,6 +28,8 @@ export interface EventMeta extends Position, Omit<Named, 'at' | 'body'>, Partial
   bytes?: number;
   /** The id of the backfill that made it. */
   backfill?: string;
+  /** The id of the verification that made it. */
+  repair?: string;
   /** For a schedule's long list, the ids of the events that hold its earlier issues. */
   parts?: string[];
   /** The filter result for each webhook that wants it, grouped by the window that it waits in. */
@@ -46,20 +50,25 @@ export function byPosition(a: Position, b: Position): number {
   return a.at - b.at || (a.tie ?? 0) - (b.tie ?? 0) || Number(a.id > b.id) - Number(a.id < b.id);
 }
 
-/** A webhook is stamped a moment after its edit, so only `updated` compares with a search result. */
+/**
+ * A webhook is stamped a moment after its edit, so only `updated` compares with a search result. An
+ * event without `updated`, such as a short request from Automation, compares with the time of the search.
+ */
 export function isBehind(a: Position, b: Position): boolean {
   if ((a.searched || b.searched) && a.updatedAt && b.updatedAt) return a.updatedAt < b.updatedAt;
+  if (a.readAt || b.readAt) return (a.readAt ?? a.at) < (b.readAt ?? b.at);
   return byPosition(a, b) < 0;
 }
 
 export const newerOf = (a: Position, b: Position): Position => (isBehind(b, a) ? a : b);
 
-export const positionOf = ({ id, at, tie, updatedAt, searched }: Position): Position => ({
+export const positionOf = ({ id, at, tie, updatedAt, searched, readAt }: Position): Position => ({
   id,
   at,
   tie,
   updatedAt,
   searched,
+  readAt,
 });
 
 export const newestOf = (positions: Position[]): Position => positionOf(positions.reduce(newerOf));

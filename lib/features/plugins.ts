@@ -7,6 +7,7 @@ import { buildBody } from '../payloads/body.ts';
 import type { Host } from '../platform/host.ts';
 import { tracksIssues, type Webhook } from '../webhooks/webhook.ts';
 import { summariseBacklog } from './alerts/summary.ts';
+import { withFingerprint } from './mirror/fingerprint.ts';
 import { updateMirrorRecord } from './mirror/record.ts';
 import { queueDestination } from './queues/destination.ts';
 import { askJira, review } from './review.ts';
@@ -32,7 +33,7 @@ function destinationFor(host: Host, webhook: Webhook): Destination {
 export const plugins: Plugins = {
   destinationFor,
   review,
-  buildBody,
+  buildBody: (host, webhook, source) => buildBody(host, webhook, source).then(withFingerprint),
   askJira,
   updateRecords: updateMirrorRecord,
   keepsLane: (webhook, receiver, { alert }) =>

@@ -71,9 +71,9 @@ export const embeddedNotesOf = (issue: unknown): Note[] => [
   ...asNotes('worklog', [own(issue, 'fields', 'worklog', 'worklogs')].flat()),
 ];
 
-/** An admin webhook about an issue itself, which shows all of its fields. */
+/** An admin webhook about an issue itself, which shows all of its fields. A body with a Forge name may not. */
 export const isWholeIssue = (body: Body): boolean =>
-  idAt(body, 'webhookEvent')?.startsWith('jira:issue_') ?? false;
+  body.eventType === undefined && (idAt(body, 'webhookEvent')?.startsWith('jira:issue_') ?? false);
 
 /**
  * Whether a body proves that its issue is not secured. A whole issue leaves out the fields that do

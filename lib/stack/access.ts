@@ -61,7 +61,12 @@ function merged(entries: TableAccess[]): TableAccess[] {
   return [...joined.values()];
 }
 
-const READ_WEBHOOKS = [config('GetItem', 'settings'), config('Query', 'webhook', 'site')];
+const READ_WEBHOOKS = [
+  config('GetItem', 'settings'),
+  config('Query', 'webhook', 'site'),
+  // To tell whether a webhook that an earlier release stored is a mirror.
+  config('BatchGetItem', 'backfill', 'verify'),
+];
 
 /** Reads the connection, and shares Jira's `Retry-After` with every other caller. */
 const CALL_JIRA = [config('GetItem', 'jira', 'jira-wait'), config('PutItem', 'jira-wait')];

@@ -1,14 +1,12 @@
 import { type RowKey, rowKey } from '../due/row.ts';
-import { isMirror, verifyRowOf } from './verify-rows.ts';
+import { mirrorRowOf } from './mirror-rows.ts';
 import { subscriptionOf, type Webhook } from './webhook.ts';
 
 /** The due rows that must exist for as long as the webhook does. */
 export const standingRowsOf = (webhook: Webhook): RowKey[] => [
   ...(webhook.source.kind === 'schedule' ? [rowKey('schedule', webhook.id)] : []),
   ...(subscriptionOf(webhook).reconcileSeconds ? [rowKey('reconcile', webhook.id)] : []),
-  ...(subscriptionOf(webhook).reconcileSeconds && isMirror(webhook)
-    ? [verifyRowOf(webhook, 'daily')]
-    : []),
+  ...(webhook.source.kind === 'mirror' ? [mirrorRowOf(webhook, 'daily')] : []),
 ];
 
 export const backlogRowOf = ({ id, source }: Webhook): RowKey =>

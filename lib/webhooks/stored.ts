@@ -40,6 +40,10 @@ export interface StoredWebhook extends OpenDefinition, Site {
   filterVersion?: number;
   /** Rises each time its deliveries are pointed at another receiver. */
   destinationVersion?: number;
+  /** When that last happened. */
+  movedAt?: number;
+  /** Rises each time a mirror must load the existing issues. Absent if it has never had to. */
+  loadVersion?: number;
   /** The sites that it has been on, if it has ever moved. */
   siteSpans?: SiteSpan[];
 }
@@ -59,6 +63,8 @@ export function openDefinitionOf(webhook: StoredWebhook): OpenDefinition {
     formatId,
     filterVersion,
     destinationVersion,
+    movedAt,
+    loadVersion,
     siteSpans,
     typedNames,
     ...definition

@@ -54,6 +54,8 @@ export interface Mirror extends Subscription {
   judgedBy: 'each-event';
   notifyOnLeave: true;
   reconcileSeconds: number;
+  /** Rises each time it must load the existing issues. Absent if it has never had to. */
+  loadVersion?: number;
 }
 
 /** Sends the list of the issues that match, at set times. */
@@ -100,6 +102,7 @@ function parseSource(stored: StoredWebhook, isChat: boolean): Source {
       judgedBy: 'each-event',
       notifyOnLeave: true,
       reconcileSeconds: reconcileSeconds ?? MIRROR_RECONCILE_SECONDS,
+      loadVersion: stored.loadVersion,
     };
   }
   const chosen = { ...common, ignoreActors, watchFields, notifyOnLeave, reconcileSeconds };
@@ -223,6 +226,7 @@ type Identity = Pick<
   | 'updatedAt'
   | 'formatId'
   | 'destinationVersion'
+  | 'movedAt'
 >;
 
 export interface Webhook extends Identity, Pick<StoredWebhook, 'enabled' | 'credentials'> {
@@ -251,6 +255,7 @@ export function parseWebhook(stored: StoredWebhook): Webhook {
     updatedAt,
     formatId,
     destinationVersion,
+    movedAt,
   } = stored;
   const { enabled, credentials, fields, includeRestricted } = stored;
   const format = formatOf(stored);
@@ -272,6 +277,7 @@ export function parseWebhook(stored: StoredWebhook): Webhook {
     updatedAt,
     formatId,
     destinationVersion,
+    movedAt,
     enabled,
     credentials,
     source,

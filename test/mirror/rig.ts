@@ -2,7 +2,10 @@ import { MINUTE, SECOND } from '../../lib/platform/clock.ts';
 import { connectedWorld } from '../schedules/rig.ts';
 import type { WorldOptions } from '../support/world/world.ts';
 
-/** A mirror that has been given `issues` issues by a backfill. No webhook from Jira reaches it unless posted. */
+/**
+ * A receiver that has been given `issues` issues: by a backfill, or with `mirror: true` by the mirror's own
+ * load. No webhook from Jira reaches it unless posted.
+ */
 export async function mirrored(issues: number, definition: object = {}, options?: WorldOptions) {
   const world = await connectedWorld(options);
   const { jira } = world;
@@ -25,7 +28,8 @@ export async function mirrored(issues: number, definition: object = {}, options?
     }
     return table;
   }
-  if (issues > 0) await run('backfill');
+  if ('mirror' in definition) await world.advance(MINUTE);
+  else if (issues > 0) await run('backfill');
   return {
     world,
     jira,

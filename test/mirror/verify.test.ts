@@ -4,7 +4,8 @@ import { DEPLOYMENTS } from '../schedules/rig.ts';
 import { createRandom } from '../support/world/random.ts';
 import { mirrored } from './rig.ts';
 
-const clean = { status: 'done', missing: 0, stale: 0, extra: 0 };
+const noDifference = { status: 'done', missing: 0, stale: 0, extra: 0 };
+const clean = { ...noDifference, hidden: 0, unchecked: 0, unrepaired: 0, clean: true };
 
 describe.each(DEPLOYMENTS)('on %s', (deployment) => {
   const options = { jira: { deployment } };
@@ -22,6 +23,8 @@ describe.each(DEPLOYMENTS)('on %s', (deployment) => {
       missing: 1,
       stale: 1,
       extra: 2,
+      unrepaired: 0,
+      clean: false,
     });
     expect(rows()).toEqual(truth(jql));
     expect(leaves()).toEqual({ [ids[1]]: 'not-found', [ids[2]]: 'filter' });
@@ -40,7 +43,7 @@ describe.each(DEPLOYMENTS)('on %s', (deployment) => {
     const before = rows();
     behaviour.hiddenProjects.add('OPS');
     behaviour.hidden.add(secured.issueId);
-    expect(await verify({ confirm: true })).toMatchObject({ ...clean, hidden: 4 });
+    expect(await verify({ confirm: true })).toMatchObject({ ...clean, hidden: 4, clean: false });
     expect(rows()).toEqual(before);
   });
 
@@ -65,7 +68,7 @@ describe.each(DEPLOYMENTS)('on %s', (deployment) => {
   );
 
   test('archiving, restoring and deleting a project are followed with no admin', async () => {
-    const { world, jira, rows, truth, status } = await mirrored(3, {}, options);
+    const { world, jira, rows, truth, status } = await mirrored(3, { mirror: true }, options);
     await world.postEvent(jira.archiveProject('ABC'));
     await world.advance(MINUTE);
     expect([rows(), await status('verify')]).toMatchObject([{}, { trigger: 'project', extra: 3 }]);
@@ -124,7 +127,7 @@ test('a scoped token, which is not told its own account, still tells a delete fr
 });
 
 test('a confirmation covers the number that was shown, even if another run has begun since', async () => {
-  const { world, jira, behaviour, ids, verify } = await mirrored(50);
+  const { world, jira, behaviour, ids, verify } = await mirrored(50, { mirror: true });
   for (const id of ids.slice(0, 21)) jira.delete(id);
   await verify();
   for (const id of ids.slice(21, 45)) jira.delete(id);
@@ -153,7 +156,11 @@ test('a revoked token removes nothing, and the run goes on when it works again',
 test('without notifyOnLeave, extra rows are counted and nothing is sent', async () => {
   const { jira, hook, ids, verify } = await mirrored(2, { notifyOnLeave: false });
   jira.delete(ids[0]);
-  expect(await verify()).toMatchObject({ extra: 1, note: expect.stringMatching(/notifyOnLeave/) });
+  expect(await verify()).toMatchObject({
+    extra: 1,
+    unrepaired: 1,
+    note: expect.stringMatching(/notifyOnLeave/),
+  });
   expect(hook.accepted).toHaveLength(2);
 });
 
@@ -169,22 +176,17 @@ test('an edit or a delete that was given up is made good, and one still in its w
   await world.advance(MINUTE);
   hook.script = () => ({ status: 200 });
   await world.post(jira.edit(ids[2], { summary: 'On its way' }));
-  expect(await verify()).toMatchObject({ missing: 0, stale: 1, extra: 1 });
+  expect(await verify()).toMatchObject({ missing: 0, stale: 1, extra: 1, unchecked: 1 });
   await world.advance(MINUTE);
   expect(rows()).toEqual(truth());
   expect(await verify()).toMatchObject(clean);
 });
 
-test('an edit that no verification can notice is saved with the advice to backfill', async () => {
-  const { world, hook } = await mirrored(0);
-  const warningsFor = async (changes: object) => (await hook.patch(changes)).warnings.join();
-  expect(await warningsFor({ url: world.receiver().url })).toMatch(/old destination.*backfill/);
-  expect(await warningsFor({ fields: ['summary', 'status'] })).toMatch(/old form.*backfill/);
-  expect(await warningsFor({ ratePerSecond: 5 })).toBe('');
-});
-
 test('a change to jql, and a change back, are followed', async () => {
-  const { world, jira, hook, rows, truth } = await mirrored(3, { jql: 'project = ABC' });
+  const { world, jira, hook, rows, truth } = await mirrored(3, {
+    mirror: true,
+    jql: 'project = ABC',
+  });
   jira.create({ project: 'OPS' });
   for (const jql of ['project = OPS', 'project = ABC']) {
     await hook.patch({ jql });
@@ -215,8 +217,11 @@ test('an issue that was secured and then seen open is removed when its delete is
   expect(Object.keys(rows())).toEqual([ids[1]]);
 });
 
-test('with reconcileSeconds it runs daily', async () => {
-  const { world, jira, hook, ids, rows, status } = await mirrored(2, { reconcileSeconds: 86_400 });
+test('a mirror is verified daily', async () => {
+  const { world, jira, hook, ids, rows, status } = await mirrored(2, {
+    mirror: true,
+    reconcileSeconds: 86_400,
+  });
   // The sweep has no part in this, and would take most of the test's time.
   world.faults.carry = (cargo) => (cargo === 'sweep' ? [] : undefined);
   jira.delete(ids[0]);

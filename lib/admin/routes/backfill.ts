@@ -5,7 +5,7 @@ import {
   loadBackfill,
   startBackfill,
 } from '../../features/mirror/backfill-store.ts';
-import { updatedTally } from '../../features/mirror/tally.ts';
+import { updatedTally } from '../../features/mirror/runs.ts';
 import { isoTime, optionalTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { notFound } from '../../platform/problem.ts';

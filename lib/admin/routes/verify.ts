@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import {
   adviceOn,
+  loadVerdict,
   loadVerification,
   startVerification,
   TRIGGERS,
@@ -8,6 +9,7 @@ import {
   VERIFY_STATUSES,
 } from '../../features/mirror/verify-store.ts';
 import { isoTime, optionalTime } from '../../platform/clock.ts';
+import type { Host } from '../../platform/host.ts';
 import { notFound } from '../../platform/problem.ts';
 import { requireWebhook } from '../../webhooks/config.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
@@ -17,22 +19,34 @@ import { route } from './route.ts';
 const verificationSchema = z
   .object({
     status: z.enum(VERIFY_STATUSES),
+    clean: z.boolean().describe('Whether it is done, and every count but checked is 0'),
     trigger: z.enum(TRIGGERS).describe('What started it'),
     checked: z.number().describe('Issues that match in Jira'),
     missing: z.number().describe('Issues that the receiver did not have, and is sent'),
-    stale: z.number().describe('Issues that the receiver had in an older state, and is sent'),
+    stale: z.number().describe('Issues that the receiver had with other content, and is sent'),
     extra: z.number().describe('Issues that the receiver has and should not'),
     hidden: z.number().describe('Issues that Jira does not show, kept since they may still exist'),
+    unchecked: z.number().describe('Issues that could not be compared with Jira'),
+    unrepaired: z
+      .number()
+      .describe('Missing, stale and extra issues for which the receiver has accepted no repair'),
     startedAt: z.iso.datetime(),
     finishedAt: z.iso.datetime().optional(),
-    note: z.string().optional().describe('Why the extra issues have not been removed'),
+    note: z
+      .string()
+      .optional()
+      .describe('Why the extra issues have not been removed, or some are unchecked'),
     error: z.string().optional().describe('Why it failed, or why it is waiting for Jira'),
   })
   .meta({ id: 'Verification' });
 
 export type VerificationView = z.infer<typeof verificationSchema>;
 
-function viewOf(run: Verification | undefined, webhook: Webhook): VerificationView {
+async function loadView(
+  host: Host,
+  run: Verification | undefined,
+  webhook: Webhook,
+): Promise<VerificationView> {
   if (!run) throw notFound('verification of this webhook');
   const { status, trigger, checked, missing, stale, extra, hidden, error } = run;
   return {
@@ -43,6 +57,7 @@ function viewOf(run: Verification | undefined, webhook: Webhook): VerificationVi
     stale,
     extra,
     hidden,
+    ...(await loadVerdict(host, run)),
     startedAt: isoTime(run.startedAt),
     finishedAt: optionalTime(run.finishedAt),
     note: adviceOn(run, webhook),
@@ -68,7 +83,7 @@ export const verifyRoutes = [
     },
     async ({ host, params, body }) => {
       const webhook = await requireWebhook(host, params.id);
-      return viewOf(await startVerification(host, webhook, body), webhook);
+      return loadView(host, await startVerification(host, webhook, body), webhook);
     },
   ),
   route(
@@ -82,7 +97,7 @@ export const verifyRoutes = [
     },
     async ({ host, params }) => {
       const webhook = await requireWebhook(host, params.id);
-      return viewOf(await loadVerification(host, webhook.id), webhook);
+      return loadView(host, await loadVerification(host, webhook.id), webhook);
     },
   ),
 ];

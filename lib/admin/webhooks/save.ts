@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { CLOSED_CIRCUIT, retryNow } from '../../delivery/index.ts';
 import { newSigningSecret } from '../../destinations/signing.ts';
+import { rowKey } from '../../due/row.ts';
 import { wake } from '../../due/wake.ts';
 import { recheckMessages } from '../../events/take-backs.ts';
 import { siteOf } from '../../jira/site.ts';
@@ -18,6 +19,7 @@ import type { Definition } from '../../webhooks/definition.ts';
 import { DESTINATION_KINDS, receiverOf, secretDestinationOf } from '../../webhooks/destination.ts';
 import { formatOf, storeFormat } from '../../webhooks/format.ts';
 import { isBot, keepFormerBot } from '../../webhooks/former-bots.ts';
+import { followEdit } from '../../webhooks/mirror-rows.ts';
 import { HIDDEN } from '../../webhooks/redaction.ts';
 import { resolvedLists, withNames } from '../../webhooks/resolved-names.ts';
 import { retireWebhook } from '../../webhooks/retired.ts';
@@ -30,14 +32,12 @@ import {
   openDefinitionOf,
   type StoredWebhook,
 } from '../../webhooks/stored.ts';
-import { followEdit } from '../../webhooks/verify-rows.ts';
 import { parseWebhook, type Webhook } from '../../webhooks/webhook.ts';
 import { openOverlapEnd, overlapWarning } from '../credentials/overlap.ts';
 import { checkDefinition } from './check.ts';
 import { withName } from './names.ts';
 import { patchedDefinition } from './patch.ts';
 import { resolveNames } from './resolve-names.ts';
-import { mirrorWarnings } from './warnings.ts';
 
 const MAX_WEBHOOKS = 1000;
 
@@ -77,6 +77,9 @@ function checkSize(...parts: unknown[]): void {
 }
 
 const FILTER_KEYS = ['site', 'events', 'jql', 'ignoreActors'];
+
+/** A mirror is loaded when one of these changes, or its destination does. */
+const LOAD_KEYS = ['mirror', 'site', 'fields', 'template'];
 
 const nextVersion = (
   version: number | undefined,
@@ -132,7 +135,6 @@ export async function checkChanges(host: Host, changes: Json, before?: Webhook):
       ...warnings,
       ...(isSecretReplaced && overlapEnd ? [overlapWarning(overlapEnd)] : []),
       ...(lostCredentials ? [CREDENTIALS_REPLACED] : []),
-      ...(before ? mirrorWarnings(before, isMoved, changed) : []),
     ],
     changed,
     isMoved,
@@ -192,6 +194,11 @@ async function store(
       before && FILTER_KEYS.some((key) => changed.includes(key)),
     ),
     destinationVersion: nextVersion(before?.destinationVersion, before && isMoved),
+    movedAt: before && isMoved ? now : before?.movedAt,
+    loadVersion: nextVersion(
+      before?.stored.loadVersion,
+      open.mirror && (isMoved || LOAD_KEYS.some((key) => changed.includes(key))),
+    ),
     siteSpans: before && siteSpansAfterSave(before, siteOf(definition).site, now),
     formatId: await storeFormat(host, formatOf({ ...open, filter })),
   };
@@ -268,5 +275,7 @@ export async function deleteWebhook(host: Host, webhook: Webhook): Promise<void>
   await publishConfig(host);
   await discardMatches(host, webhook.stored);
   // Wake the webhook's jobs. Each finds that it is deleted, cleans up and ends.
-  await eachOf([backlogRowOf(webhook), ...standingRowsOf(webhook)], 3, (key) => wake(host, key));
+  const rows = [backlogRowOf(webhook), ...standingRowsOf(webhook)];
+  if (webhook.stored.loadVersion) rows.push(rowKey('backfill', webhook.id));
+  await eachOf(rows, 3, (key) => wake(host, key));
 }

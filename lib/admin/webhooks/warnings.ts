@@ -6,8 +6,6 @@ import { invalid } from '../../platform/problem.ts';
 import type { Definition } from '../../webhooks/definition.ts';
 import { kindsOf } from '../../webhooks/kinds.ts';
 import type { StoredWebhook } from '../../webhooks/stored.ts';
-import { isMirror } from '../../webhooks/verify-rows.ts';
-import type { Webhook } from '../../webhooks/webhook.ts';
 
 const isFamily = (name: string): boolean => (FAMILIES as readonly string[]).includes(name);
 
@@ -71,20 +69,6 @@ export function issueWarnings(site: Site, definition: Definition, isConnected: b
         ]
       : []),
   ];
-}
-
-/** A verification compares only ids and update times, so it notices neither of these edits. */
-export function mirrorWarnings(before: Webhook, isMoved: boolean, changed: string[]): string[] {
-  if (!isMirror(before)) return [];
-  if (isMoved)
-    return [
-      'Issues that were sent to the old destination are not sent again. If the new one lacks them, start a backfill.',
-    ];
-  return changed.some((key) => key === 'fields' || key === 'template')
-    ? [
-        'Issues that were already sent keep their old form until they change. To send them again, start a backfill.',
-      ]
-    : [];
 }
 
 /** Restricted content that was meant for a private receiver is easily forgotten when a channel takes its place. */

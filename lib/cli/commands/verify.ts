@@ -20,10 +20,12 @@ export const verifyOptions = (command: Command): Command =>
     .addOption(new Option('--status', 'only show the latest one').conflicts('confirm'));
 
 function describe(view: VerificationView): string {
-  const { status, checked, missing, stale, extra, hidden, note, error } = view;
-  const counts = Object.entries({ missing, stale, extra, ...(hidden > 0 && { hidden }) }).map(
-    ([name, count]) => `${count.toLocaleString('en-US')} ${name}`,
-  );
+  const { status, checked, missing, stale, extra, note, error } = view;
+  const rare = (['hidden', 'unchecked', 'unrepaired'] as const).filter((name) => view[name] > 0);
+  const counts = [
+    ...Object.entries({ missing, stale, extra }),
+    ...rare.map((name) => [name, view[name]] as const),
+  ].map(([name, count]) => `${count.toLocaleString('en-US')} ${name}`);
   const state = status.replace('-', ' ');
   const summary = `Verification ${state}: ${counted(checked, 'issue')} checked; ${counts.join(', ')}.`;
   return oneLine(`${summary} ${error ?? note ?? ''}`).trim();
@@ -50,5 +52,9 @@ export async function verify(
   session.show(view, describe(view));
   if (view.status === 'needs-confirmation')
     session.note('To confirm, run this again with --confirm.');
-  if (view.status !== 'done' && view.status !== 'running') session.exitCode = EXIT.failed;
+  if (view.status === 'done' && !view.clean) {
+    const isRepaired = view.hidden + view.unchecked + view.unrepaired === 0;
+    session.note(`Not clean${isRepaired ? ', but the receiver has accepted every repair' : ''}.`);
+  }
+  if (view.status !== 'running' && !view.clean) session.exitCode = EXIT.failed;
 }

@@ -99,6 +99,17 @@ export function checkDeliveryQueue({ deliveryQueue }: Status, concerns: Concern[
   return [ok(`${counted(deliveryQueue.rows, 'row')} waiting, and none stuck.`)];
 }
 
+/** A webhook that reconciles may have been meant as a mirror. A chat message or an alert cannot be one. */
+function checkDailyVerification(webhook: WebhookView): Outcome[] {
+  const { name, mirror, reconcileSeconds, preset, slack, on } = webhook;
+  if (mirror || !reconcileSeconds || preset || slack || on === 'enter') return [];
+  return [
+    ok(
+      `${name} has reconcileSeconds but is not a mirror, so it is not verified daily. If its receiver keeps a copy of Jira, set "mirror: true", which sends it every issue.`,
+    ),
+  ];
+}
+
 export function checkWebhooks(webhooks: WebhookView[], concerns: Concern[]): Outcome[] {
   if (webhooks.length === 0)
     return [
@@ -114,7 +125,8 @@ export function checkWebhooks(webhooks: WebhookView[], concerns: Concern[]): Out
     return state === 'disabled' ? warn(`${name} is disabled.`) : [];
   });
   const outcomes = [...troublesAbout(concerns, 'webhook'), ...remarks];
-  return outcomes.length > 0 ? outcomes : [ok(`${webhooks.length} healthy.`)];
+  if (outcomes.length === 0) outcomes.push(ok(`${webhooks.length} healthy.`));
+  return [...outcomes, ...webhooks.flatMap(checkDailyVerification)];
 }
 
 const READ_THE_LOG = "Look for errors in the service's own log.";

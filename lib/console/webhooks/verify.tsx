@@ -12,18 +12,21 @@ import { useRun } from './use-run.ts';
 
 const TONES = {
   running: 'info',
-  done: 'good',
+  done: 'warn',
   'needs-confirmation': 'warn',
   failed: 'bad',
 } as const;
 
 function Counts(view: VerificationView): VNode {
-  const { status, checked, missing, stale, extra, hidden, startedAt, finishedAt } = view;
+  const { status, clean, checked, missing, stale, extra, startedAt, finishedAt } = view;
+  const { hidden, unchecked, unrepaired } = view;
+  const label =
+    status === 'done' && !clean ? 'Done, not clean' : capitalised(status.replace('-', ' '));
   const notice = view.error ?? view.note;
   return (
     <div class="stack tight">
       <p class="row">
-        <Badge tone={TONES[status]}>{capitalised(status.replace('-', ' '))}</Badge>
+        <Badge tone={clean ? 'good' : TONES[status]}>{label}</Badge>
         {`${counted(checked, 'issue')} checked: ${number(missing)} missing, ${number(stale)} stale, ${number(extra)} extra`}
         <span class="muted">
           {finishedAt ? 'Ended' : 'Started'} {relative(finishedAt ?? startedAt)}
@@ -32,6 +35,14 @@ function Counts(view: VerificationView): VNode {
       {hidden > 0 && (
         <p class="muted">
           Kept {counted(hidden, 'issue')} that the Jira token cannot see, and that may still exist.
+        </p>
+      )}
+      {unchecked > 0 && <p class="muted">Could not check {counted(unchecked, 'issue')}.</p>}
+      {status === 'done' && missing + stale + extra > 0 && (
+        <p class="muted">
+          {unrepaired > 0
+            ? `Not repaired: ${counted(unrepaired, 'issue')}.`
+            : 'The receiver has accepted every repair.'}
         </p>
       )}
       {notice && <Notice tone={status === 'failed' ? 'bad' : 'warn'}>{notice}</Notice>}
@@ -43,7 +54,7 @@ export function VerifyCard({ id, jql }: WebhookView): VNode {
   const { value, error } = useRun('GET /webhooks/{id}/verify', id);
   async function start(): Promise<void> {
     const which = jql ? `that matches ${jql}` : 'that the Jira connection can see';
-    const note = 'Each one that the receiver has not been given is sent to it.';
+    const note = 'Each one that the receiver lacks, or has with other content, is sent to it.';
     if (await confirmed('Verify', `Check every issue ${which}?`, note))
       await api('POST /webhooks/{id}/verify', { id });
   }

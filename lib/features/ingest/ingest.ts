@@ -19,7 +19,7 @@ import type { Host } from '../../platform/host.ts';
 import { derivedId } from '../../platform/ids.ts';
 import { type Config, loadConfig } from '../../webhooks/config.ts';
 import { evaluatorFor, needsJira, subscribesTo } from '../../webhooks/filter.ts';
-import { verifyAfterProjectChange } from '../../webhooks/verify-rows.ts';
+import { verifyAfterProjectChange } from '../../webhooks/mirror-rows.ts';
 import { requireSite } from '../../webhooks/sites.ts';
 import { subscriptionOf, type Webhook } from '../../webhooks/webhook.ts';
 import { windowNamed } from '../../webhooks/window.ts';

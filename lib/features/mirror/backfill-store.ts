@@ -6,12 +6,11 @@ import type { IssueList } from '../../jira/reader.ts';
 import { ttlAt } from '../../platform/aws/items.ts';
 import { DAY } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
-import { randomId } from '../../platform/ids.ts';
+import { derivedId, randomId } from '../../platform/ids.ts';
 import { invalid, Problem } from '../../platform/problem.ts';
 import { subscriptionOf, takesIssueUpdates, type Webhook } from '../../webhooks/webhook.ts';
 import { eventNameFor, type ListKind, type UnreadList } from './comments-and-worklogs.ts';
 import { loadRun, requireConnection, type Run, saveRun, startRun } from './runs.ts';
-import type { Tally } from './tally.ts';
 
 export interface BackfillRequest {
   jql?: string;
@@ -21,6 +20,10 @@ export interface BackfillRequest {
 export interface Backfill extends Run, BackfillRequest {
   pk: 'backfill';
   status: 'running' | 'done' | 'failed' | 'cancelled';
+  /** Set if a mirror started it to load itself. */
+  isAutomatic?: true;
+  /** The latest load of a mirror that has been started, by this backfill or by an earlier one. */
+  loadId?: string;
   /** `jql` without its ORDER BY. */
   condition?: string;
   /** The list that is being read, and how far. It is absent until reading starts. */
@@ -28,7 +31,6 @@ export interface Backfill extends Run, BackfillRequest {
   /** How many issues Jira has listed so far, and its estimate of all of them. */
   issues: number;
   total?: number;
-  tally?: Tally;
   /** These are read before the next page of issues. */
   unread?: UnreadList[];
   /** When Jira gave the last page of issues. */
@@ -56,7 +58,8 @@ export function endBackfill(
     error,
     total: status === 'done' ? backfill.issues : backfill.total,
     finishedAt,
-    ttl: ttlAt(finishedAt + KEPT_MS),
+    // A mirror would load itself again if this record expired.
+    ttl: backfill.loadId ? undefined : ttlAt(finishedAt + KEPT_MS),
     list: undefined,
     unread: undefined,
   });
@@ -80,6 +83,16 @@ export function whyNoBackfill(
   return invalid('events', 'must include issue updates, which is what a backfill sends');
 }
 
+const newBackfill = (host: Host, { id }: Webhook, last: Backfill | undefined): Backfill => ({
+  pk: 'backfill',
+  sk: id,
+  id: randomId(host),
+  status: 'running',
+  issues: 0,
+  startedAt: host.clock.now(),
+  predatesMirrors: last?.predatesMirrors,
+});
+
 export async function startBackfill(
   host: Host,
   webhook: Webhook,
@@ -89,19 +102,51 @@ export async function startBackfill(
   if (problem) throw problem;
   await requireConnection(host, webhook, 'A backfill');
   const narrower = jql === undefined ? undefined : await compileFilter(host, webhook, jql);
+  const last = await loadBackfill(host, webhook.id);
+  // A backfill of every issue does all that a mirror's own load would, and so takes its place.
+  const isWhole = jql === undefined;
+  const isLoading =
+    last?.isAutomatic && last.status === 'running' && last.loadId === loadIdOf(webhook);
+  if (isLoading && isWhole && !include) return last;
   const backfill: Backfill = {
-    pk: 'backfill',
-    sk: webhook.id,
-    id: randomId(host),
-    status: 'running',
+    ...newBackfill(host, webhook, last),
+    loadId: isWhole ? loadIdOf(webhook) : last?.loadId,
     jql,
     condition: narrower?.filter.condition,
     include: include && [...new Set(include)],
-    issues: 0,
-    startedAt: host.clock.now(),
   };
-  if (await startRun(host, backfill)) return backfill;
+  if (await startRun(host, backfill, { replace: isWhole && last?.isAutomatic })) return backfill;
   throw new Problem(409, 'A backfill is running; wait for it, or cancel it');
+}
+
+/** Changes whenever a mirror must be loaded again. Undefined if the webhook needs no load. */
+const loadIdOf = ({ source, siteId }: Webhook): string | undefined =>
+  source.kind === 'mirror' && source.loadVersion
+    ? derivedId(`${source.loadVersion} ${siteId}`)
+    : undefined;
+
+/**
+ * Starts the backfill by which a mirror loads itself, unless that has been done. A load that failed
+ * is tried again once the webhook has been saved. `must-wait` means that an admin's backfill is running.
+ */
+export async function startLoadIfDue(
+  host: Host,
+  webhook: Webhook,
+): Promise<'started' | 'not-due' | 'must-wait'> {
+  const loadId = loadIdOf(webhook);
+  if (!loadId || !webhook.enabled) return 'not-due';
+  const last = await loadBackfill(host, webhook.id);
+  const mayBeFixed =
+    last?.isAutomatic && last.status === 'failed' && webhook.updatedAt > (last.finishedAt ?? 0);
+  if (last?.loadId === loadId && !mayBeFixed) return 'not-due';
+  const load: Backfill = {
+    ...newBackfill(host, webhook, last),
+    // Two jobs that start the load at once start the same backfill, so nothing is sent twice.
+    id: derivedId(`${webhook.id} ${loadId} ${last?.id}`),
+    isAutomatic: true,
+    loadId,
+  };
+  return (await startRun(host, load, { replace: last?.isAutomatic })) ? 'started' : 'must-wait';
 }
 
 /** Stops a running backfill, or dismisses a failed one. Gives undefined if there has never been one. */

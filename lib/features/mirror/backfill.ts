@@ -27,6 +27,7 @@ import {
   RUN_MS,
   saveProgress,
   saveRun,
+  updatedTally,
   waitForRoom,
   whenSent,
 } from './runs.ts';
@@ -38,7 +39,6 @@ import {
   type StoredArrival,
   storeFound,
 } from './searched.ts';
-import { updatedTally } from './tally.ts';
 
 /** How far Jira has been read. */
 type Reading = Pick<Backfill, 'issues' | 'unread' | 'listedAt'> & Required<Pick<Backfill, 'list'>>;
@@ -143,7 +143,10 @@ async function* readGroups(
   for await (const { found, reading } of readJira(host, webhook, start)) {
     if (!(await isStillWanted(host, webhook, start))) return;
     const endpoint = await loadEndpoint();
-    const stored = await storeFound(host, endpoint, found, { origin: start.id, backfill: start });
+    const stored = await storeFound(host, endpoint, found, {
+      origin: start.id,
+      backfill: start.id,
+    });
     gathered.push(...stored);
     unsaved += stored.length;
     const isLast =

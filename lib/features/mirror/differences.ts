@@ -1,5 +1,5 @@
 // Compares one page of Jira's matches, or one page of lanes, with the other side.
-import type { LaneView } from '../../delivery/index.ts';
+import type { Accepted, LaneView } from '../../delivery/index.ts';
 import { isProjectGone } from '../../events/gone-projects.ts';
 import { metaOnArrival } from '../../events/event.ts';
 import { issueEntity, learnRestrictions, loadRestrictions } from '../../events/restrictions.ts';
@@ -16,11 +16,12 @@ import { eachOf } from '../../platform/batches.ts';
 import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
+import { fingerprintOfIssue, isSameContent } from './fingerprint.ts';
 import { mirrorRecordOf } from './record.ts';
-import { asUpdate, type Removal } from './searched.ts';
+import { asUpdate, readCurrent, type Removal } from './searched.ts';
 import { compareWithLanes, holdsIssue, isInBurst, type ListedIssue, asListed } from './unseen.ts';
 
-export type Difference = 'missing' | 'stale';
+type Difference = 'missing' | 'stale' | 'unchecked';
 
 /** A lane of an issue in the webhook's present Jira, which the receiver has or will have. */
 export const isRow = (webhook: Webhook, lane: LaneView): boolean =>
@@ -29,30 +30,84 @@ export const isRow = (webhook: Webhook, lane: LaneView): boolean =>
 export const belongsInMirror = (webhook: Webhook, issue: Issue): boolean =>
   webhook.privacy.includeRestricted || !isSecuredIssue(issue);
 
-function differenceOf(lane: LaneView, { updatedAt }: ListedIssue): Difference | undefined {
-  const { tombstone, deliveries, receiver } = lane;
-  const { seenAt = 0 } = mirrorRecordOf(lane);
-  // Search can still list an issue that has just been deleted, or has just stopped matching.
-  if (tombstone?.cause === 'delete' || updatedAt < (tombstone?.position.updatedAt ?? 0))
-    return undefined;
-  if (seenAt >= updatedAt && deliveries.length > 0) return undefined;
-  if (!holdsIssue(lane)) return 'missing';
-  const accepted = receiver.has === 'copy' ? receiver.accepted : undefined;
-  return (accepted?.state.updatedAt ?? 0) >= updatedAt ? undefined : 'stale';
+/** The receiver's copy, unless that went to a destination which the webhook no longer has. */
+function copyAtDestination(
+  { receiver }: LaneView,
+  webhook: Webhook,
+): { accepted?: Accepted } | undefined {
+  if (receiver.has !== 'copy') return undefined;
+  const { accepted } = receiver;
+  const isElsewhere = accepted?.formatId
+    ? accepted.destinationVersion !== webhook.destinationVersion
+    : accepted && webhook.movedAt !== undefined;
+  return isElsewhere ? undefined : receiver;
 }
 
-/** The issues that the receiver lacks, or has in an older state, and that are not on their way. */
-export async function findOutdated(
+/** Undefined means that the present destination has accepted this very content. */
+function differenceOf(
+  webhook: Webhook,
+  lane: LaneView,
+  { updatedAt }: ListedIssue,
+  fingerprint: string,
+): Difference | undefined {
+  const { tombstone, deliveries } = lane;
+  // Search can still list an issue that has just been deleted, or has just stopped matching.
+  if (tombstone?.cause === 'delete' || updatedAt < (tombstone?.position.updatedAt ?? 0))
+    return 'unchecked';
+  // If this state or a newer one is on its way, what the receiver will end up with is not yet known.
+  if (deliveries.length > 0 && (mirrorRecordOf(lane).seenAt ?? 0) >= updatedAt) return 'unchecked';
+  const copy = copyAtDestination(lane, webhook);
+  if (!copy) return 'missing';
+  const acceptedAt = copy.accepted?.state.updatedAt ?? 0;
+  if (acceptedAt < updatedAt) return 'stale';
+  if (!copy.accepted?.fingerprint || deliveries.length > 0) return 'unchecked';
+  if (isSameContent(copy.accepted.fingerprint, fingerprint)) return undefined;
+  // If the receiver's state is newer than the one listed, it is Jira's index that is out of date.
+  return acceptedAt > updatedAt ? 'unchecked' : 'stale';
+}
+
+async function compareIssues(
   host: Host,
   webhook: Webhook,
   issues: Issue[],
-): Promise<Map<string, Difference>> {
-  const listedIssues = issues.map((issue) => asListed(webhook, issue));
-  const { differences } = await compareWithLanes(host, webhook.id, listedIssues, differenceOf);
-  return new Map([...differences].map(([{ id }, difference]) => [id, difference]));
+): Promise<Record<Difference, Issue[]>> {
+  const issueOf = new Map(issues.map((issue) => [asListed(webhook, issue), issue]));
+  const { differences, waiting } = await compareWithLanes(
+    host,
+    webhook.id,
+    [...issueOf.keys()],
+    (lane, listed) => {
+      const fingerprint = fingerprintOfIssue(issueOf.get(listed) as Issue, webhook.format);
+      return differenceOf(webhook, lane, listed, fingerprint);
+    },
+  );
+  for (const listed of waiting) differences.set(listed, 'unchecked');
+  const found: Record<Difference, Issue[]> = { missing: [], stale: [], unchecked: [] };
+  for (const [listed, difference] of differences)
+    found[difference].push(issueOf.get(listed) as Issue);
+  return found;
 }
 
-/** Records each security level that Hookwell lacks. If the issue is hidden later, that keeps its row. */
+/**
+ * The listed issues that the receiver lacks or has in another state, as they are now. A list may come
+ * from an index that is behind, so each issue that differs is read and compared a second time.
+ */
+export async function findOutdated(
+  host: Host,
+  webhook: Webhook,
+  listed: Issue[],
+): Promise<{ missing: Issue[]; stale: Issue[]; unchecked: number }> {
+  const first = await compareIssues(host, webhook, listed);
+  const ids = [...first.missing, ...first.stale].map(idOf);
+  const current = (await readCurrent(host, webhook, ids)).filter((issue) =>
+    belongsInMirror(webhook, issue),
+  );
+  const { missing, stale, unchecked } = await compareIssues(host, webhook, current);
+  const leftMeanwhile = ids.length - current.length;
+  return { missing, stale, unchecked: first.unchecked.length + unchecked.length + leftMeanwhile };
+}
+
+/** Records which issues are secured, so that one which Jira later hides is not taken for deleted. */
 export async function rememberSecured(
   host: Host,
   webhook: Webhook,
@@ -80,6 +135,21 @@ async function loadProjectState(host: Host, webhook: Webhook, key: string): Prom
 const projectKeyOf = ({ issueKey, receiver }: LaneView): string =>
   projectKeyIn(issueKey ?? receiver.issueKey) ?? '';
 
+/** Those of the lanes whose issue was secured in the last state that Hookwell knows. */
+async function loadSecuredLanes(
+  host: Host,
+  webhook: Webhook,
+  lanes: LaneView[],
+): Promise<Set<LaneView>> {
+  const entityOf = ({ elementId }: LaneView): string => issueEntity(elementId);
+  const records = await loadRestrictions(host, webhook, lanes.map(entityOf));
+  // A state that is newer than the record has no security level, or it would have renewed the record.
+  // A second allows for the difference between an event's timestamp and its issue's `updated`.
+  const wasSecured = (lane: LaneView): boolean =>
+    isKnownRestricted(records.get(entityOf(lane)), (mirrorRecordOf(lane).seenAt ?? 0) - SECOND);
+  return new Set(lanes.filter(wasSecured));
+}
+
 /**
  * Jira answers alike for an issue that is deleted and one that the token may not see. So an issue
  * counts as deleted only if nothing that Hookwell knows of could be hiding it.
@@ -88,20 +158,15 @@ async function findDeleted(
   host: Host,
   webhook: Webhook,
   unseen: LaneView[],
+  secured: Set<LaneView>,
 ): Promise<{ deleted: LaneView[]; unprovenProject?: string }> {
-  const entityOf = ({ elementId }: LaneView): string => issueEntity(elementId);
-  const records = await loadRestrictions(host, webhook, unseen.map(entityOf));
-  // A newer state than the record's has no security level, or it would have renewed the record.
-  // A second allows for the difference between an event's timestamp and its issue's `updated`.
-  const wasSecured = (lane: LaneView): boolean =>
-    isKnownRestricted(records.get(entityOf(lane)), (mirrorRecordOf(lane).seenAt ?? 0) - SECOND);
   const { reported = [], unreported = [] } = Object.groupBy(unseen, ({ tombstone }) =>
     tombstone?.cause === 'delete' ? 'reported' : 'unreported',
   );
   const projects = await eachOf(Map.groupBy(unreported, projectKeyOf), 4, async ([key, lanes]) => {
     const state = await loadProjectState(host, webhook, key);
     const deleted = lanes.filter(
-      (lane) => state === 'gone' || (state !== 'hidden' && !wasSecured(lane)),
+      (lane) => state === 'gone' || (state !== 'hidden' && !secured.has(lane)),
     );
     return { key, deleted, isUnproven: state === 'unproven' && deleted.length > 0 };
   });
@@ -118,33 +183,68 @@ function removalOf(lane: LaneView, reason: Removal['reason'], updatedInJira = 0)
   return { id: lane.elementId, reason, updatedAt, at: Math.max(updatedAt, lastSentAt + 1) };
 }
 
-/** Asks Jira about each lane's issue. Gives those that must go, and counts those that may be hidden. */
+/** The leave notices for those of the rows that are known to be secured. Jira is not asked. */
+export async function findSecured(
+  host: Host,
+  webhook: Webhook,
+  rows: LaneView[],
+): Promise<Removal[]> {
+  const secured = await loadSecuredLanes(host, webhook, rows);
+  return [...secured].map((lane) => removalOf(lane, 'restricted'));
+}
+
+interface Extra {
+  removals: Removal[];
+  /** How many issues Jira does not show, though they may still exist. */
+  hidden: number;
+  /** How many should go, but have events on their way that must be sent or skipped first. */
+  unchecked: number;
+  unprovenProject?: string;
+}
+
+/** Asks Jira about each lane's issue, to learn which of them the receiver should not have. */
 export async function findExtra(
   host: Host,
   webhook: Webhook,
   suspects: LaneView[],
-): Promise<{ removals: Removal[]; hidden: number; unprovenProject?: string }> {
-  // A lane with unsent deliveries is left for the next run, since one of them may remove the issue.
-  const idle = suspects.filter(({ deliveries }) => deliveries.length === 0);
-  const questions = idle.map((lane) => ({
+): Promise<Extra> {
+  const { includeRestricted } = webhook.privacy;
+  const questions = suspects.map((lane) => ({
     id: lane.elementId,
     updatedAt: mirrorRecordOf(lane).seenAt,
   }));
   const answers = await askJira(host, webhook, webhook.source.filter?.condition, questions);
-  const found: [LaneView, Removal][] = [];
+  const found = new Map<LaneView, Removal>();
   const unseen: LaneView[] = [];
-  for (const lane of idle) {
+  let unanswered = 0;
+  for (const lane of suspects) {
     const answer = answers.get(lane.elementId);
     if (answer?.outcome === 'hidden') unseen.push(lane);
     else if (answer?.outcome === 'no-match')
-      found.push([lane, removalOf(lane, 'filter', answer.updatedAt)]);
-    else if (answer?.outcome === 'match' && answer.restricted && !webhook.privacy.includeRestricted)
-      found.push([lane, removalOf(lane, 'restricted', answer.updatedAt)]);
+      found.set(lane, removalOf(lane, 'filter', answer.updatedAt));
+    else if (answer?.outcome !== 'match') unanswered += 1;
+    else if (answer.restricted && !includeRestricted)
+      found.set(lane, removalOf(lane, 'restricted', answer.updatedAt));
   }
-  const { deleted, unprovenProject } = await findDeleted(host, webhook, unseen);
-  for (const lane of deleted) found.push([lane, removalOf(lane, 'not-found')]);
-  const removals = await eachOf(found, WRITES_AT_ONCE, async ([lane, removal]) =>
-    (await isInBurst(host, webhook.id, lane.entity)) ? [] : [removal],
+
+  const secured = await loadSecuredLanes(host, webhook, unseen);
+  if (!includeRestricted)
+    for (const lane of secured) found.set(lane, removalOf(lane, 'restricted'));
+  const unexplained = unseen.filter((lane) => !found.has(lane));
+  const { deleted, unprovenProject } = await findDeleted(host, webhook, unexplained, secured);
+  for (const lane of deleted) found.set(lane, removalOf(lane, 'not-found'));
+
+  // An event that is on its way would bring the issue back after its notice, or may itself remove it.
+  const isBusy = async ({ deliveries, entity }: LaneView): Promise<boolean> =>
+    deliveries.length > 0 || isInBurst(host, webhook.id, entity);
+  const ready = await eachOf(found, WRITES_AT_ONCE, async ([lane, removal]) =>
+    (await isBusy(lane)) ? [] : [removal],
   );
-  return { removals: removals.flat(), hidden: unseen.length - deleted.length, unprovenProject };
+  const removals = ready.flat();
+  return {
+    removals,
+    hidden: unexplained.length - deleted.length,
+    unchecked: unanswered + found.size - removals.length,
+    unprovenProject,
+  };
 }

@@ -76,5 +76,5 @@ export async function sendLostCreates(
     if (wantsCreate(webhook, create) && (await matchedWhenCreated(host, webhook, issue)))
       creates.push(create);
   }
-  await enqueueFound(host, endpoint, creates, 'lost create');
+  await enqueueFound(host, endpoint, creates, { origin: 'lost create' });
 }

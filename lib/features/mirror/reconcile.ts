@@ -17,7 +17,7 @@ import { JIRA_RETRY_MS } from '../ingest/ingest.ts';
 import { clearReadFailure, reportReadFailure } from '../reads/failures.ts';
 import { sendLostCreates } from './lost-creates.ts';
 import { RUN_MS } from './runs.ts';
-import { sendIssues, sendLeaves } from './searched.ts';
+import { readCurrent, sendLeaves, sendUpdates } from './searched.ts';
 import { findUnseen, asListed, type Unseen } from './unseen.ts';
 
 /** One reading of all that was updated since `from`. It may take several runs. */
@@ -97,15 +97,12 @@ const endPass = (
  */
 const IN_TRANSIT_MS = MINUTE;
 
-const ORIGIN = 'reconcile';
+const SOURCE = { origin: 'reconcile' };
 
-const sendMissed = (host: Host, endpoint: Endpoint, unseen: Unseen[]): Promise<void> =>
-  sendIssues(
-    host,
-    endpoint,
-    unseen.map(({ id }) => id),
-    ORIGIN,
-  );
+async function sendMissed(host: Host, endpoint: Endpoint, unseen: Unseen[]): Promise<void> {
+  const ids = unseen.map(({ id }) => id);
+  await sendUpdates(host, endpoint, await readCurrent(host, endpoint.webhook, ids), SOURCE);
+}
 
 /** Sends a leave notice for each issue that the receiver has and Jira says no longer matches. */
 async function sendMissedLeaves(host: Host, endpoint: Endpoint, unseen: Unseen[]): Promise<void> {
@@ -115,7 +112,7 @@ async function sendMissedLeaves(host: Host, endpoint: Endpoint, unseen: Unseen[]
   const removals = delivered
     .filter(({ id }) => answers.get(id)?.outcome === 'no-match')
     .map(({ id, updatedAt }) => ({ id, updatedAt, reason: 'filter' as const }));
-  await sendLeaves(host, endpoint, removals, ORIGIN);
+  await sendLeaves(host, endpoint, removals, SOURCE);
 }
 
 interface Times {

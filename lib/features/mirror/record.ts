@@ -1,4 +1,4 @@
-// What reconciliation and backfills record about an entity, in its lane's item. This file does no I/O.
+// What reconciliation, backfills and verifications record about an entity, in its lane's item. This file does no I/O.
 import {
   describeSkip,
   type Fact,
@@ -8,14 +8,20 @@ import {
 } from '../../delivery/index.ts';
 import { isWanted } from '../../webhooks/filter.ts';
 
-export type BackfillOutcome = 'waiting' | 'delivered' | 'failed' | 'skipped';
+/** The two kinds of event whose deliveries are counted. Each is named for its key in `EventMeta`. */
+export type Counted = 'backfill' | 'repair';
+
+/** What has become of such an event. */
+type Progress =
+  | { outcome: 'waiting'; eventId: string; runId?: string }
+  | { outcome: 'delivered' | 'failed' | 'skipped' };
 
 export type MirrorRecord = {
   /** The newest `fields.updated` that has been dealt with, whether it was sent or skipped. */
   seenAt?: number;
-  /** What has become of the latest event that a backfill made. */
-  backfill?:
-    { outcome: 'waiting'; eventId: string } | { outcome: Exclude<BackfillOutcome, 'waiting'> };
+  /** About the latest event that a backfill made, and the latest that a verification made. */
+  backfill?: Progress;
+  repair?: Progress;
 };
 
 export const mirrorRecordOf = ({ records }: Pick<LaneView, 'records'>): MirrorRecord =>
@@ -30,27 +36,33 @@ function seenAtAfter(
     return (
       Math.max(seenAt ?? 0, ...fact.arrivals.map(({ event }) => event.updatedAt ?? 0)) || undefined
     );
-  if (fact.type !== 'skipped' || fact.code !== 'restricted' || fact.leftReason) return seenAt;
-  // An edit is also skipped if only a comment in it is restricted. If it was the newest, its state is
-  // still owed, and reconciliation can bring that without the comment.
+  if (fact.type !== 'skipped' || fact.leftReason) return seenAt;
+  // An edit is skipped if a comment in it is restricted, or if the token cannot see its issue just
+  // then. If it was the newest, its state is still owed, and reconciliation can bring that later.
+  if (fact.code !== 'restricted' && fact.code !== 'hidden') return seenAt;
   const { newest, eventIds } = fact.delivery;
   if (newest.searched || !eventIds.includes(newest.id)) return seenAt;
   return receiver.has === 'copy' ? receiver.accepted?.state.updatedAt : undefined;
 }
 
-function backfillAfter(backfill: MirrorRecord['backfill'], fact: Fact): MirrorRecord['backfill'] {
+function progressAfter(
+  kind: Counted,
+  before: Progress | undefined,
+  fact: Fact,
+): Progress | undefined {
   if (fact.type === 'enqueued') {
-    const arrival = fact.arrivals.findLast(({ event }) => event.backfill);
-    if (!arrival) return backfill;
-    return isWanted(arrival.result)
-      ? { outcome: 'waiting', eventId: arrival.event.id }
+    const arrival = fact.arrivals.findLast(({ event }) => event[kind]);
+    if (!arrival) return before;
+    const { event, result, leftReason } = arrival;
+    return isWanted(result) || leftReason
+      ? { outcome: 'waiting', eventId: event.id, runId: event.repair }
       : { outcome: 'skipped' };
   }
   const { eventIds } = fact.type === 'dropped' ? fact : fact.delivery;
-  if (backfill?.outcome !== 'waiting' || !eventIds.includes(backfill.eventId)) return backfill;
+  if (before?.outcome !== 'waiting' || !eventIds.includes(before.eventId)) return before;
   switch (fact.type) {
     case 'attempted':
-      return fact.isLast ? { outcome: fact.arrived === 'yes' ? 'delivered' : 'failed' } : backfill;
+      return fact.isLast ? { outcome: fact.arrived === 'yes' ? 'delivered' : 'failed' } : before;
     case 'skipped':
       return {
         outcome: fact.code === 'expired' || describeSkip(fact.code).final ? 'failed' : 'skipped',
@@ -61,10 +73,11 @@ function backfillAfter(backfill: MirrorRecord['backfill'], fact: Fact): MirrorRe
 }
 
 export function updateMirrorRecord(records: Records, fact: Fact, receiver: Receiver): Records {
-  const { seenAt, backfill } = mirrorRecordOf({ records });
+  const { seenAt, backfill, repair } = mirrorRecordOf({ records });
   const mirror = {
     seenAt: seenAtAfter(seenAt, fact, receiver),
-    backfill: backfillAfter(backfill, fact),
+    backfill: progressAfter('backfill', backfill, fact),
+    repair: progressAfter('repair', repair, fact),
   };
   return { ...records, mirror };
 }

@@ -1,10 +1,11 @@
 // What backfills and verifications share. Each webhook keeps a record of its latest run of each kind.
-// A run waits out Jira's failures, and keeps from getting far ahead of its receiver.
-import { type Endpoint, heldUntil, loadBacklog } from '../../delivery/index.ts';
+// A run waits out Jira's failures, counts its deliveries, and keeps from getting far ahead of its receiver.
+import { type Endpoint, heldUntil, loadBacklog, loadLaneViews } from '../../delivery/index.ts';
 import { rowKey } from '../../due/row.ts';
 import { wake } from '../../due/wake.ts';
 import { describeConnection } from '../../jira/connection.ts';
 import { howToConnect, type JiraUnavailable } from '../../jira/errors.ts';
+import { compressJson, decompressJson } from '../../platform/aws/compression.ts';
 import { IS_NEW, type Key, type Table, table } from '../../platform/aws/table.ts';
 import { DAY, MINUTE, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
@@ -12,6 +13,20 @@ import { Problem } from '../../platform/problem.ts';
 import { loadConfig } from '../../webhooks/config.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
 import { clearReadFailure, reportReadFailure } from '../reads/failures.ts';
+import { mirrorRecordOf } from './record.ts';
+
+/**
+ * What has become of a run's deliveries. Each outcome is recorded in the write that ends the delivery,
+ * so counting costs only reads.
+ */
+interface Tally {
+  delivered: number;
+  failed: number;
+  skipped: number;
+  waiting: number;
+  /** The entities of the deliveries that are waiting, as compressed JSON. */
+  entities?: Uint8Array;
+}
 
 export interface Run extends Key {
   pk: 'backfill' | 'verify';
@@ -21,13 +36,20 @@ export interface Run extends Key {
   status: string;
   startedAt: number;
   finishedAt?: number;
+  /** What has become of the deliveries that it made. */
+  tally?: Tally;
   /** Why it failed, or why it is waiting for Jira. */
   error?: string;
   failingSince?: number;
+  /** Set if the webhook had a run of this kind before `mirror` existed. Each run passes it on, for `format-2.ts`. */
+  predatesMirrors?: true;
 }
 
 /** A job starts no page after this long. */
 export const RUN_MS = MINUTE;
+
+/** How often work that waits for a backfill looks whether it has ended. */
+export const BACKFILL_CHECK_MS = 10 * SECOND;
 
 const GIVE_UP_AFTER_MS = DAY;
 
@@ -104,6 +126,30 @@ export async function planRetry(
   await reportReadFailure(host, endpoint, run.pk, { cause: message, outcome });
   await saveRun(host, { ...run, error: message, failingSince });
   return retryAt ?? now + endpoint.settings.probeSeconds * SECOND;
+}
+
+const EMPTY_TALLY: Tally = { delivered: 0, failed: 0, skipped: 0, waiting: 0 };
+
+/** Adds entities that have just been enqueued, and counts each delivery that has ended. */
+export async function updatedTally(
+  host: Host,
+  { pk: kind, sk: webhookId, tally = EMPTY_TALLY }: Run,
+  added: string[] = [],
+): Promise<Tally> {
+  const { entities: packed, ...counts } = tally;
+  const before = packed ? decompressJson<string[]>(packed) : [];
+  const keys = [...new Set([...before, ...added])].map((sk) => ({ pk: webhookId, sk }));
+  const waiting: string[] = [];
+  for (const lane of await loadLaneViews(host, keys)) {
+    const progress = mirrorRecordOf(lane)[kind === 'verify' ? 'repair' : 'backfill'];
+    const { outcome = 'skipped' } = progress ?? {};
+    if (outcome !== 'waiting') counts[outcome] += 1;
+    // A lane drops a leave notice that is no longer needed, and records nothing about it.
+    else if (lane.deliveries.length === 0) counts.skipped += 1;
+    else waiting.push(lane.entity);
+  }
+  const entities = waiting.length > 0 ? compressJson(waiting) : undefined;
+  return { ...counts, waiting: waiting.length, entities };
 }
 
 const itemsPerSecond = ({ webhook, destination }: Endpoint): number =>

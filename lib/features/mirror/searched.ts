@@ -34,7 +34,9 @@ export interface Found {
 export interface Source {
   /** A lane takes each version of an entity once from each origin. */
   origin: string;
-  backfill?: { id: string };
+  /** The id of the backfill that sends it, or of the verification that it is a repair of. */
+  backfill?: string;
+  repair?: string;
 }
 
 export type StoredArrival = Arrival & { event: StoredEvent };
@@ -68,14 +70,16 @@ export function storeFound(
   host: Host,
   { webhook, settings }: Endpoint,
   found: Found[],
-  { origin, backfill }: Source,
+  { origin, backfill, repair }: Source,
 ): Promise<StoredArrival[]> {
   return eachOf(found, WRITES_AT_ONCE, async ({ event, version, leftReason }) => {
     const id = derivedId(siteKey(webhook, `${origin} ${webhook.id} ${event.entity} ${version}`));
     const meta: EventMeta = {
       ...metaOnArrival(webhook, event, id, host.clock.now()),
       searched: true,
-      backfill: backfill?.id,
+      readAt: event.updatedAt && !leftReason ? host.clock.now() : undefined,
+      backfill,
+      repair,
     };
     await learnRestrictions(host, meta, event.body);
     return {
@@ -107,23 +111,25 @@ export async function enqueueFound(
   host: Host,
   endpoint: Endpoint,
   found: Found[],
-  origin: string,
+  source: Source,
 ): Promise<void> {
-  await enqueueStored(host, endpoint, await storeFound(host, endpoint, found, { origin }));
+  await enqueueStored(host, endpoint, await storeFound(host, endpoint, found, source));
 }
 
-/** Sends each issue that still matches as an update. */
-export async function sendIssues(
+/** The present state of each issue that still matches, with the fields that the webhook sends. */
+export function readCurrent(host: Host, webhook: Webhook, ids: string[]): Promise<Issue[]> {
+  const among = { ids, condition: webhook.source.filter?.condition };
+  return readMatchesAmong(host, webhook, among, { fields: fieldsFor(webhook) });
+}
+
+export function sendUpdates(
   host: Host,
   endpoint: Endpoint,
-  ids: string[],
-  origin: string,
+  issues: Issue[],
+  source: Source,
 ): Promise<void> {
-  const { webhook } = endpoint;
-  const among = { ids, condition: webhook.source.filter?.condition };
-  const issues = await readMatchesAmong(host, webhook, among, { fields: fieldsFor(webhook) });
   const updates = issues.map((issue) => asUpdate(issue));
-  await enqueueFound(host, endpoint, updates, origin);
+  return enqueueFound(host, endpoint, updates, source);
 }
 
 /** An issue that the receiver must remove. */
@@ -140,11 +146,11 @@ export function sendLeaves(
   host: Host,
   endpoint: Endpoint,
   removals: Removal[],
-  origin: string,
+  source: Source,
 ): Promise<void> {
   const found = removals.map(({ id, reason, updatedAt, at }) => ({
     ...asUpdate({ id, fields: { updated: isoTime(updatedAt) } }, at),
     leftReason: reason,
   }));
-  return enqueueFound(host, endpoint, found, `leave ${origin}`);
+  return enqueueFound(host, endpoint, found, { ...source, origin: `leave ${source.origin}` });
 }

@@ -6,10 +6,10 @@ import type { Host } from '../../platform/host.ts';
 import { randomId } from '../../platform/ids.ts';
 import { invalid, Problem } from '../../platform/problem.ts';
 import { subscriptionOf, takesIssueUpdates, type Webhook } from '../../webhooks/webhook.ts';
-import { loadRun, requireConnection, type Run, saveRun, startRun } from './runs.ts';
+import { loadRun, requireConnection, type Run, saveRun, startRun, updatedTally } from './runs.ts';
 
 export const VERIFY_STATUSES = ['running', 'done', 'needs-confirmation', 'failed'] as const;
-export const TRIGGERS = ['admin', 'daily', 'jql', 'project'] as const;
+export const TRIGGERS = ['admin', 'daily', 'jql', 'edit', 'project'] as const;
 
 export interface Verification extends Run {
   pk: 'verify';
@@ -19,15 +19,17 @@ export interface Verification extends Run {
   confirmed?: number;
   /** How many removals an earlier run asked about, if no run has ended as done since. */
   asked?: number;
-  /** A hash of the webhook's site, filter and `includeRestricted`. If it changes, the run starts again. */
+  /** A hash of all that decides what the receiver should have, and where. If it changes, the run starts again. */
   basis?: string;
+  restarts?: number;
   /**
    * - `list`: goes through Jira's matches, and sends those that are missing or stale.
    * - `compare`: goes through the lanes, to learn whether any hold an issue that Jira did not list.
    * - `count`: asks Jira about each issue that may be one of those.
    * - `remove`: asks again, and sends the leave notices.
+   * - `settle`: waits until each repair has had its first attempt.
    */
-  stage: 'list' | 'compare' | 'count' | 'remove';
+  stage: 'list' | 'compare' | 'count' | 'remove' | 'settle';
   /** In the stage `list`, how far Jira has been read. */
   afterIssue?: Cursor;
   /** In the stages after `list`, the last lane that was read. */
@@ -42,6 +44,11 @@ export interface Verification extends Run {
   /** Issues that Jira does not show, and that are kept since they may only be hidden. */
   hidden: number;
   removed: number;
+  /** Removals that were made before `extra` was counted again. They are in the tally, but not in `extra`. */
+  removedBefore?: number;
+  /** Issues that could not be compared: of those that Jira listed, and of the receiver's others. */
+  uncheckedMatches: number;
+  uncheckedRows: number;
   /** The key of a project that would lose rows, though the token may only have lost sight of them. */
   unprovenProject?: string;
   ttl?: number;
@@ -54,6 +61,7 @@ export const NOTHING_COUNTED = {
   extra: 0,
   hidden: 0,
   removed: 0,
+  uncheckedRows: 0,
   unprovenProject: undefined,
 };
 
@@ -65,7 +73,10 @@ export const AT_THE_START = {
   checked: 0,
   missing: 0,
   stale: 0,
+  uncheckedMatches: 0,
   rows: 0,
+  tally: undefined,
+  removedBefore: undefined,
 } as const;
 
 export const loadVerification = (
@@ -100,6 +111,7 @@ export const newVerification = (
   trigger,
   asked: removalsAskedBy(last),
   startedAt: host.clock.now(),
+  predatesMirrors: last?.predatesMirrors,
   ...AT_THE_START,
 });
 
@@ -145,6 +157,25 @@ export function needsConfirmation(run: Verification, removals: number): boolean 
   return unconfirmed > (run.unprovenProject ? 0 : Math.max(20, run.rows / 10));
 }
 
+export interface Verdict {
+  unchecked: number;
+  unrepaired: number;
+  clean: boolean;
+}
+
+/** A repair counts only once the receiver has accepted it, which may be after the run has ended. */
+export async function loadVerdict(host: Host, run: Verification): Promise<Verdict> {
+  const { status, missing, stale, extra, hidden } = run;
+  const { delivered } = await updatedTally(host, run);
+  const differences = missing + stale + extra + (run.removedBefore ?? 0);
+  const unchecked = run.uncheckedMatches + run.uncheckedRows;
+  return {
+    unchecked,
+    unrepaired: Math.max(differences - delivered, 0),
+    clean: status === 'done' && differences + hidden + unchecked === 0,
+  };
+}
+
 /** What an admin should know about a run that has ended, besides its counts. */
 export function adviceOn(run: Verification, webhook: Webhook): string | undefined {
   if (run.status === 'needs-confirmation') {
@@ -155,5 +186,7 @@ export function adviceOn(run: Verification, webhook: Webhook): string | undefine
   }
   if (run.status === 'done' && run.extra > 0 && !subscriptionOf(webhook).notifyOnLeave)
     return 'The extra issues were not removed, since the webhook does not have notifyOnLeave.';
+  if (run.status === 'done' && run.uncheckedMatches + run.uncheckedRows > 0)
+    return 'An issue is unchecked while a change to it is on its way, so verify again later. One that was last sent by release 0.2.0 or earlier stays unchecked until it is sent again, as by a backfill.';
   return undefined;
 }

@@ -1,9 +1,11 @@
-// The jobs that start a verification, and that run it: they compare a mirror with Jira, and repair it.
+// The job that runs a verification: it compares what a receiver has accepted with Jira, and repairs it.
 // `Verification.stage` lists the steps.
 // Neither side is ever held in memory: checksums say which lanes can have an issue that Jira lacks.
 import {
   type Endpoint,
   findEndpoint,
+  heldUntil,
+  loadBacklog,
   type LaneView,
   laneViewPages,
   openEndpoint,
@@ -12,37 +14,37 @@ import {
 } from '../../delivery/index.ts';
 import type { Job } from '../../due/job.ts';
 import { signal } from '../../due/watch.ts';
-import { describeConnection } from '../../jira/connection.ts';
+import { issueEntity } from '../../events/restrictions.ts';
+import { siteKey } from '../../jira/site.ts';
 import { JiraUnavailable } from '../../jira/errors.ts';
 import { readIssues } from '../../jira/reader.ts';
 import { idOf } from '../../jira/search.ts';
-import { DAY, HOUR, SECOND } from '../../platform/clock.ts';
+import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { derivedId } from '../../platform/ids.ts';
-import { loadConfig } from '../../webhooks/config.ts';
-import { isMirror, readVerifySubject } from '../../webhooks/verify-rows.ts';
 import { subscriptionOf, type Webhook } from '../../webhooks/webhook.ts';
 import { clearReadFailure, reportReadFailure } from '../reads/failures.ts';
-import { loadBackfill } from './backfill-store.ts';
+import { loadBackfill, startLoadIfDue } from './backfill-store.ts';
 import { addIds, areEqual, checksumsFrom, mayDiffer } from './checksums.ts';
 import { belongsInMirror, findExtra, findOutdated, isRow, rememberSecured } from './differences.ts';
 import {
+  BACKFILL_CHECK_MS,
   deleteRun,
   isStillWanted,
   planRetry,
   RUN_MS,
   saveProgress,
-  startRun,
+  updatedTally,
   waitForRoom,
+  whenSent,
 } from './runs.ts';
-import { sendIssues, sendLeaves } from './searched.ts';
+import { fieldsFor, sendLeaves, sendUpdates, type Source } from './searched.ts';
 import {
   adviceOn,
   AT_THE_START,
   endVerification,
   loadVerification,
   needsConfirmation,
-  newVerification,
   NOTHING_COUNTED,
   type Verification,
   whyNoVerification,
@@ -52,14 +54,17 @@ import {
 type Steps = AsyncGenerator<{ run: Verification; madeRepairs?: boolean }>;
 
 const SAVE_EVERY_MS = 5 * SECOND;
-const BACKFILL_CHECK_MS = 10 * SECOND;
+
+/** The record lists each repair that is waiting, so the run pauses at this many. */
+const MAX_WAITING = 5000;
 
 const basisOf = (webhook: Webhook): string =>
   derivedId(
     JSON.stringify([
       webhook.siteId,
       webhook.source.filter?.condition,
-      webhook.privacy.includeRestricted,
+      webhook.destinationVersion,
+      webhook.formatId,
     ]),
   );
 
@@ -67,32 +72,51 @@ const basisOf = (webhook: Webhook): string =>
 const reopenEndpoint = (host: Host, { plugins, webhook }: Endpoint): Promise<Endpoint> =>
   openEndpoint(host, plugins, webhook);
 
+/** A run that starts again after an edit may have to send the same state of an issue again. */
+const sourceOf = ({ id, restarts = 0 }: Verification): Source => ({
+  origin: `${id} ${restarts}`,
+  repair: id,
+});
+
+/** Adds repairs that have just been put into the lanes to the run's tally. */
+async function withRepairs(
+  host: Host,
+  webhook: Webhook,
+  run: Verification,
+  ids: string[],
+): Promise<Verification> {
+  const entities = ids.map((id) => siteKey(webhook, issueEntity(id)));
+  return { ...run, tally: await updatedTally(host, run, entities) };
+}
+
 async function* list(host: Host, endpoint: Endpoint, start: Verification): Steps {
   const { webhook } = endpoint;
   let run = start;
   const matches = { condition: webhook.source.filter?.condition, after: start.afterIssue };
-  for await (const page of readIssues(host, webhook, matches, { fields: [], areSmall: true })) {
+  for await (const page of readIssues(host, webhook, matches, { fields: fieldsFor(webhook) })) {
     const wanted = page.issues.filter((issue) => belongsInMirror(webhook, issue));
     await rememberSecured(host, webhook, page.issues);
-    const outdated = await findOutdated(host, webhook, wanted);
-    if (outdated.size > 0) {
+    const { missing, stale, unchecked } = await findOutdated(host, webhook, wanted);
+    const outdated = [...missing, ...stale];
+    if (outdated.length > 0) {
       if (!(await isStillWanted(host, webhook, run))) return;
-      await sendIssues(host, await reopenEndpoint(host, endpoint), [...outdated.keys()], run.id);
+      await sendUpdates(host, await reopenEndpoint(host, endpoint), outdated, sourceOf(run));
+      run = await withRepairs(host, webhook, run, outdated.map(idOf));
     }
 
     const sums = checksumsFrom(run.sums);
     addIds(sums, wanted.map(idOf), 1);
-    const missing = [...outdated.values()].filter((each) => each === 'missing').length;
     run = {
       ...run,
       afterIssue: page.next,
       sums,
       checked: run.checked + page.issues.length,
-      missing: run.missing + missing,
-      stale: run.stale + outdated.size - missing,
+      missing: run.missing + missing.length,
+      stale: run.stale + stale.length,
+      uncheckedMatches: run.uncheckedMatches + unchecked,
     };
     const next = page.next ? run : { ...run, stage: 'compare' as const };
-    yield { run: next, madeRepairs: outdated.size > 0 };
+    yield { run: next, madeRepairs: outdated.length > 0 };
   }
 }
 
@@ -126,9 +150,7 @@ async function* compare(host: Host, { webhook }: Endpoint, start: Verification):
     yield { run };
   }
   const isEqual = areEqual(checksumsFrom(run.sums));
-  yield {
-    run: isEqual ? { ...run, status: 'done' } : { ...run, stage: 'count', afterLane: undefined },
-  };
+  yield { run: { ...run, stage: isEqual ? 'settle' : 'count', afterLane: undefined } };
 }
 
 async function* count(host: Host, { webhook }: Endpoint, start: Verification): Steps {
@@ -140,13 +162,14 @@ async function* count(host: Host, { webhook }: Endpoint, start: Verification): S
       afterLane,
       extra: run.extra + found.removals.length,
       hidden: run.hidden + found.hidden,
+      uncheckedRows: run.uncheckedRows + found.unchecked,
       unprovenProject: run.unprovenProject ?? found.unprovenProject,
     };
     yield { run };
   }
   // A receiver that has not asked for leave notices would take one for an update.
   if (run.extra === 0 || !subscriptionOf(webhook).notifyOnLeave)
-    yield { run: { ...run, status: 'done' } };
+    yield { run: { ...run, stage: 'settle' } };
   else if (needsConfirmation(run, run.extra))
     yield { run: { ...run, status: 'needs-confirmation' } };
   else yield { run: { ...run, stage: 'remove', afterLane: undefined } };
@@ -162,16 +185,21 @@ async function* remove(host: Host, endpoint: Endpoint, start: Verification): Ste
     // Jira hides more now than it did when they were counted, so count what is left again.
     if (needsConfirmation({ ...run, unprovenProject }, removed)) {
       const confirmed = Math.max((run.confirmed ?? 0) - run.removed, 0);
-      return yield { run: { ...run, ...NOTHING_COUNTED, stage: 'count', confirmed } };
+      const removedBefore = (run.removedBefore ?? 0) + run.removed;
+      return yield {
+        run: { ...run, ...NOTHING_COUNTED, removedBefore, stage: 'count', confirmed },
+      };
     }
     if (removals.length > 0) {
       if (!(await isStillWanted(host, webhook, run))) return;
-      await sendLeaves(host, await reopenEndpoint(host, endpoint), removals, run.id);
+      await sendLeaves(host, await reopenEndpoint(host, endpoint), removals, sourceOf(run));
+      const ids = removals.map(({ id }) => id);
+      run = await withRepairs(host, webhook, run, ids);
     }
     run = { ...run, afterLane, removed, extra: Math.max(run.extra, removed) };
     yield { run, madeRepairs: removals.length > 0 };
   }
-  yield { run: { ...run, status: 'done' } };
+  yield { run: { ...run, stage: 'settle' } };
 }
 
 const STAGES = { list, compare, count, remove };
@@ -202,12 +230,40 @@ async function end(
   return undefined;
 }
 
+/** Ends the run once each repair has had its first attempt, or at once if none can be made for now. */
+async function settle(
+  host: Host,
+  endpoint: Endpoint,
+  run: Verification,
+): Promise<number | undefined> {
+  const now = host.clock.now();
+  const tally = await updatedTally(host, run);
+  if (tally.waiting > 0 && heldUntil(endpoint) <= now) {
+    const [untried] = await loadBacklog(host, run.sk, ['untried'], { until: now, limit: 1 });
+    if (untried) return whenSent(host, endpoint, 1);
+  }
+  return end(host, endpoint, { ...run, tally, status: 'done' });
+}
+
+/** Undefined if more repairs can be made now. Otherwise, when to look again. */
+async function waitToRepair(
+  host: Host,
+  endpoint: Endpoint,
+  run: Verification,
+): Promise<number | undefined> {
+  const isFull =
+    (run.tally?.waiting ?? 0) >= MAX_WAITING &&
+    (await updatedTally(host, run)).waiting >= MAX_WAITING;
+  return isFull ? host.clock.now() + BACKFILL_CHECK_MS : waitForRoom(host, endpoint);
+}
+
 /** Works on the present stage until it ends, time runs out, or the backlog is full. */
 async function work(
   host: Host,
   endpoint: Endpoint,
   start: Verification,
 ): Promise<number | undefined> {
+  if (start.stage === 'settle') return settle(host, endpoint, start);
   const stopAt = host.clock.now() + RUN_MS;
   let savedAt = host.clock.now();
   for await (const { run, madeRepairs } of STAGES[start.stage](host, endpoint, start)) {
@@ -217,7 +273,7 @@ async function work(
     if (!mustStop && !madeRepairs && now < savedAt + SAVE_EVERY_MS) continue;
     const isSaved = await saveProgress(host, endpoint, run);
     savedAt = now;
-    const roomAt = madeRepairs ? await waitForRoom(host, endpoint) : undefined;
+    const roomAt = madeRepairs ? await waitToRepair(host, endpoint, run) : undefined;
     if (roomAt) return roomAt;
     if (!isSaved || mustStop) break;
   }
@@ -242,17 +298,21 @@ async function advance(
   const { webhook } = endpoint;
   const problem = whyNoVerification(webhook);
   if (problem) return end(host, endpoint, run, problem.message);
-  // Wait for a running backfill, since every issue that it has yet to send would look missing.
+  // A backfill or a mirror's load goes first, since every issue that it has yet to send would look missing.
+  await startLoadIfDue(host, webhook);
   if ((await loadBackfill(host, webhook.id))?.status === 'running')
     return host.clock.now() + BACKFILL_CHECK_MS;
-  const hasMadeRepairs = run.missing + run.stale + run.removed > 0;
-  const roomAt = hasMadeRepairs ? await waitForRoom(host, endpoint) : undefined;
+  const willRepairMore =
+    run.tally !== undefined && (run.stage === 'list' || run.stage === 'remove');
+  const roomAt = willRepairMore ? await waitToRepair(host, endpoint, run) : undefined;
   if (roomAt) return roomAt;
 
   const basis = basisOf(webhook);
   // What an admin confirmed under one filter does not hold under another.
   const confirmed = run.basis === undefined ? run.confirmed : undefined;
-  const current = run.basis === basis ? run : { ...run, ...AT_THE_START, basis, confirmed };
+  const restarts = (run.restarts ?? -1) + 1;
+  const current =
+    run.basis === basis ? run : { ...run, ...AT_THE_START, basis, confirmed, restarts };
   try {
     return await work(host, endpoint, current);
   } catch (error) {
@@ -272,31 +332,3 @@ export const verifyJob =
     if (nextAt === undefined) await clearReadFailure(host, endpoint, 'verify');
     return { nextAt };
   };
-
-/**
- * Starts the verifications that no admin asked for. `webhooks/verify-rows.ts` makes their due rows.
- * The state says when the daily runs were turned on. The first comes a day after that.
- */
-export const verifyTriggerJob: Job<{ since: number }> = async (host, { subject, state }) => {
-  const { webhookId, trigger } = readVerifySubject(subject);
-  const webhook = (await loadConfig(host)).webhooksById.get(webhookId);
-  if (!webhook || !isMirror(webhook)) return {};
-  const now = host.clock.now();
-  const last = await loadVerification(host, webhookId);
-  const run = newVerification(host, webhookId, trigger, last);
-
-  if (trigger !== 'daily') {
-    // A run that is under way may have passed the issues that have now changed, so it starts again.
-    if (last?.status === 'running' && trigger === 'project') run.confirmed = last.confirmed;
-    if (await describeConnection(host, webhook)) await startRun(host, run, { replace: true });
-    return {};
-  }
-
-  if (!subscriptionOf(webhook).reconcileSeconds) return {};
-  const { since = now } = state ?? {};
-  const dueAt = Math.max(since, last?.startedAt ?? 0) + DAY;
-  if (dueAt > now) return { state: { since }, nextAt: dueAt };
-  const isStarted =
-    webhook.enabled && (await describeConnection(host, webhook)) && (await startRun(host, run));
-  return { state: { since }, nextAt: now + (isStarted ? DAY : HOUR) };
-};

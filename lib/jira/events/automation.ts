@@ -31,10 +31,11 @@ export function bodyFromAutomation(sent: Json, event: string | undefined, now: n
   }
   // Automation writes the id as a number, and adds a change history that is always empty.
   const { changelog: _history, ...issue } = given;
-  // With a Forge event name, Jira is asked about the fields that the body lacks. With one of Jira's own
-  // webhook names, a missing field would count as empty.
-  const name = isWhole(given)
-    ? { webhookEvent: `jira:issue_${verb}` }
-    : { eventType: `avi:jira:${verb}:issue` };
+  // A Forge event name marks the issue as partial, so Jira is asked about the fields that it lacks.
+  // Without that mark, a missing field would count as empty.
+  const name = {
+    webhookEvent: `jira:issue_${verb}`,
+    ...(!isWhole(given) && { eventType: `avi:jira:${verb}:issue` }),
+  };
   return { timestamp: now, ...envelope, ...name, issue: { ...issue, id } };
 }

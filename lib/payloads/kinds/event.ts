@@ -1,4 +1,4 @@
-import type { EventMeta } from '../../events/event.ts';
+import { type EventMeta, isBehind } from '../../events/event.ts';
 import { foldBurst, loadBurst } from '../../events/fold.ts';
 import { requireEvents } from '../../events/store.ts';
 import type { Body } from '../../jira/events/body.ts';
@@ -35,7 +35,10 @@ export const eventPayload: PayloadPolicy = {
     const events = await requireEvents(host, content.eventIds, cache);
     const burst = await loadBurst(events);
     const [state] = await requireEvents(host, request.stateId ? [request.stateId] : [], cache);
-    const body = foldBurst(burst, request, await state?.loadBody());
+    // An issue from a search has the time of its last edit, so its state can be the newest without being last.
+    const newest = events.reduce((a, b) => (isBehind(b, a) ? a : b));
+    const searched = newest.readAt && newest !== events.at(-1) ? newest : undefined;
+    const body = foldBurst(burst, request, await (state ?? searched)?.loadBody());
     const { idsOnly, issueKey } = inputsOf(request);
     if (idsOnly) return withIdsOnly(body, burst.newest.meta, issueKey);
     const create = events.find(({ eventType }) => typeNamed(eventType).phase === 'create');

@@ -8,8 +8,8 @@ import { compress, compressJson, DICTIONARY } from './compression.ts';
 import { getBlob } from './lazy-blobs.ts';
 import type { TableName } from './resources.ts';
 
-/** Reads items of the same table by partition key, without converting them. */
-export type ReadRaw = (pks: string[]) => Promise<Json[]>;
+/** Reads items of the same table without converting them. */
+export type ReadRaw = (keys: { pk: string; sk?: string }[]) => Promise<Json[]>;
 
 interface OldPosition extends Json {
   key: string;
@@ -72,7 +72,7 @@ async function loadDictionary(host: Host, on: string, readRaw: ReadRaw): Promise
   const cached = dictionaryCache(host).get(on);
   if (cached) return cached;
   const keys = on.split(' ');
-  const items = await readRaw(keys);
+  const items = await readRaw(keys.map((pk) => ({ pk })));
   let dictionary = DICTIONARY;
   for (const key of keys) {
     const z = items.find(({ pk }) => pk === key)?.z as Uint8Array | undefined;

@@ -3,6 +3,8 @@ import { HOUR } from '../clock.ts';
 import type { Host } from '../host.ts';
 import { type Json, own } from '../json.ts';
 import { compressJson, decompressJson } from './compression.ts';
+import type { ReadRaw } from './format-1.ts';
+import { FORMAT } from './items.ts';
 import { getBlob } from './lazy-blobs.ts';
 import type { TableName } from './resources.ts';
 
@@ -14,7 +16,7 @@ interface Conversion {
    * An item that is updated in place keeps its format's number, and an index's rows have none. So
    * this must leave alone whatever is already in format 3.
    */
-  convert(item: Json, host: Host): Json | Promise<Json>;
+  convert(item: Json, host: Host, readRaw: ReadRaw): Json | Promise<Json>;
 }
 
 /** A webhook without `typedNames` has not had its names resolved, so its lists are as they were typed. */
@@ -35,10 +37,30 @@ function typedNamesOf({
   return lists.length > 0 ? Object.fromEntries(lists) : undefined;
 }
 
+/**
+ * There was no `mirror`. A webhook served as one if it had its options, had nothing that it refuses,
+ * and had been backfilled or verified. A run that began after the upgrade does not count.
+ */
+async function servedAsMirror(webhook: Json, readRaw: ReadRaw): Promise<boolean> {
+  const { id, notifyOnLeave, reconcileSeconds, on, events = [] } = webhook;
+  const refused = ['schedule', 'preset', 'slack', 'watchFields', 'ignoreActors'];
+  if (!notifyOnLeave || !reconcileSeconds || on === 'enter') return false;
+  if (refused.some((key) => webhook[key])) return false;
+  const takes = (verb: string): boolean =>
+    ['*', 'issue', `jira:issue_${verb}`, `avi:jira:${verb}:issue`].some((name) =>
+      (events as string[]).includes(name),
+    );
+  if (!['created', 'updated', 'deleted'].every(takes)) return false;
+  const runs = await readRaw(['backfill', 'verify'].map((pk) => ({ pk, sk: id as string })));
+  return runs.some((run) => run.v !== FORMAT || run.predatesMirrors);
+}
+
 /** `includeRestricted` was true by default, except with a template or a chat message. */
-function convertWebhook(item: Json): Json {
+async function convertWebhook(item: Json, _host: Host, readRaw: ReadRaw): Promise<Json> {
   const webhook = JSON.parse(item.json as string) as Json;
   webhook.includeRestricted ??= !(webhook.template ?? webhook.preset ?? webhook.slack);
+  // It gets no `loadVersion`, so nothing is sent again.
+  webhook.mirror ??= await servedAsMirror(webhook, readRaw);
   webhook.typedNames ??= typedNamesOf(webhook);
   return { ...item, json: JSON.stringify(webhook) };
 }
@@ -153,7 +175,8 @@ interface Place {
 }
 
 /** What is left of a backfill is the issues from the creation time that it had reached, less its last page. */
-function convertBackfill({ place, siteId = '', ...backfill }: Json): Json {
+function convertBackfill({ place, siteId = '', ...rest }: Json): Json {
+  const backfill = { ...rest, predatesMirrors: true };
   if (!place) return backfill;
   const { condition, after, reached } = place as Place;
   const list = { siteId, condition, createdSince: reached?.createdAt, seenIds: after?.recent };
@@ -161,8 +184,19 @@ function convertBackfill({ place, siteId = '', ...backfill }: Json): Json {
 }
 
 /** A verification lists Jira's issues again. The repairs that it has made stay counted. */
-const convertVerification = ({ place, ...run }: Json): Json =>
-  place ? { ...run, sums: undefined, checked: 0 } : run;
+function convertVerification({ place, ...run }: Json): Json {
+  const { status, checked, missing, stale, removed } = run;
+  const repairs = Number(missing) + Number(stale);
+  return {
+    ...run,
+    ...(place !== undefined && { sums: undefined, checked: 0 }),
+    predatesMirrors: true,
+    // No content was compared, and every repair was taken to arrive.
+    uncheckedMatches: status === 'running' ? 0 : Number(checked) - repairs,
+    uncheckedRows: 0,
+    tally: { delivered: repairs + Number(removed), failed: 0, skipped: 0, waiting: 0 },
+  };
+}
 
 /**
  * A schedule's search and a pass of reconciliation had cursors of another kind. With an empty one,
@@ -190,9 +224,14 @@ const CONVERSIONS: Conversion[] = [
 ];
 
 /** Gives an item of format 2 in format 3. */
-export async function convertFormat2(host: Host, table: TableName, item: Json): Promise<Json> {
+export async function convertFormat2(
+  host: Host,
+  table: TableName,
+  item: Json,
+  readRaw: ReadRaw,
+): Promise<Json> {
   const conversion = CONVERSIONS.find(
     (each) => each.table === table && each.pk.test(item.pk as string),
   );
-  return conversion ? conversion.convert(item, host) : item;
+  return conversion ? conversion.convert(item, host, readRaw) : item;
 }

@@ -155,13 +155,8 @@ function openTable<T extends Key>(host: Host, name: TableName): Table<T> {
     return items;
   }
 
-  const readRaw = async (pks: string[]): Promise<Record<string, unknown>[]> =>
-    (
-      await batchGet(
-        pks.map((pk) => ({ pk })),
-        false,
-      )
-    ).map(readItem);
+  const readRaw = async (keys: Key[]): Promise<Record<string, unknown>[]> =>
+    (await batchGet(keys, false)).map(readItem);
 
   async function toItems(all: Attributes[] = []): Promise<T[]> {
     const items: T[] = [];

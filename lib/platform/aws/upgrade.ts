@@ -17,5 +17,5 @@ export async function upgradeItem(
   const inFormat2 = isFormat1(table, format as number | undefined, item)
     ? await convertFormat1(host, table, item, readRaw)
     : item;
-  return convertFormat2(host, table, inFormat2);
+  return convertFormat2(host, table, inFormat2, readRaw);
 }

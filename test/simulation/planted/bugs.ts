@@ -452,8 +452,8 @@ const NARROW_CASE = { test: 'test/simulation/narrow-cases.test.ts' };
 const NARROW_CASES = [
   bugsIn('features/mirror/differences.ts', [
     'A verification removes an issue whose own events are waiting',
-    '(await isInBurst(host, webhook.id, lane.entity)) ?',
-    'false ?',
+    ' || isInBurst(host, webhook.id, entity)',
+    '',
     NARROW_CASE,
   ]),
   bugsIn('delivery/circuit.ts', [

@@ -1,0 +1,143 @@
+// A short text that stands for an issue's content, as a webhook sends it. It is recorded when a
+// receiver accepts an issue, and a verification compares it with that of Jira's present state. So it
+// must be the same for a webhook's body and for a REST reply about the same state. No I/O.
+import { createHash } from 'node:crypto';
+import type { BuiltBody } from '../../delivery/index.ts';
+import type { Issue } from '../../jira/events/body.ts';
+import { typeNamed } from '../../jira/events/catalogue.ts';
+import { redact } from '../../payloads/redaction.ts';
+import { SECOND } from '../../platform/clock.ts';
+import { idAt, isObject, type Json, own, rounded } from '../../platform/json.ts';
+import type { PayloadFormat } from '../../webhooks/format.ts';
+
+/**
+ * Cloud's webhooks lack `comment` and `worklog`, and a change to either moves `updated`.
+ * `lastViewed` depends on who asks. Jira adds an issue's author to `watches` after its webhook.
+ */
+const IGNORED_FIELDS = new Set(['comment', 'worklog', 'lastViewed', 'watches']);
+
+/** Links, whatever depends on who asks, and a service desk's running clocks. */
+const IGNORED_KEYS = new Set([
+  'self',
+  '_links',
+  'iconUrl',
+  'avatarUrls',
+  'hasVoted',
+  'shouldDisplay',
+  'showField',
+  'nonEditableReason',
+  'friendly',
+  'ongoingCycle',
+]);
+
+/**
+ * A field can refer to another of Jira's objects, such as a user, a version or a linked issue. How
+ * much of that object is shown differs between webhooks and REST, but both always have these keys.
+ */
+const REFERENCE_KEYS = new Set([
+  'id',
+  'key',
+  'name',
+  'value',
+  'child',
+  'filename',
+  'statusCategory',
+  'state',
+  'released',
+  'releaseDate',
+  'archived',
+  'type',
+  'inwardIssue',
+  'outwardIssue',
+  'displayName',
+  'active',
+]);
+const CLOUD_USER_KEYS = new Set(['accountId', 'displayName', 'active']);
+
+function countsIn(object: Json, key: string): boolean {
+  if ('accountId' in object) return CLOUD_USER_KEYS.has(key);
+  const isReference = 'self' in object && ('id' in object || 'displayName' in object);
+  return isReference ? REFERENCE_KEYS.has(key) : !IGNORED_KEYS.has(key);
+}
+
+const TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:?\d\d)$/;
+/** The Development field is a cache of other tools' data, which Jira refreshes by itself. */
+const DEVELOPMENT_SUMMARY = /^\{(\}$|summaryBean=|.*json=\{"cachedValue")/;
+/** Data Center writes a sprint as Java does, with the object's address in memory. */
+const JAVA_ADDRESS = /^(com\.atlassian\.[\w.$]+)@[\da-f]+/;
+
+/** A time is written in the zone of whoever asks, and some databases drop its milliseconds. */
+function normaliseText(text: string): string {
+  if (TIME.test(text)) return `time ${Math.floor(Date.parse(text) / SECOND)}`;
+  return DEVELOPMENT_SUMMARY.test(text) ? '' : text.replace(JAVA_ADDRESS, '$1');
+}
+
+const joined = (parts: string[], open: string, close: string): string =>
+  parts.length > 0 ? open + parts.sort().join() + close : '';
+
+function normaliseObject(object: Json, counts: (key: string) => boolean): string {
+  const entries = Object.keys(object).flatMap((key) => {
+    const text = counts(key) ? normalise(object[key]) : '';
+    return text ? `${JSON.stringify(key)}:${text}` : [];
+  });
+  return joined(entries, '{', '}');
+}
+
+/** One text for all the ways in which Jira writes a value. Null, absent and empty all give ''. */
+function normalise(given: unknown): string {
+  const value = rounded(given);
+  if (Array.isArray(value)) return joined(value.map(normalise).filter(Boolean), '[', ']');
+  if (isObject(value)) return normaliseObject(value, (key) => countsIn(value, key));
+  // An id is a number in some places and text in others.
+  const text = typeof value === 'string' ? normaliseText(value) : JSON.stringify(value ?? '');
+  return text === '' || text === '""' ? '' : JSON.stringify(text);
+}
+
+/**
+ * A fingerprint's last character. Restricted comments and the fields of linked issues are not in the
+ * digest, so this records whether the body had any, or could have had any taken out.
+ */
+const RESTRICTED_PARTS = { removed: '-', included: '+', none: '=' } as const;
+
+function markRestrictedParts(issue: Issue, { includeRestricted }: PayloadFormat): string {
+  if (!includeRestricted) return RESTRICTED_PARTS.removed;
+  const isOpen = redact({ issue }, { includeRestricted: false }).issue === issue;
+  return isOpen ? RESTRICTED_PARTS.none : RESTRICTED_PARTS.included;
+}
+
+/** It is stored in every issue's lane, which must stay within one write unit. */
+const DIGEST_LENGTH = 10;
+
+function fingerprintOfRedacted(issue: Issue, format: PayloadFormat): string {
+  const fields = isObject(issue.fields) ? issue.fields : {};
+  const digest = createHash('sha256')
+    .update(JSON.stringify([format.template, format.fields?.toSorted(), idAt(issue, 'key')]))
+    .update(normaliseObject(fields, (id) => !IGNORED_FIELDS.has(id)))
+    .digest('base64url');
+  return digest.slice(0, DIGEST_LENGTH) + markRestrictedParts(issue, format);
+}
+
+/** The fingerprint that an issue from a search would have, if it were sent in this format. */
+export function fingerprintOfIssue(issue: Issue, format: PayloadFormat): string {
+  const { fields, includeRestricted } = format;
+  const redacted = redact({ issue }, { fields, includeRestricted });
+  return fingerprintOfRedacted(redacted.issue ?? {}, format);
+}
+
+/** Only an event about an issue itself has a fingerprint. */
+export function withFingerprint(built: BuiltBody): BuiltBody {
+  const { payload, format } = built;
+  const eventType = idAt(payload, 'hookwell', 'eventType');
+  const isAboutIssue = eventType !== undefined && typeNamed(eventType).noun === 'issue';
+  if (!isAboutIssue || !isObject(own(payload, 'issue'))) return built;
+  return { ...built, fingerprint: fingerprintOfRedacted(payload?.issue as Issue, format) };
+}
+
+/** Whether a receiver that accepted one fingerprint has the content of the other. */
+export function isSameContent(accepted: string, present: string): boolean {
+  const marks = [accepted.at(-1), present.at(-1)];
+  return (
+    accepted.slice(0, -1) === present.slice(0, -1) &&
+    !(marks.includes(RESTRICTED_PARTS.included) && marks.includes(RESTRICTED_PARTS.removed))
+  );
+}

@@ -1,0 +1,68 @@
+// The due rows that start a mirror's own work. `features/mirror/upkeep.ts` runs them.
+import { type RowKey, rowKey } from '../due/row.ts';
+import { wake } from '../due/wake.ts';
+import { eachOf } from '../platform/batches.ts';
+import { MINUTE } from '../platform/clock.ts';
+import type { Host } from '../platform/host.ts';
+import { loadConfig } from './config.ts';
+import { tracksIssues, type Webhook } from './webhook.ts';
+
+/**
+ * - `daily`: loads the mirror if it needs that, and verifies it once a day.
+ * - `withdraw`: sends leave notices for secured issues.
+ * - Each of the others starts a verification, and is its trigger.
+ */
+type Task = 'daily' | 'withdraw' | 'edit' | 'jql' | 'project';
+
+/** Jira deletes a project's issues in the background, so its search can list them for a while. */
+const VERIFY_AGAIN_AFTER_MS = 15 * MINUTE;
+
+export const mirrorRowOf = ({ id }: Webhook, task: Task, suffix = ''): RowKey =>
+  rowKey('verify-trigger', `${id} ${task}${suffix}`);
+
+export function readMirrorSubject(subject: string): { webhookId: string; task: Task } {
+  const [webhookId = '', task] = subject.split(' ');
+  return { webhookId, task: task as Task };
+}
+
+function tasksAfterEdit(before: Webhook, after: Webhook): Task[] {
+  const wasMirror = before.source.kind === 'mirror';
+  // The daily row ends itself when it runs, and would otherwise stay for up to a day.
+  if (after.source.kind !== 'mirror') return wasMirror ? ['daily'] : [];
+  const wasIncluded = before.privacy.includeRestricted;
+  const isIncluded = after.privacy.includeRestricted;
+  const withdraw: Task[] = wasIncluded && !isIncluded ? ['withdraw'] : [];
+  if (before.source.filter?.condition !== after.source.filter?.condition)
+    return [...withdraw, 'jql'];
+  // A load only adds issues. The receiver may also have some from earlier that it must remove.
+  const mayDiffer = !wasMirror || wasIncluded !== isIncluded || before.siteId !== after.siteId;
+  return mayDiffer ? [...withdraw, 'edit'] : [];
+}
+
+/** Starts the work that an edit calls for. */
+export async function followEdit(host: Host, before: Webhook, after: Webhook): Promise<void> {
+  if (tracksIssues(after) && !tracksIssues(before))
+    await wake(host, rowKey('keep-lanes', after.id));
+  for (const task of tasksAfterEdit(before, after)) await wake(host, mirrorRowOf(after, task));
+}
+
+async function forEachMirror(
+  webhooks: Webhook[],
+  work: (mirror: Webhook) => Promise<void>,
+): Promise<void> {
+  const mirrors = webhooks.filter(({ source }) => source.kind === 'mirror');
+  await eachOf(mirrors, 16, work);
+}
+
+/** A mirror cannot load itself without a Jira connection, and must load again from another Jira. */
+export async function loadAfterConnecting(host: Host, site: string): Promise<void> {
+  const webhooks = (await loadConfig(host)).webhooks.filter((each) => each.site === site);
+  await forEachMirror(webhooks, (mirror) => wake(host, mirrorRowOf(mirror, 'daily')));
+}
+
+export const verifyAfterProjectChange = (host: Host, webhooks: Webhook[]): Promise<void> =>
+  forEachMirror(webhooks, async (mirror) => {
+    await wake(host, mirrorRowOf(mirror, 'project'));
+    const againAt = host.clock.now() + VERIFY_AGAIN_AFTER_MS;
+    await wake(host, mirrorRowOf(mirror, 'project', ' again'), againAt);
+  });
