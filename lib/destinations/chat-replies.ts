@@ -3,7 +3,7 @@ import type { Outcome } from '../delivery/index.ts';
 import { SECOND } from '../platform/clock.ts';
 import type { Exchange } from '../platform/exchange.ts';
 import { parseJsonOr } from '../platform/json.ts';
-import type { Preset } from '../webhooks/presets.ts';
+import type { Preset } from '../webhooks/definition.ts';
 
 const TEAMS_FAILURE = /^(Webhook message delivery failed|Microsoft Teams endpoint returned HTTP)/;
 

@@ -1,6 +1,6 @@
 import type { Body } from '../jira/events/body.ts';
 import { wellFormed } from '../platform/json.ts';
-import type { Preset } from '../webhooks/presets.ts';
+import type { Preset } from '../webhooks/definition.ts';
 import { type ChatOptions, composeMessage, type Lookups, messageLookups } from './chat/compose.ts';
 import { writeDiscord } from './chat/discord.ts';
 import { fitMessage } from './chat/fit.ts';

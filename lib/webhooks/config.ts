@@ -112,7 +112,7 @@ export async function requireWebhook(host: Host, id: string): Promise<Webhook> {
   return webhook;
 }
 
-/** It is kept in the item that every function reads anyway, so that asking costs nothing. */
+/** Sets `hasFormerBots`. The flag is in the item that every function reads anyway, so it costs no read. */
 export async function noteFormerBot(host: Host): Promise<void> {
   await rootTable(host).update(ROOT_KEY, { set: ['#hasFormerBots = :yes'], values: { yes: true } });
 }

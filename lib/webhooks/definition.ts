@@ -1,7 +1,8 @@
+// The schema of a webhook's definition. The functions that deliver import only its types, so that
+// they start without zod.
 import * as z from 'zod';
 import { DEFAULT_SITE } from '../jira/site.ts';
-import { destinationFields } from './destination-fields.ts';
-import { PRESETS } from './presets.ts';
+import { DEFAULT_BATCH_WAIT_SECONDS } from './batch-defaults.ts';
 import {
   headerName,
   headersSchema,
@@ -10,7 +11,83 @@ import {
   text,
   TRANSPORT_HEADER,
 } from './schema-parts.ts';
-import { slackSchema } from './slack.ts';
+
+/** Each item of a batch is claimed with a write of its own, and all of those must fit in one lease. */
+const MAX_BATCH_SIZE = 5000;
+const MAX_BATCH_WAIT_SECONDS = 3600;
+
+const byArn = (
+  service: string,
+  resource: string,
+  example: string,
+): z.ZodObject<{ arn: z.ZodString }, z.core.$strict> =>
+  z.strictObject({
+    arn: z
+      .string()
+      .trim()
+      .regex(
+        new RegExp(`^arn:aws[a-z-]*:${service}:[a-z0-9-]{1,32}:\\d{12}:${resource}$`),
+        `must be like arn:aws:${service}:eu-west-1:123456789012:${example}`,
+      ),
+  });
+
+const s3Schema = z.strictObject({
+  bucket: z
+    .string()
+    .trim()
+    .regex(
+      /^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$/,
+      "must be a bucket's name alone, such as my-warehouse; a folder goes in prefix",
+    ),
+  prefix: z
+    .string()
+    .trim()
+    .max(512)
+    .refine(
+      (prefix) => !/[\p{Cc}\\{}]/u.test(prefix),
+      'cannot hold a template, a backslash or a control character',
+    )
+    .refine((prefix) => !/(^|\/)\.\.?(\/|$)/.test(prefix), 'cannot have "." or ".." as a folder')
+    .optional(),
+});
+
+const batchSchema = z.strictObject({
+  size: z.int().min(1).max(MAX_BATCH_SIZE).describe('The most deliveries in one request or file'),
+  waitSeconds: z
+    .number()
+    .min(0)
+    .max(MAX_BATCH_WAIT_SECONDS)
+    .default(DEFAULT_BATCH_WAIT_SECONDS)
+    .describe('How long a batch that is not full waits for more'),
+});
+
+export const slackSchema = z.strictObject({
+  token: text(1024)
+    .regex(/^[!-~]+$/, 'must be printable ASCII with no spaces')
+    .describe("The app's bot token, which starts with xoxb-"),
+  channel: text(100).describe("A channel's id, such as C0123456789, or its name"),
+  thread: z.boolean().default(true).describe('Keep one thread for each issue'),
+  mention: z
+    .array(text(255))
+    .max(10)
+    .optional()
+    .describe('The names or ids of user fields, such as assignee, whose people are mentioned'),
+  users: z
+    .record(
+      text(255),
+      text(30).regex(/^[UW][A-Z\d]+$/, 'must be a Slack member id, such as U0123456789'),
+    )
+    .optional()
+    .describe('Slack member ids, by Jira account id or user name'),
+  apiUrl: text(2048)
+    .refine((url) => {
+      const parsed = URL.parse(url);
+      return /^https?:$/.test(parsed?.protocol ?? '') && !/[?#@]/.test(url);
+    }, 'must be an http: or https: URL with no query or user name')
+    .default('https://slack.com/api'),
+});
+
+export type Slack = z.infer<typeof slackSchema>;
 
 const names = (maxCount: number): z.ZodArray<z.ZodString> =>
   z.array(text(255)).min(1).max(maxCount);
@@ -38,6 +115,10 @@ export const signingSecret = text(200).regex(
   /^whsec_[A-Za-z0-9+/]{22,}={0,2}$/,
   'must be whsec_ and then at least 16 bytes in base64',
 );
+
+export const PRESETS = ['slack', 'teams', 'discord'] as const;
+
+export type Preset = (typeof PRESETS)[number];
 
 const windowSeconds = z.number().min(0).max(86_400).optional();
 
@@ -68,7 +149,21 @@ export const definitionSchema = z
     url: httpUrl.optional().describe('Its path and query are secret, and are never shown again'),
     script: text(100).optional().describe("A saved script's name, in place of url"),
     queue: text(100).optional().describe("A script queue's name, in place of url"),
-    ...destinationFields,
+    sqs: byArn('sqs', '[\\w-]{1,80}(\\.fifo)?', 'jira')
+      .optional()
+      .describe('An SQS queue, in place of url'),
+    sns: byArn('sns', '[\\w-]{1,256}(\\.fifo)?', 'jira')
+      .optional()
+      .describe('An SNS topic, in place of url'),
+    eventBridge: byArn('events', 'event-bus/[\\w./-]{1,256}', 'event-bus/jira')
+      .optional()
+      .describe('An EventBridge bus, in place of url'),
+    s3: s3Schema
+      .optional()
+      .describe('A bucket that gets files of gzipped JSON lines, in place of url'),
+    batch: batchSchema
+      .optional()
+      .describe('With url or script, sends {deliveries: [...]}. With s3, sets the size of a file'),
     slack: slackSchema.optional().describe('Post as a Slack bot, in place of url'),
     events: names(200)
       .optional()

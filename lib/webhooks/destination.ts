@@ -4,8 +4,6 @@
 import type { Definition } from './definition.ts';
 import { type DestinationKind, kindsOf } from './kinds.ts';
 
-export { DESTINATION_KINDS, type DestinationKind } from './kinds.ts';
-
 export type Destinations = Pick<Definition, DestinationKind>;
 
 const RECEIVERS: { [Kind in DestinationKind]: (value: NonNullable<Definition[Kind]>) => string } = {

@@ -2,8 +2,7 @@ import { unlessDefault } from '../jira/site.ts';
 import { type Key, type Table, table } from '../platform/aws/table.ts';
 import type { Host } from '../platform/host.ts';
 import { derivedId } from '../platform/ids.ts';
-import type { Definition } from './definition.ts';
-import type { Slack } from './slack.ts';
+import type { Definition, Slack } from './definition.ts';
 import type { StoredWebhook } from './stored.ts';
 
 /**

@@ -5,7 +5,7 @@ import type { Host } from '../platform/host.ts';
 import { type Config, loadConfig, noteFormerBot } from './config.ts';
 import type { Webhook } from './webhook.ts';
 
-/** A webhook that posts as a Slack bot, or one as it was when it did. */
+/** A webhook that posts as a Slack bot, or an earlier version of a webhook that did. */
 export type Bot = Pick<
   Webhook,
   'id' | 'name' | 'site' | 'credentials' | 'destinationVersion' | 'privacy'

@@ -1,5 +1,6 @@
 // Masks credentials in API replies, in the log, and in the replies that receivers and services give.
 import { JSON_STRING_OR_NUMBER, parseJsonOr } from '../platform/json.ts';
+import { invalid } from '../platform/problem.ts';
 import { type Destinations, secretDestinationOf } from './destination.ts';
 import type { SavedHeaders } from './headers.ts';
 import type { Credentials } from './stored.ts';
@@ -130,4 +131,18 @@ export function maskSecrets(body: string, secrets: Secrets): string {
     const masked = hide(text, spellings);
     return masked === text ? token : JSON.stringify(masked);
   });
+}
+
+/**
+ * Replies show a credential as `***`. Text typed next to that mask would be saved with the
+ * asterisks, and the real value would be lost. A URL can hold the mask anywhere.
+ */
+export function refusePartialMask(field: string, value: string): void {
+  const hasMask = /^https?:\/\//i.test(value)
+    ? value.includes(HIDDEN)
+    : value.startsWith(HIDDEN) || value.endsWith(HIDDEN);
+  if (hasMask && value !== HIDDEN) {
+    const cause = `contains ${HIDDEN}, which stands for a hidden value; give the whole value, or leave it as it was shown`;
+    throw invalid(field, cause, 'masked-value');
+  }
 }

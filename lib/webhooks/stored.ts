@@ -5,9 +5,8 @@ import type { SiteRecord } from '../jira/site-store.ts';
 import { type Site, siteOf } from '../jira/site.ts';
 import type { Sealed } from '../platform/aws/seal.ts';
 import type { Definition } from './definition.ts';
-import type { DestinationKind } from './destination.ts';
+import type { DestinationKind } from './kinds.ts';
 import { listsIn, type TypedNames, withNames } from './resolved-names.ts';
-import type { SiteSpan } from './site-spans.ts';
 
 type SecretKey = 'url' | 'headers' | 'oauth' | 'secret';
 
@@ -19,6 +18,13 @@ export interface Credentials extends Pick<Definition, SecretKey | DestinationKin
 
 /** A definition without its credentials. */
 export type OpenDefinition = Omit<Definition, SecretKey>;
+
+/** From a webhook's first move to a site until its last move away. An absent end is open. */
+export interface SiteSpan {
+  site: string;
+  from?: number;
+  until?: number;
+}
 
 export interface StoredWebhook extends OpenDefinition, Site {
   id: string;

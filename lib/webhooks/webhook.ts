@@ -6,10 +6,8 @@ import { ISSUE_CREATED, ISSUE_UPDATED, typesTakenBy } from '../jira/events/catal
 import type { Filter } from '../jira/jql/predicate.ts';
 import { SECOND } from '../platform/clock.ts';
 import { DEFAULT_S3_BATCH } from './batch-defaults.ts';
-import type { Definition } from './definition.ts';
+import type { Definition, Preset, Slack } from './definition.ts';
 import { type CurrentFormat, formatOf } from './format.ts';
-import { type Preset, presetRatePerSecond } from './presets.ts';
-import type { Slack } from './slack.ts';
 import type { StoredWebhook } from './stored.ts';
 import { windowNameOf } from './window.ts';
 
@@ -198,6 +196,9 @@ export type BodyConfig =
 
 const DEFAULT_SUMMARY_ABOVE = 20;
 
+/** Slack takes one message a second, Teams Workflows 25 in 300 seconds, and Discord 30 a minute. */
+const PRESET_RATE_PER_SECOND: Record<Preset, number> = { slack: 1, teams: 0.08, discord: 0.5 };
+
 function parseBody(stored: StoredWebhook, { preset }: CurrentFormat): BodyConfig {
   const { template, groupBy, summaryAbove = DEFAULT_SUMMARY_ABOVE } = stored;
   if (preset) return { kind: 'preset', preset, groupBy, summaryAbove };
@@ -264,7 +265,7 @@ export function parseWebhook(stored: StoredWebhook): Webhook {
   // A schedule sends far less often than chat services allow.
   const usualRate =
     body.kind === 'preset' && source.kind !== 'schedule'
-      ? presetRatePerSecond[body.preset]
+      ? PRESET_RATE_PER_SECOND[body.preset]
       : undefined;
   return {
     id,

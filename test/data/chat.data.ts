@@ -4,7 +4,7 @@ import { describe, expect, test } from '@jest/globals';
 import { eventsIn } from '../../lib/jira/events/naming.ts';
 import { lookupsNeeded } from '../../lib/payloads/render.ts';
 import { pathWarnings } from '../../lib/payloads/templates/check.ts';
-import { PRESETS } from '../../lib/webhooks/presets.ts';
+import { PRESETS } from '../../lib/webhooks/definition.ts';
 import { formatOf, read } from '../templates/reading.ts';
 
 function bodiesIn(name): [string, any][] {

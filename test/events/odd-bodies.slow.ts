@@ -1,13 +1,13 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { EVENT_TYPES } from '../../lib/jira/events/catalogue.ts';
 import { extendBurst, foldBurst } from '../../lib/events/fold.ts';
+import { EVENT_TYPES } from '../../lib/jira/events/catalogue.ts';
 import { eventsIn } from '../../lib/jira/events/naming.ts';
 import { compileFilter } from '../../lib/jira/jql/compile.ts';
 import { ORIGINAL_SITE } from '../../lib/jira/site.ts';
 import { redact } from '../../lib/payloads/redaction.ts';
-import { PRESETS } from '../../lib/webhooks/presets.ts';
 import { render } from '../../lib/payloads/render.ts';
+import { PRESETS } from '../../lib/webhooks/definition.ts';
 import { evaluatorFor } from '../../lib/webhooks/filter.ts';
 import { parseWebhook } from '../../lib/webhooks/webhook.ts';
 import { serverComment, SIX_EDITS } from '../support/bodies.ts';

@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { shortenList } from '../../lib/payloads/chat/list.ts';
-import { PRESETS } from '../../lib/webhooks/presets.ts';
+import { PRESETS } from '../../lib/webhooks/definition.ts';
 import { read, send, SITE } from './reading.ts';
 
 const listOf = (fields) => ({

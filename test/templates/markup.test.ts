@@ -5,7 +5,7 @@ import { fitMessage } from '../../lib/payloads/chat/fit.ts';
 import { writeSlack } from '../../lib/payloads/chat/slack.ts';
 import { lookupsNeeded } from '../../lib/payloads/render.ts';
 import { sampleBody } from '../../lib/payloads/templates/samples.ts';
-import { PRESETS } from '../../lib/webhooks/presets.ts';
+import { PRESETS } from '../../lib/webhooks/definition.ts';
 import { commentSaying, formatOf, read, send, SITE } from './reading.ts';
 
 const RUNBOOK = 'See [the runbook|https://example.com/run], *urgent*\n!screen shot.png|thumbnail!';

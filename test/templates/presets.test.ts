@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { EVENT_TYPES } from '../../lib/jira/events/catalogue.ts';
 import { sampleBody } from '../../lib/payloads/templates/samples.ts';
-import { PRESETS } from '../../lib/webhooks/presets.ts';
+import { PRESETS } from '../../lib/webhooks/definition.ts';
 import { commentSaying, read, send, SITE, stringsAt } from './reading.ts';
 
 const issuesOf = (length) =>

@@ -5,8 +5,7 @@ import { ifUnchanged, type Key, table, type Table } from '../../platform/aws/tab
 import type { Host } from '../../platform/host.ts';
 import { randomId } from '../../platform/ids.ts';
 import { CONCURRENT_CHANGE, conflict, invalid } from '../../platform/problem.ts';
-import { refusePartialMask } from '../../webhooks/partial-mask.ts';
-import { HIDDEN } from '../../webhooks/redaction.ts';
+import { HIDDEN, refusePartialMask } from '../../webhooks/redaction.ts';
 
 const text = (most: number): z.ZodString => z.string().trim().min(1).max(most);
 

@@ -3,7 +3,7 @@ import { type Site, siteOf } from '../../jira/site.ts';
 import type { Host } from '../../platform/host.ts';
 import { invalid } from '../../platform/problem.ts';
 import { loadConfig } from '../../webhooks/config.ts';
-import { loadRetiredWebhooks } from '../../webhooks/retired.ts';
+import { loadRetiredWebhooks } from '../../webhooks/history.ts';
 import { requireSite } from '../../webhooks/sites.ts';
 import { FOR_READERS } from '../access/roles.ts';
 import { backlogRowSchema, listBacklog } from '../explain/backlog.ts';

@@ -5,8 +5,7 @@ import { refuseUnknownKeys, validated } from '../../platform/validate.ts';
 import { type Definition, definitionSchema, type OAuth } from '../../webhooks/definition.ts';
 import { headerValueOf, type SavedHeaders } from '../../webhooks/headers.ts';
 import { DESTINATION_KINDS, withDefaultEvents } from '../../webhooks/kinds.ts';
-import { refusePartialMask } from '../../webhooks/partial-mask.ts';
-import { HIDDEN, redactedUrl } from '../../webhooks/redaction.ts';
+import { HIDDEN, redactedUrl, refusePartialMask } from '../../webhooks/redaction.ts';
 
 /** Keys that only replies have. They are ignored, so that a reply can be sent back as a PATCH. */
 const READ_ONLY = new Set([

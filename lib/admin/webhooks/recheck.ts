@@ -7,7 +7,7 @@ import { isResolved, NAME_LISTS } from '../../webhooks/resolved-names.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
 import { recheckWebhook } from './save.ts';
 
-/** What is left of an admin request after the connection has been checked. */
+/** The time that an admin request has left once it has checked the connection. */
 const BUDGET_MS = 8 * SECOND;
 const AT_ONCE = 16;
 

@@ -35,7 +35,7 @@ const LIMITS = { timeoutMs: 4 * SECOND, users: 50, usersAtOnce: 25 };
 
 const NOT_CONNECTED = 'No Jira connection is saved';
 
-/** What became of one typed name. An `error` refuses a new name, and warns of one that is already saved. */
+/** The result of looking up one name. An `error` refuses a new name, but is only a warning for a saved one. */
 interface Outcome {
   typed: string;
   values?: string[];
@@ -80,7 +80,8 @@ function checkFields(jira: Jira, list: NameList, names: string[], known: JiraFie
     const ids = fields.map(({ id }) => id);
     if (list === 'groupBy') return checkGroupBy(typed, ids);
     if (list === 'slack.mention') return { typed, values: ids };
-    // To keep changes by a name that two fields share would send those of a field that is not listed.
+    // Data Center's changelog names a field only by its name. If an unlisted field has the same name,
+    // matching by name would send that field's changes too.
     const other = fields
       .flatMap((field) => namesakesOf(field, known))
       .find((field) => !listed.has(field));

@@ -4,26 +4,27 @@ import { newSigningSecret } from '../../destinations/signing.ts';
 import { rowKey } from '../../due/row.ts';
 import { wake } from '../../due/wake.ts';
 import { recheckMessages } from '../../events/take-backs.ts';
-import { siteOf } from '../../jira/site.ts';
 import { discardMatches, recordMatches } from '../../features/alerts/recorded-matches.ts';
+import { siteOf } from '../../jira/site.ts';
+import { ttlAt } from '../../platform/aws/items.ts';
 import { DataKeyChanged, seal, tryUnseal, unseal } from '../../platform/aws/seal.ts';
-import { ifUnchanged } from '../../platform/aws/table.ts';
+import { ifUnchanged, IS_NEW, type Key, table } from '../../platform/aws/table.ts';
 import { eachOf } from '../../platform/batches.ts';
-import { SECOND } from '../../platform/clock.ts';
+import { DAY, MINUTE, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { randomId } from '../../platform/ids.ts';
 import type { Json } from '../../platform/json.ts';
 import { CONCURRENT_CHANGE, conflict, invalid, Problem } from '../../platform/problem.ts';
 import { loadConfig, publishConfig, webhookTable } from '../../webhooks/config.ts';
 import type { Definition } from '../../webhooks/definition.ts';
-import { DESTINATION_KINDS, receiverOf, secretDestinationOf } from '../../webhooks/destination.ts';
+import { receiverOf, secretDestinationOf } from '../../webhooks/destination.ts';
 import { formatOf, storeFormat } from '../../webhooks/format.ts';
 import { isBot, keepFormerBot } from '../../webhooks/former-bots.ts';
+import { retireWebhook, siteSpansAfterSave } from '../../webhooks/history.ts';
+import { DESTINATION_KINDS } from '../../webhooks/kinds.ts';
 import { followEdit } from '../../webhooks/mirror-rows.ts';
 import { HIDDEN } from '../../webhooks/redaction.ts';
 import { resolvedLists, withNames } from '../../webhooks/resolved-names.ts';
-import { retireWebhook } from '../../webhooks/retired.ts';
-import { siteSpansAfterSave } from '../../webhooks/site-spans.ts';
 import { requireSite } from '../../webhooks/sites.ts';
 import { backlogRowOf, standingRowsOf } from '../../webhooks/standing-rows.ts';
 import {
@@ -35,7 +36,6 @@ import {
 import { parseWebhook, type Webhook } from '../../webhooks/webhook.ts';
 import { openOverlapEnd, overlapWarning } from '../credentials/overlap.ts';
 import { checkDefinition } from './check.ts';
-import { withName } from './names.ts';
 import { patchedDefinition } from './patch.ts';
 import { resolveNames } from './resolve-names.ts';
 
@@ -89,7 +89,10 @@ const nextVersion = (
 const CREDENTIALS_REPLACED =
   'The data key has changed, so the webhook has only the headers and oauth given now. Its signing secret is new, unless one was given.';
 
-/** A save that gave none would leave no destination, and destroy what the old key can still open. */
+/**
+ * If the saved credentials cannot be read, a save must give them again. Otherwise it would leave no
+ * destination, and overwrite credentials that the old data key could still open.
+ */
 function requireCredentials(definition: Definition): void {
   const hasDestination = DESTINATION_KINDS.some((kind) => definition[kind] !== undefined);
   const isMasked = JSON.stringify(secretDestinationOf(definition)).includes(`"${HIDDEN}"`);
@@ -160,6 +163,33 @@ async function followBotEdit(
     await recheckMessages(host, before.id, host.clock.now() + 2 * SECOND);
 }
 
+/** Longer than a request can run, so that a lock never expires while it is in use. */
+const NAME_LOCK_MS = MINUTE;
+
+/** Runs `save` while no other save can take the name, and only if no other webhook has it. */
+async function withNameLock(
+  host: Host,
+  name: string,
+  webhookId: string,
+  save: () => Promise<void>,
+): Promise<void> {
+  const locks = table<Key & { webhookId: string; until: number; ttl: number }>(host, 'config');
+  const key = { pk: 'webhook-name', sk: name };
+  const now = host.clock.now();
+  const taken = conflict('name-taken', `another webhook is named "${name}"`, 'name');
+  const isMine = { condition: '#webhookId = :webhookId', values: { webhookId, now } };
+  const lock = { ...key, webhookId, until: now + NAME_LOCK_MS, ttl: ttlAt(now + DAY) };
+  const condition = `${IS_NEW} OR #until < :now OR ${isMine.condition}`;
+  if (!(await locks.put(lock, { ...isMine, condition }))) throw taken;
+  try {
+    const { webhooks } = await loadConfig(host);
+    if (webhooks.some((other) => other.name === name && other.id !== webhookId)) throw taken;
+    await save();
+  } finally {
+    await locks.delete(key, isMine);
+  }
+}
+
 async function store(
   host: Host,
   { definition, siteId, filter, typedNames, previous, warnings, changed, isMoved }: Draft,
@@ -215,7 +245,7 @@ async function store(
       throw conflict(CONCURRENT_CHANGE, 'The webhook was changed or deleted meanwhile. Try again.');
   }
   // No other webhook can take a name that this one has, so only a new name needs a lock.
-  await (name === before?.name ? write() : withName(host, name, id, write));
+  await (name === before?.name ? write() : withNameLock(host, name, id, write));
   await eachOf(standingRowsOf(webhook), 2, (key) => wake(host, key));
   await discardMatches(host, before?.stored, stored);
   return {

@@ -71,7 +71,7 @@ export function issueWarnings(site: Site, definition: Definition, isConnected: b
   ];
 }
 
-/** Restricted content that was meant for a private receiver is easily forgotten when a channel takes its place. */
+/** Someone who turns a private receiver's webhook into a chat message may forget that it sends restricted content. */
 export const chatWarnings = (before: StoredWebhook, after: Definition): string[] =>
   before.includeRestricted &&
   after.includeRestricted &&

@@ -93,10 +93,10 @@ export const NoiseCard = ({ form }: { form: DraftForm }): VNode => (
   </Card>
 );
 
-export const StayInStepCard = ({ form }: { form: DraftForm }): VNode => (
+export const LeavingCard = ({ form }: { form: DraftForm }): VNode => (
   <Card
-    title="Staying in step"
-    about="Tell the receiver about changes that no event would bring it."
+    title="Leaving and missed events"
+    about="For a receiver that keeps its own copy of the issues."
   >
     {asksFor(form.values, 'notifyOnLeave') && (
       <Toggle
@@ -123,17 +123,19 @@ const SOURCES: Options<Draft['source']> = [
 ];
 
 const MIRROR_HINT =
-  'Saving sends every issue that matches. Hookwell then keeps the receiver equal to Jira: it sends leave notices, catches up, and verifies daily.';
+  'A new mirror is sent every issue that matches. Hookwell then keeps the receiver equal to Jira: it sends leave notices, catches up, and verifies daily.';
 
 export function TimingCard({ form }: { form: DraftForm }): VNode {
   const { source, destination } = form.values;
   const asks = (key: Key): boolean => asksFor(form.values, key);
+  const suits = (each: Draft['source']): boolean =>
+    takes({ source: each }, destination) && (!asks('preset') || takes({ source: each }, 'preset'));
   return (
     <Card title="When to send" about="Edits that come close together are sent as one.">
       <Segments
         {...form.bind('source')}
         label="Send"
-        options={SOURCES.filter(([each]) => takes({ source: each }, destination))}
+        options={SOURCES.filter(([each]) => suits(each))}
         hint={source === 'mirror' && MIRROR_HINT}
       />
       {asks('afterSeconds') && (

@@ -13,7 +13,7 @@ import { withLabels } from '../ui/error-text.tsx';
 import { Notice } from '../ui/states.tsx';
 import { DestinationCard } from './destination-card.tsx';
 import { asksFor, definitionOf, discardedBySave, type Draft, draftOf } from './draft.ts';
-import { EventsCard, NoiseCard, StayInStepCard, TimingCard } from './events-card.tsx';
+import { EventsCard, LeavingCard, NoiseCard, TimingCard } from './events-card.tsx';
 import { PayloadCard } from './payload-card.tsx';
 import { RequestCard } from './request-card.tsx';
 import { ScheduleCard } from './schedule-card.tsx';
@@ -85,7 +85,7 @@ export function WebhookForm({ webhook }: { webhook?: WebhookView }): VNode {
       {asks('events') && <TimingCard form={form} />}
       <PayloadCard form={form} />
       {asks('watchFields') && <NoiseCard form={form} />}
-      {asks('reconcileSeconds') && <StayInStepCard form={form} />}
+      {asks('reconcileSeconds') && <LeavingCard form={form} />}
       <RequestCard form={form} />
     </Form>
   );

@@ -4,8 +4,8 @@ import { eachOf } from '../../platform/batches.ts';
 import { DAY, MINUTE, sortableTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { loadConfig, MAX_RETENTION_DAYS } from '../../webhooks/config.ts';
-import { loadRetiredWebhooks } from '../../webhooks/retired.ts';
-import { type SiteSpan, siteSpansOf } from '../../webhooks/site-spans.ts';
+import { loadRetiredWebhooks, siteSpansOf } from '../../webhooks/history.ts';
+import type { SiteSpan } from '../../webhooks/stored.ts';
 import { LOG_STATUSES, type LogStatus } from './codes.ts';
 import {
   feedOf,

@@ -4,8 +4,8 @@ import type { Host } from '../../platform/host.ts';
 import { sendOf } from '../../platform/http/send.ts';
 import { idAt, type Json, own, parseJsonOr } from '../../platform/json.ts';
 import { KB } from '../../platform/sizes.ts';
+import type { Slack } from '../../webhooks/definition.ts';
 import { HIDDEN, maskSecrets } from '../../webhooks/redaction.ts';
-import type { Slack } from '../../webhooks/slack.ts';
 import { outcomeOf } from '../http.ts';
 
 export interface SlackReply {

@@ -11,7 +11,7 @@ import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { derivedId } from '../../platform/ids.ts';
 import { idAt, type Json, own } from '../../platform/json.ts';
-import type { Slack } from '../../webhooks/slack.ts';
+import type { Slack } from '../../webhooks/definition.ts';
 import { subscriptionOf, type Webhook } from '../../webhooks/webhook.ts';
 import { loadCredentials, withCredentials } from '../credentials.ts';
 import { type Call, callSlack, type SlackReply } from './api.ts';

@@ -23,8 +23,8 @@ import { DAY, HOUR, MINUTE, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { randomFraction } from '../../platform/ids.ts';
 import { loadConfig } from '../../webhooks/config.ts';
+import type { Slack } from '../../webhooks/definition.ts';
 import { type Bot, loadBots } from '../../webhooks/former-bots.ts';
-import type { Slack } from '../../webhooks/slack.ts';
 import { clearMessage, describeCause, type Obstacle } from './clear.ts';
 import { deleteStuck, linkTo, loadStuck, saveStuck } from './stuck.ts';
 

@@ -4,7 +4,7 @@ import type { Body } from '../../jira/events/body.ts';
 import { ISSUE_DELETED } from '../../jira/events/catalogue.ts';
 import { fieldIdOf } from '../../jira/fields.ts';
 import { isObject, own } from '../../platform/json.ts';
-import type { Slack } from '../../webhooks/slack.ts';
+import type { Slack } from '../../webhooks/definition.ts';
 import type { RenderContext } from '../templates/links.ts';
 import { mentionSpan, readAdf } from './adf.ts';
 import { type Directory, directoryOf } from './directory.ts';

@@ -1,6 +1,6 @@
 import { render } from '../../../lib/payloads/render.ts';
 import { sampleBody } from '../../../lib/payloads/templates/samples.ts';
-import { PRESETS } from '../../../lib/webhooks/presets.ts';
+import { PRESETS } from '../../../lib/webhooks/definition.ts';
 import { median, repeated, REPEATS, report, sized, timed } from '../harness/report.ts';
 
 /** Each is repeated to fill a comment. Those with unclosed marks are the transformer's slowest. */
