@@ -81,7 +81,7 @@ function drawPurposes(seed: number, random: Random, troubles: Troubles): Purpose
 
 function drawHook(random: Random, troubles: Troubles, purpose: Purpose, index: number): HookPlan {
   const fails = troubles.failingReceivers && random.chance(0.7);
-  const refusesPoison = fails && random.chance(0.3);
+  const refusesPoison = fails && random.chance(0.5);
   return {
     name: `${purpose} ${index + 1}`,
     purpose,
@@ -135,7 +135,7 @@ function drawPlan(seed: number, random: Random) {
     settings: {
       debounceSeconds: random.pick([0, 2, 10, 10, 25, 25, 330]),
       maxWaitSeconds: random.pick([20, 60, 300]),
-      retrySeconds: random.pick([[2], [5, 30, 60], ENOUGH_RETRIES]),
+      retrySeconds: random.pick([[2], [2], [5, 30, 60], ENOUGH_RETRIES]),
       probeSeconds: random.pick([10, 30]),
     },
     schedulerOnly: random.chance(0.1),
@@ -148,7 +148,7 @@ function drawPlan(seed: number, random: Random) {
     /** The share of edits that can move an issue into or out of a filter. */
     reclassifyShare: random.pick([0.2, 0.6, 0.8]),
     /** The share of edits that are poisoned: a receiver with a `poisonStatus` always refuses them. */
-    poisonShare: random.pick([0, 0.15]),
+    poisonShare: random.pick([0, 0.15, 0.15]),
     /** The share of Jira's webhooks that come late, twice, or never. */
     post: {
       late: troubles.lateWebhooks ? random.pick([0.1, 0.4]) : 0,
@@ -195,8 +195,8 @@ function withLongOutage(plan: Plan, random: Random): Plan {
     : random.pick<Answer>([{ status: 'unreachable' }, { afterMs: Infinity }]);
   // While a circuit stays closed there is a retry every five minutes, which is slow to simulate for days.
   const opensCircuit = ({ definition: { jql, script } }: HookPlan) =>
-    (!jql && issues >= 3) || (!script && blamesReceiver(answer));
-  const longestMs = hooks.every(opensCircuit) ? 2 * DAY : 2 * HOUR;
+    !script && (blamesReceiver(answer) || (!jql && issues >= 3));
+  const longestMs = hooks.every(opensCircuit) ? 2 * DAY : HOUR;
   const lastsMs = random.chance(0.25) ? longestMs : random.spread(5 * MINUTE, longestMs);
   const poisonStatus = random.pick([...POISON_STATUSES, status === 429 ? 400 : status]);
   return {

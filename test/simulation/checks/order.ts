@@ -21,6 +21,7 @@ import {
   isLeave,
   getsSearchResults,
   nameOf,
+  takesEverything,
 } from './queries.ts';
 
 const jirasOrder = rule("burstsFold/the history is in Jira's order");
@@ -126,7 +127,7 @@ export const neverBackInTime: Check = function* (run, hook) {
     const create = run.sent.find(
       ({ entity, verb }) => entity === first?.entity && verb === 'created',
     );
-    const isPlain = !hook.isEdited && !hook.definition.jql && !excludesRestricted(hook.definition);
+    const isPlain = takesEverything(run, hook) && !getsSearchResults(run, hook);
     const cameFirst = create && (acceptanceOf(create)?.endedAt ?? Infinity) < firstPostOf(first);
     const isUntouched =
       !run.adminActions.some(({ what }) => what === 'delete') && run.awsFaults.length === 0;

@@ -18,9 +18,9 @@ const SLACK_MS = 20 * SECOND;
 /** Whether the outage gave the evidence on which a circuit opens. */
 function opensCircuit({ plan, outage }: Run, { definition, requests }: Hook) {
   const failed = requests.filter(({ at }) => at >= outage!.from && at < outage!.to - MINUTE);
-  // The script throws at any failure, which is a refusal.
-  const opensAtOnce = !definition.script && blamesReceiver(plan.outage!.answer);
-  return new Set(failed.map(entityOf)).size >= (opensAtOnce ? 1 : 3);
+  // A script's exception usually concerns one record, so it takes more of them.
+  const needed = definition.script ? 20 : blamesReceiver(plan.outage!.answer) ? 1 : 3;
+  return new Set(failed.map(entityOf)).size >= needed;
 }
 
 export const outagesHeal: Check = function* (run, hook) {

@@ -94,6 +94,10 @@ export const definitionsOf = ({ versions }: Hook, span: Span = { from: 0, to: In
     .filter(({ from }, index) => overlaps({ from, to: versions[index + 1]?.to ?? Infinity }, span))
     .map(({ definition }) => definition);
 
+/** Whether the webhook is sent every event that it subscribes to, as nothing filters or withholds one. */
+export const takesEverything = ({ plan }: Run, { isEdited, definition }: Hook) =>
+  !isEdited && !definition.jql && !(plan.troubles.restrictions && excludesRestricted(definition));
+
 /** Whether these keys kept their values throughout the span. By default, throughout the run. */
 export function kept(hook: Hook, keys: (keyof Definition)[], span?: Span) {
   const [first, ...others] = definitionsOf(hook, span);

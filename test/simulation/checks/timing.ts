@@ -16,6 +16,7 @@ import {
   nameOf,
   needsJira,
   subscribes,
+  takesEverything,
 } from './queries.ts';
 
 const notEarly = rule('neverEarly/no request comes before its window or max wait ends');
@@ -40,7 +41,7 @@ const eventsInSameRow = ({ sent }: Run, { entity, verb }: SentEvent) =>
 export const neverEarly: Check = function* (run, hook) {
   if (hook.isEdited) return;
   const { windowMs, maxWaitMs } = windowOf(run, hook);
-  const takesAll = !hook.definition.jql && !excludesRestricted(hook.definition);
+  const takesAll = takesEverything(run, hook);
   for (const request of hook.requests) {
     const isUndisturbed =
       takesAll &&
@@ -127,7 +128,10 @@ function latestFor(run: Run, hook: Hook, event: SentEvent, slackMs: number) {
 /** A healthy receiver gets each event on time, or three minutes later for each fault. */
 export const neverStarved: Check = function* (run, hook) {
   const { definition, receiverKind, isEdited } = hook;
-  const asksJira = needsJira(definition) || excludesRestricted(definition);
+  // A comment's body does not show whether its issue is secured.
+  const asksJira =
+    needsJira(definition) ||
+    (excludesRestricted(definition) && definition.events?.includes('comment'));
   const isJiraFaulty = run.plan.troubles.flakyJira || run.plan.jiraOutage;
   if (receiverKind !== 'healthy' || isEdited || run.outage || (asksJira && isJiraFaulty)) return;
   const isOnTime = asksJira && run.isOtherJiraDown ? unaffected : onTime;
