@@ -4,6 +4,7 @@ import { destinationCheckJob, resendJob } from '../lib/delivery/index.ts';
 import { keepLanesJob } from '../lib/delivery/index.ts';
 import { runnerOf } from '../lib/due/job.ts';
 import { timerHandler } from '../lib/due/worker.ts';
+import { initialMatchesJob } from '../lib/features/alerts/initial-matches.ts';
 import { backfillJob } from '../lib/features/mirror/backfill.ts';
 import { reconcileJob } from '../lib/features/mirror/reconcile.ts';
 import { mirrorUpkeepJob } from '../lib/features/mirror/upkeep.ts';
@@ -15,6 +16,7 @@ import { type Handler, onLambda } from '../lib/platform/lambda.ts';
 export const create = (host: Host): Handler<SQSEvent, SQSBatchResponse> =>
   timerHandler(host, {
     schedule: runnerOf(scheduleJob(plugins)),
+    'initial-matches': runnerOf(initialMatchesJob(plugins)),
     backfill: runnerOf(backfillJob(plugins)),
     reconcile: runnerOf(reconcileJob(plugins)),
     verify: runnerOf(verifyJob(plugins)),

@@ -51,6 +51,7 @@ export interface JiraStatus {
   /** The same, for a backfill and a verification. `features/reads/failures.ts` sets all three. */
   backfillError?: string;
   verifyError?: string;
+  matchesError?: string;
 }
 
 /** What a webhook's jobs have been asked to do. */
@@ -81,6 +82,7 @@ const SIGNS_OF_TROUBLE = [
   'jira',
   'searchError',
   'backfillError',
+  'matchesError',
   'verifyError',
 ] as const;
 

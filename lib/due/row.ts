@@ -29,6 +29,8 @@ const QUEUE_OF_KIND = {
   backfill: 'batches',
   reconcile: 'batches',
   verify: 'batches',
+  /** Lists the issues that matched when an alert's filter was saved. */
+  'initial-matches': 'batches',
   /** Starts what a mirror does by itself: its loads, its verifications, and withdrawing secured issues. */
   'verify-trigger': 'batches',
   /** The lanes of a webhook that has started to track issues. */

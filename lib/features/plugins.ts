@@ -37,6 +37,6 @@ export const plugins: Plugins = {
   askJira,
   updateRecords: updateMirrorRecord,
   keepsLane: (webhook, receiver, { alert }) =>
-    tracksIssues(webhook) && (receiver.has === 'copy' || alert !== undefined),
+    (tracksIssues(webhook) && receiver.has === 'copy') || (webhook.source.kind === 'entries' && alert !== undefined),
   beforeRound: summariseBacklog,
 };

@@ -15,7 +15,7 @@ import { decideWhatMayLeave } from '../payloads/what-may-leave.ts';
 import { eachOf } from '../platform/batches.ts';
 import type { Host } from '../platform/host.ts';
 import type { Webhook } from '../webhooks/webhook.ts';
-import { withExitNoted, withIgnoredSkipped, withLeaveNoticeIfSecured } from './alerts/exits.ts';
+import { withExitRecorded, withLeaveNoticeIfSecured } from './alerts/exits.ts';
 import { decideWhenToSend } from './alerts/when-to-send.ts';
 import { skipEchoes } from './scripts/echoes.ts';
 import { withoutDeleted } from './take-back/review.ts';
@@ -62,10 +62,9 @@ export async function askJira(
 ): Promise<JiraAnswers> {
   const answers = await askJiraAbout(host, endpoint, waiting);
   const decisions = await eachOf(waiting.entries(), 8, async ([index, subject]) => {
-    let decision = answers.decisions[index];
-    for (const amend of [withExitNoted, withIgnoredSkipped, withLeaveNoticeIfSecured])
-      decision &&= await amend(host, endpoint.webhook, subject, decision);
-    return decision;
+    const answer = answers.decisions[index];
+    const decision = answer && withExitRecorded(host, endpoint.webhook, subject, answer);
+    return decision && withLeaveNoticeIfSecured(host, endpoint.webhook, subject, decision);
   });
   return { ...answers, decisions };
 }

@@ -27,7 +27,7 @@ import { isDelete, loadMatches, wantsLeaveNotice } from './event-checks.ts';
 import { whyFromOtherJira } from './other-site.ts';
 import {
   isKnownRestricted,
-  loadKnowledge,
+  loadEventRestrictions,
   needsCommentCheck,
   oldestUsableAnswerAt,
   visibilityOf,
@@ -103,10 +103,10 @@ async function decideWithoutJira(
   if (webhook.privacy.includeRestricted || (await describeConnection(host, webhook)))
     return undefined;
   // With no connection Jira cannot say that a restriction was lifted, so a known one decides.
-  const knowledge = await loadKnowledge(host, events);
+  const restrictions = await loadEventRestrictions(host, events);
   const isRestricted =
-    issueIds.some((id) => isKnownRestricted(knowledge.records.get(issueEntity(id)), 0)) ||
-    knowledge.observations.every((seen) => visibilityOf(knowledge, seen) === 'restricted');
+    issueIds.some((id) => isKnownRestricted(restrictions.records.get(issueEntity(id)), 0)) ||
+    restrictions.observations.every((seen) => visibilityOf(restrictions, seen) === 'restricted');
   return isRestricted && lane.receiver.has !== 'copy'
     ? { type: 'skip', code: 'restricted' }
     : undefined;
@@ -125,11 +125,11 @@ async function askAboutComment(
 ): Promise<void> {
   if (events.every(({ eventType }) => eventType !== COMMENTED && eventType !== ISSUE_UPDATED))
     return;
-  const knowledge = await loadKnowledge(host, events);
-  const unchecked = knowledge.observations.filter(
-    (seen) => needsCommentCheck(knowledge, seen) && visibilityOf(knowledge, seen) !== 'hidden',
+  const restrictions = await loadEventRestrictions(host, events);
+  const unchecked = restrictions.observations.filter(
+    (seen) => needsCommentCheck(restrictions, seen) && visibilityOf(restrictions, seen) !== 'hidden',
   );
-  for (const entity of new Set(unchecked.flatMap(({ note }) => note?.entity ?? []))) {
+  for (const entity of new Set(unchecked.flatMap(({ commentOrWorklog }) => commentOrWorklog?.entity ?? []))) {
     const result = await askCommentVisibility(
       host,
       site,

@@ -23,8 +23,8 @@ import { whyNoise } from './noise.ts';
 import {
   answersSinceOf,
   isOnSecuredIssue,
-  type Knowledge,
-  loadKnowledge,
+  type EventRestrictions,
+  loadEventRestrictions,
   type Observation,
   strictestOf,
   visibilityOf,
@@ -102,7 +102,7 @@ async function checkFilter(
 }
 
 /** Whether this deletes an entity that was only ever withheld. To send it would reveal that it existed. */
-function deletesWithheldEntity({ lane, delivery }: Candidate, { records }: Knowledge): boolean {
+function deletesWithheldEntity({ lane, delivery }: Candidate, { records }: EventRestrictions): boolean {
   if (!isDelete(delivery) || lane.receiver.has !== 'withheld') return false;
   if (typeNamed(delivery.eventType).noun !== 'issue') return true;
   // On Data Center, what was withheld from an issue's lane may have been only a comment on it.
@@ -117,11 +117,11 @@ async function checkRestrictions(
 ): Promise<CheckResult> {
   const { delivery, events } = candidate;
   if (webhook.privacy.includeRestricted) return undefined;
-  const knowledge = await loadKnowledge(host, events, answersSinceOf(delivery));
-  const visibilities = knowledge.observations.map((seen) => visibilityOf(knowledge, seen));
+  const restrictions = await loadEventRestrictions(host, events, answersSinceOf(delivery));
+  const visibilities = restrictions.observations.map((seen) => visibilityOf(restrictions, seen));
   const strictest = strictestOf(visibilities);
   if (strictest === 'open') {
-    return deletesWithheldEntity(candidate, knowledge)
+    return deletesWithheldEntity(candidate, restrictions)
       ? { type: 'skip', code: 'restricted' }
       : undefined;
   }
@@ -137,7 +137,7 @@ async function checkRestrictions(
   const code = strictest === 'unknown' ? whyUnknown : strictest;
   const affected = events.filter((_, index) => visibilities[index] === strictest);
   // On Data Center an internal comment comes as an update of its issue, and the issue has not left.
-  const hasLeft = isOnSecuredIssue(knowledge, knowledge.observations.at(-1) as Observation);
+  const hasLeft = isOnSecuredIssue(restrictions, restrictions.observations.at(-1) as Observation);
   return skipEvents(webhook, candidate, affected, code, hasLeft ? 'restricted' : undefined);
 }
 
@@ -158,8 +158,8 @@ async function maySendState(
     if (ofState === 'no' || (ofState === 'unknown' && ofEvent === 'yes')) return false;
   }
   if (webhook.privacy.includeRestricted) return true;
-  const knowledge = await loadKnowledge(host, [state]);
-  return knowledge.observations.every((seen) => visibilityOf(knowledge, seen) === 'open');
+  const restrictions = await loadEventRestrictions(host, [state]);
+  return restrictions.observations.every((seen) => visibilityOf(restrictions, seen) === 'open');
 }
 
 /** Gives permission to send the events, or a decision to skip them or to ask Jira first. */

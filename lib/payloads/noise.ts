@@ -3,10 +3,10 @@ import type { Candidate, SkipCode } from '../delivery/index.ts';
 import { type Burst, changesOf, extendBurst } from '../events/fold.ts';
 import { loadEvents, type StoredEvent } from '../events/store.ts';
 import { isBookkeeping } from '../jira/bookkeeping.ts';
-import { type Body, type ChangeItem, changeItemsOf } from '../jira/events/body.ts';
+import type { ChangeItem } from '../jira/events/body.ts';
 import { COMMENTED, ISSUE_UPDATED } from '../jira/events/catalogue.ts';
 import { changesField } from '../jira/fields.ts';
-import { matchedBefore } from '../jira/jql/before.ts';
+import { isBareAssignment, matchedBefore } from '../jira/jql/before.ts';
 import { eachOf } from '../platform/batches.ts';
 import type { Host } from '../platform/host.ts';
 import { own } from '../platform/json.ts';
@@ -15,10 +15,6 @@ import { entryPayload } from './kinds/event.ts';
 
 const isEdit = ({ eventType, searched }: StoredEvent): boolean =>
   eventType === ISSUE_UPDATED && !searched;
-
-/** Jira sometimes reports an assignment with an empty changelog. */
-const isBareAssignment = (body: Body): boolean =>
-  body.issue_event_type_name === 'issue_assigned' && changeItemsOf(body).length === 0;
 
 /**
  * Why a burst of edits is not worth sending, if it is not. An issue from a search is always sent,

@@ -60,7 +60,7 @@ async function scanBody(
     }
     if (format.includeRestricted) continue;
     const notes = [...notesOf(part), ...[part.issue, ...listed].flatMap(embeddedNotesOf)];
-    // Redaction removes a note that the body marks as restricted, so it need not be looked up.
+    // Redaction removes a comment or worklog that the body marks as restricted, so it need not be looked up.
     for (const { entity, note } of notes)
       if (!isRestrictedNote(note)) contents.copies.set(entity, noteTime(note));
     // A trial redaction finds the relatives that `fields` leaves in. No preset shows a relative.

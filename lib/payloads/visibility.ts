@@ -39,11 +39,11 @@ export interface Observation {
   isBare: boolean;
   isServiceDesk?: boolean;
   /** The comment or worklog that the event is about. */
-  note?: { entity: string; at: number; isMarked: boolean; mayBeInternal: boolean };
+  commentOrWorklog?: { entity: string; at: number; isMarked: boolean; mayBeInternal: boolean };
 }
 
 /** All that is known about the restrictions on a delivery's events. */
-export interface Knowledge {
+export interface EventRestrictions {
   observations: Observation[];
   records: Map<string, RestrictionRecord>;
   /** An answer from Jira counts only if it was asked for after this time, and after the event arrived. */
@@ -54,7 +54,7 @@ export async function observe(event: StoredEvent): Promise<Observation> {
   const body = await event.loadBody();
   // An edit is sent even if a comment that came with it is restricted. Redaction removes the comment.
   const isEdit = isWholeIssue(body) && !isCommentOnlyUpdate(body);
-  const [ownNote] = isEdit || !isAboutAnIssue(event) ? [] : notesOf(body);
+  const [subject] = isEdit || !isAboutAnIssue(event) ? [] : notesOf(body);
   // Redaction always takes out a deleted comment's text, so nothing more need be known about it.
   const isDeleted = event.eventType === COMMENT_DELETED;
   return {
@@ -63,13 +63,13 @@ export async function observe(event: StoredEvent): Promise<Observation> {
     openIssueId: showsOpenIssue(body, event.twin) ? idAt(body, 'issue', 'id') : undefined,
     isBare: own(body.issue, 'fields') === undefined,
     isServiceDesk: isInServiceDesk(body.issue),
-    note:
-      ownNote && (!isDeleted || isRestrictedNote(ownNote.note))
+    commentOrWorklog:
+      subject && (!isDeleted || isRestrictedNote(subject.note))
         ? {
-            entity: ownNote.entity,
-            at: noteTime(ownNote.note),
-            isMarked: isRestrictedNote(ownNote.note),
-            mayBeInternal: ownNote.entity.startsWith('comment:') && isUnmarkedComment(ownNote.note),
+            entity: subject.entity,
+            at: noteTime(subject.note),
+            isMarked: isRestrictedNote(subject.note),
+            mayBeInternal: subject.entity.startsWith('comment:') && isUnmarkedComment(subject.note),
           }
         : undefined,
   };
@@ -83,15 +83,15 @@ export const answersSinceOf = ({ replayId, heldSince }: DeliveryView): number =>
 export const oldestUsableAnswerAt = (delivery: DeliveryView, events: EventMeta[]): number =>
   Math.max(answersSinceOf(delivery), ...events.map(({ receivedAt }) => receivedAt));
 
-export async function loadKnowledge(
+export async function loadEventRestrictions(
   host: Host,
   events: StoredEvent[],
   answersSince = 0,
-): Promise<Knowledge> {
+): Promise<EventRestrictions> {
   const observations = await eachOf(events, 1, observe);
-  const entities = observations.flatMap(({ event, note }) => [
+  const entities = observations.flatMap(({ event, commentOrWorklog }) => [
     ...event.issueIds.map(issueEntity),
-    ...(note ? [note.entity] : []),
+    ...(commentOrWorklog ? [commentOrWorklog.entity] : []),
   ]);
   return {
     observations,
@@ -102,7 +102,7 @@ export async function loadKnowledge(
 
 /** Jira's stored answer about the entity, unless it is too old for this event. */
 function usableCheck(
-  { records, answersSince }: Knowledge,
+  { records, answersSince }: EventRestrictions,
   entity: string,
   { receivedAt }: EventMeta,
 ): Check | undefined {
@@ -120,13 +120,13 @@ export function isKnownRestricted(record: RestrictionRecord | undefined, seenAt:
 
 /** Data Center's second webhook about a comment brings the issue that its first one lacks. */
 const isTwinOf = (a: Observation, b: Observation): boolean =>
-  Boolean(a.event.twin) && a.note !== undefined && a.note.at === b.note?.at;
+  Boolean(a.event.twin) && a.commentOrWorklog !== undefined && a.commentOrWorklog.at === b.commentOrWorklog?.at;
 
-function issueVisibility(knowledge: Knowledge, seen: Observation, issueId: string): Visibility {
-  const { observations, records } = knowledge;
+function issueVisibility(restrictions: EventRestrictions, seen: Observation, issueId: string): Visibility {
+  const { observations, records } = restrictions;
   const entity = issueEntity(issueId);
   const proofs = observations.filter(({ openIssueId }) => openIssueId === issueId);
-  const check = usableCheck(knowledge, entity, seen.event);
+  const check = usableCheck(restrictions, entity, seen.event);
   const isProved = proofs.some((proof) => proof === seen || isTwinOf(proof, seen));
   // A restriction that is older than the event may have been lifted by an event that was lost, so
   // it does not count. Unless a body proves that the issue is open, Jira is then asked.
@@ -140,40 +140,40 @@ function issueVisibility(knowledge: Knowledge, seen: Observation, issueId: strin
 }
 
 /** Whether only Jira can say if the event's comment is internal to a service desk. */
-export function needsCommentCheck(knowledge: Knowledge, { event, note }: Observation): boolean {
-  const shown = knowledge.observations.find(({ isServiceDesk }) => isServiceDesk !== undefined);
+export function needsCommentCheck(restrictions: EventRestrictions, { event, commentOrWorklog }: Observation): boolean {
+  const shown = restrictions.observations.find(({ isServiceDesk }) => isServiceDesk !== undefined);
   const isServiceDesk =
     shown?.isServiceDesk ??
-    knowledge.records.get(issueEntity(event.issueIds[0] ?? ''))?.check?.isServiceDesk;
-  return Boolean(note?.mayBeInternal && isServiceDesk);
+    restrictions.records.get(issueEntity(event.issueIds[0] ?? ''))?.check?.isServiceDesk;
+  return Boolean(commentOrWorklog?.mayBeInternal && isServiceDesk);
 }
 
-function noteVisibility(knowledge: Knowledge, seen: Observation): Visibility {
-  const { note, event } = seen;
-  if (!note) return 'open';
-  if (note.isMarked || isKnownRestricted(knowledge.records.get(note.entity), note.at))
+function commentOrWorklogVisibility(restrictions: EventRestrictions, seen: Observation): Visibility {
+  const { commentOrWorklog, event } = seen;
+  if (!commentOrWorklog) return 'open';
+  if (commentOrWorklog.isMarked || isKnownRestricted(restrictions.records.get(commentOrWorklog.entity), commentOrWorklog.at))
     return 'restricted';
-  return needsCommentCheck(knowledge, seen)
-    ? (usableCheck(knowledge, note.entity, event)?.result ?? 'unknown')
+  return needsCommentCheck(restrictions, seen)
+    ? (usableCheck(restrictions, commentOrWorklog.entity, event)?.result ?? 'unknown')
     : 'open';
 }
 
 /** Whether the event's issue is secured, as opposed to only its comment being restricted. */
-export const isOnSecuredIssue = (knowledge: Knowledge, seen: Observation): boolean =>
+export const isOnSecuredIssue = (restrictions: EventRestrictions, seen: Observation): boolean =>
   seen.isSecured ||
-  seen.event.issueIds.some((id) => issueVisibility(knowledge, seen, id) === 'restricted');
+  seen.event.issueIds.some((id) => issueVisibility(restrictions, seen, id) === 'restricted');
 
 export const strictestOf = (all: Visibility[]): Visibility =>
   (['restricted', 'hidden', 'unknown'] as const).find((each) => all.includes(each)) ?? 'open';
 
 /** An issue's security level covers its comments, worklogs and links. The strictest part decides. */
-export function visibilityOf(knowledge: Knowledge, seen: Observation): Visibility {
+export function visibilityOf(restrictions: EventRestrictions, seen: Observation): Visibility {
   const { event } = seen;
   if (!isAboutAnIssue(event)) return 'open';
   return strictestOf([
     seen.isSecured ? 'restricted' : 'open',
     event.issueIds.length > 0 ? 'open' : 'unknown',
-    ...event.issueIds.map((id) => issueVisibility(knowledge, seen, id)),
-    noteVisibility(knowledge, seen),
+    ...event.issueIds.map((id) => issueVisibility(restrictions, seen, id)),
+    commentOrWorklogVisibility(restrictions, seen),
   ]);
 }

@@ -92,7 +92,7 @@ const SEND = [
 /** Adds the grants for storing events, putting them into lanes, and filtering them. */
 const DELIVER = [
   ...SEND,
-  config('GetItem', 'matches'),
+  config('Query', 'matches'),
   on('events', 'PutItem', 'UpdateItem'),
   on('logs', 'Query'),
 ];
@@ -210,6 +210,9 @@ export const access: Readonly<Record<FunctionName, Access>> = {
       config('GetItem', 'backfill', 'verify'),
       config('PutItem', 'backfill', 'verify', 'jira-permit'),
       config('DeleteItem', 'backfill', 'verify'),
+      // To list the issues that matched when an alert was saved.
+      config('PutItem', 'matches'),
+      config('DeleteItem', 'matches'),
       // To find what a deleted event bus dropped.
       query('logs', 'byFeed'),
       on('logs', 'BatchGetItem'),

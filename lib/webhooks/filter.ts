@@ -15,8 +15,8 @@ import { subscriptionOf, type Webhook } from './webhook.ts';
  * - `unknown`: only Jira can say whether it matches.
  * - `may-be-restricted`: it matches, but only Jira can say whether its issue has a security level.
  * - `left`: the issue does not match, so the receiver may need a leave notice.
- * - `exit`: the filter excludes it, but it may have taken the issue out of the filter or secured it.
- *   It can cancel other events or cause a leave notice. The filter is evaluated again before it
+ * - `exit`: it is not wanted, but it may have taken the issue out of the filter or secured it, or it
+ *   is an ignored actor's entry into an alert. It can cancel other events or cause a leave notice. The filter is evaluated again before it
  *   could leave, so it is skipped.
  * - `seen`: it is sent nowhere, but reconciliation must know that it arrived.
  */

@@ -40,6 +40,8 @@ export interface StoredWebhook extends OpenDefinition, Site {
   filter?: Filter;
   /** With `on: enter`, names the record of the issues that matched when its filter was saved. */
   matchesId?: string;
+  /** With `on: enter`, when its `jql` or its site was last changed. */
+  filterSavedAt?: number;
   /** The id of its `PayloadFormat`. */
   formatId: string;
   /** Rises with each edit to `site`, `events`, `jql` or `ignoreActors`. */
@@ -66,6 +68,7 @@ export function openDefinitionOf(webhook: StoredWebhook): OpenDefinition {
     credentials,
     filter,
     matchesId,
+    filterSavedAt,
     formatId,
     filterVersion,
     destinationVersion,

@@ -42,6 +42,7 @@ export interface Entries extends Subscription {
   afterMs: number;
   /** Names the record of the issues that matched when the filter was saved. */
   matchesId?: string;
+  filterSavedAt?: number;
 }
 
 /** Keeps the receiver equal to Jira. It is the only source that sends old issues without being asked each time. */
@@ -105,13 +106,14 @@ function parseSource(stored: StoredWebhook, isChat: boolean): Source {
   }
   const chosen = { ...common, ignoreActors, watchFields, notifyOnLeave, reconcileSeconds };
   if (stored.on === 'enter') {
-    const { afterSeconds = 0, matchesId } = stored;
+    const { afterSeconds = 0, matchesId, filterSavedAt } = stored;
     return {
       kind: 'entries',
       ...chosen,
       judgedBy: 'net-result',
       afterMs: afterSeconds * SECOND,
       matchesId,
+      filterSavedAt,
     };
   }
   return {
@@ -308,11 +310,5 @@ export const takesIssueCreates = (webhook: Events): boolean =>
 /** Whether its behaviour depends on knowing which issues the receiver has, however old they are. */
 export function tracksIssues(webhook: Webhook): boolean {
   const { notifyOnLeave, reconcileSeconds } = subscriptionOf(webhook);
-  const { source, destination } = webhook;
-  return (
-    notifyOnLeave ||
-    reconcileSeconds !== undefined ||
-    source.kind === 'entries' ||
-    destination.kind === 'slack'
-  );
+  return notifyOnLeave || reconcileSeconds !== undefined;
 }

@@ -4,7 +4,7 @@ import { newSigningSecret } from '../../destinations/signing.ts';
 import { rowKey } from '../../due/row.ts';
 import { wake } from '../../due/wake.ts';
 import { recheckMessages } from '../../events/take-backs.ts';
-import { discardMatches, recordMatches } from '../../features/alerts/recorded-matches.ts';
+import { followInitialMatches, startInitialMatches } from '../../features/alerts/initial-matches.ts';
 import { siteOf } from '../../jira/site.ts';
 import { ttlAt } from '../../platform/aws/items.ts';
 import { DataKeyChanged, seal, tryUnseal, unseal } from '../../platform/aws/seal.ts';
@@ -198,7 +198,7 @@ async function store(
   const { url, headers, oauth, secret = newSigningSecret(host), ...typed } = definition;
   const masked = { ...typed, ...secretDestinationOf(definition, HIDDEN) };
   const open = { ...withNames(masked, resolvedLists(typedNames ?? {})), typedNames };
-  const recorded = await recordMatches(host, { ...open, siteId, filter }, before?.stored);
+  const recorded = await startInitialMatches(host, { ...open, siteId, filter }, before?.stored);
   const now = host.clock.now();
   const stored: StoredWebhook = {
     ...open,
@@ -219,6 +219,7 @@ async function store(
     }),
     filter,
     matchesId: recorded.matchesId,
+    filterSavedAt: recorded.filterSavedAt,
     filterVersion: nextVersion(
       before?.stored.filterVersion,
       before && FILTER_KEYS.some((key) => changed.includes(key)),
@@ -247,7 +248,7 @@ async function store(
   // No other webhook can take a name that this one has, so only a new name needs a lock.
   await (name === before?.name ? write() : withNameLock(host, name, id, write));
   await eachOf(standingRowsOf(webhook), 2, (key) => wake(host, key));
-  await discardMatches(host, before?.stored, stored);
+  await followInitialMatches(host, before?.stored, stored);
   return {
     webhook,
     secret,
@@ -303,7 +304,7 @@ export async function deleteWebhook(host: Host, webhook: Webhook): Promise<void>
   if (isBot(webhook)) await keepFormerBot(host, webhook);
   await webhookTable(host).delete({ pk: 'webhook', sk: webhook.id });
   await publishConfig(host);
-  await discardMatches(host, webhook.stored);
+  await followInitialMatches(host, webhook.stored);
   // Wake the webhook's jobs. Each finds that it is deleted, cleans up and ends.
   const rows = [backlogRowOf(webhook), ...standingRowsOf(webhook)];
   if (webhook.stored.loadVersion) rows.push(rowKey('backfill', webhook.id));

@@ -1,75 +1,126 @@
-// An issue's entries into a filter and exits from it, grouped into bursts and stays.
-// All of it goes by Jira's timestamps, so neither the order of arrival nor a delay changes a result.
-// This file does no I/O.
+// Builds an issue's timeline from its lane: the recorded states, and those of the events that wait.
+import type { Candidate, DeliveryView, SkipCode } from '../../delivery/index.ts';
+import { eventIdsOf, loadBurstRows, windowOf } from '../../due/bursts.ts';
+import { dueAtOf } from '../../due/row.ts';
+import { loadWholeBurst } from '../../events/id-lists.ts';
+import { byPosition } from '../../events/event.ts';
+import { loadEvents, type StoredEvent } from '../../events/store.ts';
+import { eventPayload } from '../../payloads/kinds/event.ts';
+import { eachOf } from '../../platform/batches.ts';
+import { SECOND } from '../../platform/clock.ts';
+import type { Host } from '../../platform/host.ts';
+import { canEnterOrLeave, evaluatorFor } from '../../webhooks/filter.ts';
+import { subscriptionOf, type Webhook } from '../../webhooks/webhook.ts';
+import { type Evidence, evidenceIn, isNewerThanFilter, mayHaveEntered } from './evidence.ts';
+import { loadInitialMatch } from './initial-matches.ts';
+import { MAX_RECORDED_STATES, recordedStates, type State } from './membership.ts';
 
-/** What one event shows: whether the issue matched before it, and whether it matches after it. */
-export interface Point {
-  /** The event's id. */
-  id: string;
-  at: number;
-  tie?: number;
-  before: boolean;
-  after: boolean;
-  /** Set on an entry for which a delivery has been made. */
-  isAnnounced?: true;
+/** A state has its `event` and the rest only while that event is waiting in the lane. */
+export interface LaneState extends State, Partial<Pick<Evidence, 'needsJira' | 'isWithheld'>> {
+  event?: StoredEvent;
+  /** Its actor is one of `ignoreActors`. */
+  isIgnored?: boolean;
 }
 
-/** The time from a burst that ends with the issue in the filter to one that ends with it outside. */
-export interface Stay<P extends Point> {
-  points: P[];
-  /** Set if the issue entered again at this time, and the event in which it left has not come. */
-  endedBy?: number;
+export interface Timeline {
+  /** Oldest first. */
+  states: LaneState[];
+  /** The waiting events that say nothing about membership, by id, each with its skip code. */
+  leftOut: Map<string, SkipCode>;
 }
 
-export const isEntry = ({ before, after }: Point): boolean => !before && after;
+type Unplaced = Omit<LaneState, 'wasIn'> & { wasIn?: boolean };
 
-/** Whether the issue matches when the burst ends. */
-export const endsInside = (burst: Point[]): boolean => burst.at(-1)?.after ?? false;
+const OVERDUE_BURST_CHECK_MS = 2 * SECOND;
 
-/** Splits points, oldest first, wherever the issue was quiet for longer than the window. */
-export function burstsOf<P extends Point>(points: P[], windowMs: number): P[][] {
-  const bursts: P[][] = [];
-  for (const point of points) {
-    const burst = bursts.at(-1);
-    if (burst && point.at - (burst.at(-1) as P).at <= windowMs) burst.push(point);
-    else bursts.push([point]);
+/** Whether a delivery has events that can still be grouped, or dropped, by their net result. */
+export const isUndecided = (
+  webhook: Webhook,
+  { canMerge, kind, eventType }: DeliveryView,
+): boolean => canMerge && kind === eventPayload.kind && canEnterOrLeave(webhook, eventType);
+
+async function loadState(webhook: Webhook, event: StoredEvent): Promise<Unplaced> {
+  const { id, at, tie, receivedAt } = event;
+  const withBody = { ...event, body: await event.loadBody() };
+  // An event that its body does not decide is pending only because Jira said that it matches.
+  const evidence = evidenceIn(withBody, webhook);
+  return {
+    id, at, tie, receivedAt, event,
+    ...evidence,
+    isProven: evidence.wasIn === !evidence.isIn || undefined,
+    isIgnored: evaluatorFor(withBody).match(webhook) === 'ignored',
+  };
+}
+
+/** Why a waiting event has no place in an alert's timeline. */
+function whyLeftOut(state: Unplaced, recorded: State[]): SkipCode | undefined {
+  const later = recorded.filter((each) => byPosition(state, each) < 0);
+  if (later.length === MAX_RECORDED_STATES) return 'not-entered';
+  // Jira's answer is about the present, so a later edit may be the reason why the issue matches.
+  if (!state.needsJira) return undefined;
+  if (state.isIgnored) return 'ignored';
+  return later.some(({ receivedAt }) => receivedAt < state.receivedAt) ? 'not-entered' : undefined;
+}
+
+/** Whether the issue was in before the first event that is known. Undefined if it is too soon to say. */
+async function loadFirstWasIn(host: Host, webhook: Webhook, { event, wasIn, isProven }: Unplaced): Promise<boolean | undefined> {
+  if (!event || isProven || webhook.source.kind !== 'entries') return wasIn ?? false;
+  const withBody = { ...event, body: await event.loadBody() };
+  if (isNewerThanFilter(withBody, webhook)) return false;
+  // An issue from a search has no changelog, so only the list can say.
+  const needsList = wasIn === undefined || (event.searched && webhook.source.matchesId);
+  if (!needsList) return wasIn;
+  const match = await loadInitialMatch(host, webhook, event.elementId);
+  if (!match?.isListed) return match?.isListed;
+  // If the issue was listed after this edit, the edit itself may be why it was listed.
+  return !(event.at < match.listedAt && mayHaveEntered(withBody, webhook));
+}
+
+/** Undefined while the issues that matched at the start are still being listed, if they are needed. */
+export async function loadTimeline(host: Host, webhook: Webhook, { lane, cache }: Candidate): Promise<Timeline | undefined> {
+  const eventIds = lane.deliveries.flatMap((each) => (isUndecided(webhook, each) ? each.eventIds : []));
+  const events = await loadEvents(host, eventIds, cache);
+  const recorded = recordedStates(webhook, lane).filter(({ id }) => !eventIds.includes(id));
+  const all: Unplaced[] = [...recorded];
+  const leftOut = new Map<string, SkipCode>();
+  for (const state of await eachOf(events, 1, (event) => loadState(webhook, event))) {
+    const code = webhook.source.kind === 'entries' && whyLeftOut(state, recorded);
+    if (code) leftOut.set(state.id, code);
+    else all.push(state);
   }
-  return bursts;
-}
 
-/** The stays whose start is among the bursts. To leave and return within a burst ends no stay. */
-export function staysOf<P extends Point>(bursts: P[][]): Stay<P>[] {
-  const stays: Stay<P>[] = [];
-  let open: Stay<P> | undefined;
-  for (const burst of bursts) {
-    const first = burst[0] as P;
-    if (open && !first.before) {
-      open.endedBy = first.at;
-      open = undefined;
-    }
-    if (!first.before && endsInside(burst)) {
-      open = { points: [] };
-      stays.push(open);
-    }
-    open?.points.push(...burst);
-    if (!endsInside(burst)) open = undefined;
+  const states: LaneState[] = [];
+  for (const state of all.sort(byPosition)) {
+    const previous = states.at(-1);
+    const byChangelog = (state.isProven ?? previous?.mayBeStale) && state.wasIn;
+    const wasIn = previous ? (byChangelog ?? previous.isIn) : await loadFirstWasIn(host, webhook, state);
+    if (wasIn === undefined) return undefined;
+    states.push({ ...state, wasIn });
   }
-  return stays;
+  return { states, leftOut };
 }
 
 /**
- * The entry from which the issue has matched for `ms` without a break, or still may. Undefined if
- * it left too soon each time.
+ * A create, its edits and a delete wait in separate bursts. If one of those still holds an event
+ * for this webhook that arrived by `arrivedBy`, this gives the time at which to look again.
  */
-export function lastingEntry<P extends Point>(
-  { points, endedBy }: Stay<P>,
-  ms: number,
-): P | undefined {
-  let entry: P | undefined;
-  for (const point of points) {
-    if (entry && point.at - entry.at >= ms) return entry;
-    if (isEntry(point)) entry = point;
-    else if (!point.after) entry = undefined;
+export async function findUnfinishedBurst(
+  host: Host,
+  webhook: Webhook,
+  { lane, cache }: Candidate,
+  arrivedBy: number,
+): Promise<number | undefined> {
+  const name = subscriptionOf(webhook).window;
+  const isMissing = (event: StoredEvent): boolean =>
+    event.receivedAt <= arrivedBy &&
+    event.results[name]?.[webhook.id] !== undefined &&
+    lane.wasEnqueued(event) === 'no';
+  for (const row of await loadBurstRows(host, lane.entity)) {
+    if (windowOf(row) !== name) continue;
+    const events = await loadEvents(host, eventIdsOf(await loadWholeBurst(host, row)), cache);
+    if (!events.some(isMissing)) continue;
+    const now = host.clock.now();
+    return dueAtOf(row) > now ? dueAtOf(row) : now + OVERDUE_BURST_CHECK_MS;
   }
-  return entry && (endedBy ?? Infinity) - entry.at >= ms ? entry : undefined;
+  return undefined;
 }

@@ -9,48 +9,43 @@ import { whyCreateIsOutdated } from '../../payloads/creates.ts';
 import { isDelete, wantsLeaveNotice } from '../../payloads/event-checks.ts';
 import { entryPayload, eventPayload } from '../../payloads/kinds/event.ts';
 import { whyUninteresting } from '../../payloads/noise.ts';
+import { MINUTE, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { loadConfig } from '../../webhooks/config.ts';
 import { subscriptionOf, type Webhook } from '../../webhooks/webhook.ts';
 import { windowNamed } from '../../webhooks/window.ts';
-import {
-  findUnfinishedBurst,
-  isUndecided,
-  type LanePoint,
-  loadTimeline,
-  notesWith,
-} from './history.ts';
-import { burstsOf, endsInside, isEntry, lastingEntry, type Stay, staysOf } from './timeline.ts';
+import { burstsOf, endsInside, isEntry, lastingEntry, type Period, periodsOf, recordStates, wasAnnounced } from './membership.ts';
+import { findUnfinishedBurst, isUndecided, type LaneState, loadTimeline, type Timeline } from './timeline.ts';
 
 interface Review {
   host: Host;
   webhook: Webhook;
   candidate: Candidate;
   windowMs: number;
-  bursts: LanePoint[][];
+  bursts: LaneState[][];
   /** The ids of the events in the delivery under review. */
   eventIds: Set<string>;
 }
 
-const eventsOf = (points: LanePoint[]): StoredEvent[] => points.flatMap(({ event }) => event ?? []);
+const eventsOf = (states: LaneState[]): StoredEvent[] => states.flatMap(({ event }) => event ?? []);
 
-/** Those of the points whose events are in the delivery under review. */
-const inDelivery = ({ eventIds }: Review, points: LanePoint[]): LanePoint[] =>
-  points.filter(({ id }) => eventIds.has(id));
+/** Those of the states whose events are in the delivery under review. */
+const inDelivery = ({ eventIds }: Review, states: LaneState[]): LaneState[] =>
+  states.filter(({ id }) => eventIds.has(id));
 
 /** Skips events. If the last one took the issue out and none follows, a leave notice may be wanted. */
-function skipPoints(review: Review, points: LanePoint[], code: SkipCode): Decision {
+function skipStates(review: Review, states: LaneState[], code: SkipCode): Decision {
   const { webhook, candidate, bursts } = review;
-  const last = points.at(-1);
+  const last = states.at(-1);
   const hasLeft =
     last?.id === candidate.events.at(-1)?.id &&
     bursts.some((burst) => burst.at(-1) === last && !endsInside(burst));
   return {
     type: 'skip',
     code,
-    eventIds: points.map(({ id }) => id),
+    eventIds: states.map(({ id }) => id),
     leftReason: hasLeft && wantsLeaveNotice(webhook, candidate.delivery) ? 'filter' : undefined,
-    record: notesWith(webhook, candidate.lane, points),
+    record: recordStates(webhook, candidate.lane, states, bursts),
   };
 }
 
@@ -66,9 +61,10 @@ function groupEvents(kind: string, events: StoredEvent[]): Decision {
 }
 
 /** The skip code for a burst that ends with the issue outside the filter. */
-function whyOutside(points: LanePoint[]): SkipCode {
-  if (eventsOf(points).some(isDelete)) return 'deleted-since';
-  return points.some(({ after }) => after) ? 'left-in-window' : 'filtered';
+function whyOutside(states: LaneState[]): SkipCode {
+  if (eventsOf(states).some(isDelete)) return 'deleted-since';
+  if (states.at(-1)?.isWithheld) return 'restricted';
+  return states.some(({ isIn }) => isIn) ? 'left-in-window' : 'filtered';
 }
 
 // ---- on: change
@@ -86,15 +82,15 @@ async function decideChange(review: Review): Promise<Decision | undefined> {
     const own = inDelivery(review, burst);
     if (own.length === 0) continue;
     if (subscriptionOf(webhook).judgedBy === 'net-result' && !endsInside(burst))
-      return skipPoints(review, own, whyOutside(own));
-    const outside = own.filter(({ after }) => !after);
+      return skipStates(review, own, whyOutside(own));
+    const outside = own.filter(({ isIn }) => !isIn);
     if (outside.length > 0) {
       // The issue left and came back. If only the excluded edits were skipped, its return would look
       // like a change, so first check whether the whole burst is worth sending.
       const noise = await whyUninteresting(webhook, eventsOf(own));
-      return skipPoints(review, noise ? own : outside, noise ?? 'filtered');
+      return skipStates(review, noise ? own : outside, noise ?? 'filtered');
     }
-    const inside = eventsOf(burst.filter(({ after }) => after));
+    const inside = eventsOf(burst.filter(({ isIn }) => isIn));
     const merges =
       isCreate &&
       subscriptionOf(webhook).mergesCreate &&
@@ -111,23 +107,29 @@ async function decideChange(review: Review): Promise<Decision | undefined> {
 
 const afterMsOf = ({ source }: Webhook): number => (source.kind === 'entries' ? source.afterMs : 0);
 
-/** Any waiting entry will do, since the first was skipped if a flush saw only that the issue had left. */
-const isUnannounced = ({ points }: Stay<LanePoint>): boolean =>
-  points.some((point) => point.event && isEntry(point)) &&
-  !points.some(({ isAnnounced }) => isAnnounced);
+const isSendable = ({ event, isIn, isIgnored }: LaneState): boolean => event !== undefined && isIn && !isIgnored;
+
+const isSendableEntry = (state: LaneState): boolean => isSendable(state) && isEntry(state);
+
+/**
+ * A period can have several entries, if the issue left and returned within a window. The first may
+ * have been skipped by a flush that came while the issue was outside, so any that still waits counts.
+ */
+const needsAlert = ({ states }: Period<LaneState>): boolean =>
+  states.some(isSendableEntry) && !wasAnnounced(states);
 
 /** Groups the entry's events into one delivery, once `afterSeconds` and the window have passed. */
 async function announce(
   review: Review,
-  { points }: Stay<LanePoint>,
-  entry: LanePoint,
+  { states }: Period<LaneState>,
+  entry: LaneState,
 ): Promise<Decision> {
   const { host, webhook, candidate, windowMs } = review;
   const afterMs = afterMsOf(webhook);
-  const start = points.findLast((point) => point.event && isEntry(point)) as LanePoint;
-  const sent = points.slice(points.indexOf(start)).filter(({ event, after }) => event && after);
+  const start = states.findLast(isSendableEntry) as LaneState;
+  const sent = states.slice(states.indexOf(start)).filter(isSendable);
   // The wait runs from the event's arrival, so a Jira whose clock is behind cannot shorten it.
-  const since = entry.event?.receivedAt ?? entry.at;
+  const since = entry.receivedAt;
   if (afterMs > 0 && since + afterMs > host.clock.now()) {
     const at = since + afterMs;
     // With a filter that only Jira can evaluate, an issue can leave without any event.
@@ -140,36 +142,41 @@ async function announce(
   if (at !== undefined) return { type: 'wait', at };
   return {
     ...groupEvents(entryPayload.kind, eventsOf(sent)),
-    record: notesWith(webhook, candidate.lane, [{ ...start, isAnnounced: true }]),
+    record: recordStates(webhook, candidate.lane, [{ ...start, isAnnounced: true }, ...sent.slice(1)], review.bursts),
   };
 }
 
-async function decideEntry(review: Review): Promise<Decision> {
+async function decideEntry(review: Review, { states, leftOut }: Timeline): Promise<Decision> {
   const { webhook, bursts } = review;
-  const stays = staysOf(bursts).filter(isUnannounced);
-  const stayOf = new Map(stays.flatMap((stay) => stay.points.map((point) => [point, stay])));
+  const [unused] = Map.groupBy(review.eventIds, (id) => leftOut.get(id)).entries().filter(([code]) => code);
+  if (unused) return { type: 'skip', code: unused[0] as SkipCode, eventIds: unused[1] };
+  const ignored = inDelivery(review, states).filter(({ isIgnored, isIn }) => isIgnored && isIn);
+  if (ignored.length > 0) return skipStates(review, ignored, 'ignored');
+
+  const periods = periodsOf(bursts).filter(needsAlert);
+  const periodOf = new Map(periods.flatMap((period) => period.states.map((state) => [state, period])));
   const waiting = bursts.flatMap((burst) => {
     const own = inDelivery(review, burst);
     if (own.length === 0) return [];
     const code = endsInside(burst) ? 'not-entered' : whyOutside(own);
-    return { own, code, stay: stayOf.get(own[0] as LanePoint) };
+    return { own, code, period: periodOf.get(own[0] as LaneState) };
   });
-  const { stay, code } = waiting[0] as (typeof waiting)[number];
-  if (!stay) {
+  const { period, code } = waiting[0] as (typeof waiting)[number];
+  if (!period) {
     // Each decision reads every waiting event, so bursts that are skipped alike go in one decision.
-    const end = waiting.findIndex((each) => each.stay !== undefined || each.code !== code);
+    const end = waiting.findIndex((each) => each.period !== undefined || each.code !== code);
     const alike = end < 0 ? waiting : waiting.slice(0, end);
-    return skipPoints(
+    return skipStates(
       review,
       alike.flatMap(({ own }) => own),
       code,
     );
   }
 
-  const entry = lastingEntry(stay, afterMsOf(webhook));
+  const entry = lastingEntry(period, afterMsOf(webhook));
   return entry
-    ? announce(review, stay, entry)
-    : skipPoints(review, inDelivery(review, stay.points), 'left-early');
+    ? announce(review, period, entry)
+    : skipStates(review, inDelivery(review, period.states), 'left-early');
 }
 
 /** Undefined if the delivery can go on as it is. */
@@ -185,8 +192,13 @@ export async function decideWhenToSend(
     subscriptionOf(webhook).window,
     (await loadConfig(host)).settings,
   );
-  const bursts = burstsOf(await loadTimeline(host, webhook, candidate), windowMs);
+  const timeline = await loadTimeline(host, webhook, candidate);
+  if (!timeline) {
+    const waitedMs = host.clock.now() - candidate.delivery.heldSince;
+    return { type: 'wait', at: host.clock.now() + Math.min(2 * SECOND + waitedMs / 2, 5 * MINUTE) };
+  }
+  const bursts = burstsOf(timeline.states, windowMs);
   const eventIds = new Set(candidate.delivery.eventIds);
   const review = { host, webhook, candidate, windowMs, bursts, eventIds };
-  return webhook.source.kind === 'entries' ? decideEntry(review) : decideChange(review);
+  return webhook.source.kind === 'entries' ? decideEntry(review, timeline) : decideChange(review);
 }

@@ -18,11 +18,12 @@ import { HOUR, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { derivedId } from '../../platform/ids.ts';
 import { type Config, loadConfig } from '../../webhooks/config.ts';
-import { evaluatorFor, needsJira, subscribesTo } from '../../webhooks/filter.ts';
+import { evaluatorFor, isWanted, needsJira, subscribesTo } from '../../webhooks/filter.ts';
 import { verifyAfterProjectChange } from '../../webhooks/mirror-rows.ts';
 import { requireSite } from '../../webhooks/sites.ts';
 import { subscriptionOf, type Webhook } from '../../webhooks/webhook.ts';
 import { windowNamed } from '../../webhooks/window.ts';
+import { findMembershipChanges } from '../alerts/issue-alerts.ts';
 
 export interface Ingested {
   outcome: 'queued' | 'duplicate' | 'ignored';
@@ -78,15 +79,18 @@ async function findUnqueuedWindows(
   return names.filter((_, index) => !queued[index]);
 }
 
+/** An alert in `changedAlertIds` must record the event, even if it will not send it. */
 function evaluateFilters(
   event: Named,
   webhooks: Webhook[],
+  changedAlertIds: string[],
 ): Pick<EventMeta, 'results' | 'filterVersions' | 'rejections'> {
   const evaluator = evaluatorFor(event);
   const results: EventMeta['results'] = {};
   let filterVersions: EventMeta['filterVersions'];
   for (const webhook of webhooks) {
-    const result = evaluator.result(webhook);
+    let result = evaluator.result(webhook);
+    if (!isWanted(result) && changedAlertIds.includes(webhook.id)) result = 'exit';
     if (!result) continue;
     (results[subscriptionOf(webhook).window] ??= {})[webhook.id] = result;
     if (webhook.filterVersion) (filterVersions ??= {})[webhook.id] = webhook.filterVersion;
@@ -104,10 +108,9 @@ async function ingestOne(
   const { eventType, elementId, body } = named;
   const webhooks = config.webhooks.filter(({ siteId }) => siteId === site.siteId);
   const id = derivedId(siteKey(site, `${identity} ${eventType} ${elementId}`));
-  const event = {
-    ...metaOnArrival(site, named, id, host.clock.now()),
-    ...evaluateFilters(named, webhooks),
-  };
+  const meta = metaOnArrival(site, named, id, host.clock.now());
+  const membership = await findMembershipChanges(host, meta, body, webhooks);
+  const event = { ...meta, ...evaluateFilters(named, webhooks, membership.webhookIds) };
   // This comes first, so that no delivery of the event can leave before its restriction is known.
   await learnRestrictions(host, event, body);
   await takeBackDeleted(host, event, body);
@@ -125,6 +128,7 @@ async function ingestOne(
     };
   }
   const isNew = await storeEvent(host, event, body, settings);
+  await membership.save();
   // A retry goes on with what its first try stored, so that both write the same receipt.
   const [stored] = isNew ? [event] : ((await requireEvents(host, [id])) as [StoredEvent]);
   const names = isNew ? windowsOf(event) : await findUnqueuedWindows(host, stored, config);

@@ -10,6 +10,7 @@ const JOBS = {
   reconcile: { eventType: 'hookwell:reconcile', statusKey: 'searchError' },
   backfill: { eventType: 'hookwell:backfill', statusKey: 'backfillError' },
   verify: { eventType: 'hookwell:verify', statusKey: 'verifyError' },
+  matches: { eventType: 'hookwell:matches', statusKey: 'matchesError' },
 } as const;
 
 export type ReadingJob = keyof typeof JOBS;
@@ -50,4 +51,4 @@ export const clearReadFailure = (host: Host, endpoint: Endpoint, job: ReadingJob
 
 /** Why one of the webhook's filters or jobs is waiting for Jira, if any is. */
 export const jiraErrorOf = (status: Status): string | undefined =>
-  status.jira?.error ?? status.searchError ?? status.backfillError ?? status.verifyError;
+  status.jira?.error ?? status.searchError ?? status.backfillError ?? status.verifyError ?? status.matchesError;

@@ -2,7 +2,7 @@
 // the event's body and changelog, so Jira is not asked.
 import { idAt, isObject, own, rounded } from '../../platform/json.ts';
 import { isBookkeeping } from '../bookkeeping.ts';
-import { type ChangeItem, changeItemsOf, type Issue } from '../events/body.ts';
+import { type Body, type ChangeItem, changeItemsOf, type Issue } from '../events/body.ts';
 import { typeNamed } from '../events/catalogue.ts';
 import { changesField, isCustomChange } from '../fields.ts';
 import { projectKeyIn } from '../issue-key.ts';
@@ -82,6 +82,10 @@ function factsBefore(issue: Issue | undefined, items: ChangeItem[]): Facts {
   };
 }
 
+/** Jira sometimes reports an assignment with an empty changelog. */
+export const isBareAssignment = (body: Body): boolean =>
+  body.issue_event_type_name === 'issue_assigned' && changeItemsOf(body).length === 0;
+
 /** `same` means that the edit changed nothing that the filter reads. */
 export function matchedBefore(
   { body, eventType }: Pick<FilteredEvent, 'body' | 'eventType'>,
@@ -91,6 +95,10 @@ export function matchedBefore(
   if (!filter) return 'same';
   const items = changeItemsOf(body);
   const fields = factsIn(filter.predicate).map(fieldOf);
+  if (isBareAssignment(body) && fields.includes('assignee')) {
+    const { assignee: _unknown, ...known } = body.issue?.fields ?? {};
+    return evaluate(filter.predicate, factsOf({ ...body.issue, fields: known }));
+  }
   const isAffected = items.some((item) => fields.some((field) => mayChange(item, field)));
   if (!isAffected && !filter.needsJira) return 'same';
   return evaluate(filter.predicate, factsBefore(body.issue, items));

@@ -124,7 +124,7 @@ interface OldLane {
   lostDelivery?: true;
   lastRun?: [run: number, outcome: string];
   tombstone?: { issueKey?: string };
-  notes?: Json;
+  notes?: { filterId: string; points: { at: number; before: boolean; after: boolean }[] };
 }
 
 /** The newest state that was sent had been accepted, unless a delivery was lost or is still being tried. */
@@ -142,6 +142,19 @@ function backfillOf({ deliveries, lastRun }: OldLane): Json | undefined {
   if (waiting) return { outcome: 'waiting', eventId: waiting.newest.id };
   return lastRun && { outcome: lastRun[1] };
 }
+
+/** An entry by an ignored actor was not recorded, so the issue may be in though it last left. */
+const alertOf = ({ filterId, points }: NonNullable<OldLane['notes']>): Json => ({
+  filterId,
+  states: points.map(({ before, after, ...point }) => ({
+    ...point,
+    receivedAt: point.at,
+    wasIn: before,
+    isIn: after,
+    isProven: before !== after || undefined,
+    mayBeStale: !after || undefined,
+  })),
+});
 
 /** A request that may have landed is repeated byte for byte, and format 2 sent unpaired surrogates. */
 const convertDelivery = ({ run: _run, request, ...delivery }: OldDelivery): Json => ({
@@ -162,7 +175,7 @@ async function convertLane({ state, blob, ...item }: Json, host: Host): Promise<
     issueKeyAt: seenAt,
     tombstone: tombstone && { ...tombstone, issueKey: undefined },
     receiver: receiverOf(old),
-    records: { mirror: { seenAt, backfill: backfillOf(old) }, alert: notes },
+    records: { mirror: { seenAt, backfill: backfillOf(old) }, alert: notes && alertOf(notes) },
   };
   return { ...item, state: compressJson(lane) };
 }

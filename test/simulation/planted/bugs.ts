@@ -300,7 +300,7 @@ const WHAT_MAY_LEAVE = [
     ],
     [
       "A service desk's unmarked comment counts as public",
-      'Boolean(note?.mayBeInternal && isServiceDesk)',
+      'Boolean(commentOrWorklog?.mayBeInternal && isServiceDesk)',
       'false',
       restrictions(
         'keepsSecrets',
@@ -421,10 +421,10 @@ const FEATURES = [
     "? 'gone' : 'browsable';",
     mirror('endsEqualToJira'),
   ]),
-  bugsIn('features/alerts/timeline.ts', [
+  bugsIn('features/alerts/membership.ts', [
     'An issue that has left the filter cannot enter it again',
-    'if (!first.before && endsInside(burst)) {',
-    'if (stays.length === 0 && !first.before && endsInside(burst)) {',
+    'if (!first.wasIn && endsInside(burst)) {',
+    'if (periods.length === 0 && !first.wasIn && endsInside(burst)) {',
     alerts('announcesEachEntry'),
   ]),
 ];
@@ -449,7 +449,15 @@ const LIVENESS = [
 
 const NARROW_CASE = { test: 'test/simulation/narrow-cases.test.ts' };
 
+const MEMBERSHIP = { test: 'test/alerts/membership.test.ts' };
+
 const NARROW_CASES = [
+  bugsIn('features/ingest/ingest.ts', [
+    'An exit with no changelog item does not reach its alert',
+    'changedAlertIds.includes(webhook.id)',
+    'false',
+    MEMBERSHIP,
+  ]),
   bugsIn('features/mirror/differences.ts', [
     'A verification removes an issue whose own events are waiting',
     ' || isInBurst(host, webhook.id, entity)',
@@ -468,7 +476,7 @@ const NARROW_CASES = [
     '',
     NARROW_CASE,
   ]),
-  bugsIn('features/alerts/history.ts', [
+  bugsIn('features/alerts/membership.ts', [
     "What was recorded under an alert's old filter counts for the new one",
     'alert?.filterId === filterIdOf(webhook) ?',
     'alert ?',

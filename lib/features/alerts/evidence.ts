@@ -1,0 +1,58 @@
+// What one event shows about whether its issue is in a webhook's filter. This file does no I/O.
+import { changeItemsOf, issueTime } from '../../jira/events/body.ts';
+import { changesField } from '../../jira/fields.ts';
+import { matchedBefore } from '../../jira/jql/before.ts';
+import { type FilteredEvent, filterEvaluator } from '../../jira/jql/evaluate.ts';
+import { isSecuredIssue } from '../../jira/restriction.ts';
+import { isDelete } from '../../payloads/event-checks.ts';
+import { idAt } from '../../platform/json.ts';
+import { takesIssueCreates, type Webhook } from '../../webhooks/webhook.ts';
+
+export interface Evidence {
+  /** From the issue's state. If `needsJira`, it holds only once Jira has said that the issue matches. */
+  isIn: boolean;
+  needsJira: boolean;
+  /** The issue matches, but is outside because it is secured and the alert may not send it. */
+  isWithheld: boolean;
+  /** From the changelog. Undefined if that does not show it. */
+  wasIn?: boolean;
+}
+
+export function evidenceIn(event: FilteredEvent, { source, privacy }: Webhook): Evidence {
+  if (isDelete(event)) return { isIn: false, wasIn: true, needsJira: false, isWithheld: false };
+  const answer = filterEvaluator(event)(source.filter);
+  const matches = answer !== 'no';
+  const matched = { yes: true, no: false, same: matches, unknown: undefined }[matchedBefore(event, source.filter)];
+
+  const withholds = source.kind === 'entries' && !privacy.includeRestricted;
+  const isSecured = isSecuredIssue(event.body.issue);
+  const level = changeItemsOf(event.body).find((item) => changesField(item, 'security'));
+  const wasSecured = level ? Boolean(idAt(level, 'from') ?? idAt(level, 'fromString')) : isSecured;
+  const isWithheld = matches && withholds && isSecured;
+  return {
+    isIn: matches && !isWithheld,
+    needsJira: answer === 'unknown' && !isWithheld,
+    isWithheld,
+    wasIn: withholds && wasSecured ? false : matched,
+  };
+}
+
+/** Whether the alert has been given every event of the issue, from its create on. */
+export const isNewerThanFilter = ({ body }: FilteredEvent, { source }: Webhook): boolean =>
+  source.kind === 'entries' &&
+  takesIssueCreates(source) &&
+  issueTime(body.issue ?? {}, 'created') > (source.filterSavedAt ?? Infinity);
+
+/** The fields that JQL's `text` searches, of those that a changelog names. */
+const TEXT_FIELDS = ['summary', 'description', 'environment'];
+
+/** For an event whose changelog does not show `wasIn`: whether it edits a field that the filter names. */
+export function mayHaveEntered({ body }: FilteredEvent, { source: { filter } }: Webhook): boolean {
+  if (!filter?.needsJira) return true;
+  const jql = filter.condition.toLowerCase();
+  return changeItemsOf(body).some((item) => {
+    const name = idAt(item, 'field')?.toLowerCase() ?? '';
+    const clause = idAt(item, 'fieldId')?.replace(/^customfield_(\d+)$/, 'cf[$1]');
+    return [name, clause, TEXT_FIELDS.includes(name) && 'text'].some((word) => word && jql.includes(word));
+  });
+}

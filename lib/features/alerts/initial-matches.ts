@@ -1,0 +1,149 @@
+// An issue that matched when an alert's filter was saved has not entered it. The ids of those issues
+// are stored in pages, by rising id. The save stores the first page, and a job stores the rest.
+// A page is read only for an issue that has no record yet, and whose changelog shows too little.
+import { findEndpoint, type Plugins } from '../../delivery/index.ts';
+import type { Job } from '../../due/job.ts';
+import { rowKey } from '../../due/row.ts';
+import { wake } from '../../due/wake.ts';
+import { describeConnection } from '../../jira/connection.ts';
+import { JiraUnavailable, unlessUnavailable } from '../../jira/errors.ts';
+import { changelogDecides } from '../../jira/jql/before.ts';
+import { listIssueIds } from '../../jira/reader.ts';
+import { type Site, siteOf } from '../../jira/site.ts';
+import { type Table, table, withPrefix } from '../../platform/aws/table.ts';
+import { eachOf } from '../../platform/batches.ts';
+import { MINUTE, SECOND } from '../../platform/clock.ts';
+import type { Host } from '../../platform/host.ts';
+import { randomId } from '../../platform/ids.ts';
+import type { StoredWebhook } from '../../webhooks/stored.ts';
+import type { Webhook } from '../../webhooks/webhook.ts';
+import { clearReadFailure, reportReadFailure } from '../reads/failures.ts';
+
+interface Page {
+  pk: string;
+  /** The list's id, and then the id of the issue that the page starts after, if it is not the first. */
+  sk: string;
+  siteId: string;
+  issueIds: string;
+  /** The id that the next page starts after. Absent on the last page. */
+  continuesAfter?: string;
+  /** Set if it was listed after the save. */
+  listedAt?: number;
+}
+
+const PK = 'matches';
+const PAGE_IDS = 5000;
+const PAGE_BUDGET_MS = 5 * SECOND;
+
+const pages = (host: Host): Table<Page> => table(host, 'config');
+const pageKey = (matchesId: string, afterId?: string): string =>
+  afterId ? `${matchesId} ${afterId.padStart(20, '0')}` : matchesId;
+
+/** The last stored page that starts before this issue. By default, the last of all. */
+async function loadPage(host: Host, matchesId: string, issueId = Number.MAX_SAFE_INTEGER): Promise<Page | undefined> {
+  const { items } = await pages(host).page({
+    where: '#pk = :pk AND #sk BETWEEN :first AND :last',
+    values: { pk: PK, first: matchesId, last: pageKey(matchesId, String(issueId > 0 ? issueId - 1 : 0)) },
+    descending: true,
+    limit: 1,
+  });
+  return items[0];
+}
+
+/** Throws `JiraUnavailable`. */
+async function listPage(host: Host, site: Site, condition: string, matchesId: string, lastId?: string): Promise<Page> {
+  const stopAt = host.clock.now() + PAGE_BUDGET_MS;
+  const ids: string[] = [];
+  let continuesAfter: string | undefined;
+  for await (const page of listIssueIds(host, site, { condition, after: { lastId } })) {
+    ids.push(...page.ids);
+    continuesAfter = page.next?.lastId;
+    if (ids.length >= PAGE_IDS || host.clock.now() > stopAt) break;
+  }
+  return { pk: PK, sk: pageKey(matchesId, lastId), siteId: site.siteId, issueIds: ids.join(' '), continuesAfter };
+}
+
+const isComplete = (last?: Page): boolean => last !== undefined && !last.continuesAfter;
+
+/** Call it before a webhook is stored. It gives the fields to store with it. */
+export async function startInitialMatches(
+  host: Host,
+  webhook: Pick<StoredWebhook, 'on' | 'filter' | keyof Site>,
+  before?: StoredWebhook,
+): Promise<Pick<StoredWebhook, 'matchesId' | 'filterSavedAt'> & { warnings: string[] }> {
+  const { on, filter, siteId } = webhook;
+  if (on !== 'enter' || !filter) return { warnings: [] };
+  if (before?.on === on && before.siteId === siteId && before.filter?.condition === filter.condition)
+    return { matchesId: before.matchesId, filterSavedAt: before.filterSavedAt, warnings: [] };
+
+  const site = siteOf(webhook);
+  if (!filter.needsJira && !(await describeConnection(host, site))) {
+    const warning = 'The issues that match now could not be recorded: no Jira connection is saved. Where a changelog does not show whether an issue matched, it counts as entering.';
+    return { filterSavedAt: host.clock.now(), warnings: changelogDecides(filter) ? [] : [warning] };
+  }
+  const matchesId = randomId(host);
+  // If Jira is unavailable, the job lists this page too.
+  const first = await unlessUnavailable(listPage(host, site, filter.condition, matchesId), () => undefined);
+  if (first) await pages(host).put(first);
+  return { matchesId, filterSavedAt: host.clock.now(), warnings: [] };
+}
+
+async function deletePages(host: Host, matchesId: string): Promise<void> {
+  for await (const some of pages(host).pages(withPrefix(PK, matchesId)))
+    await eachOf(some, 8, (page) => pages(host).delete(page));
+}
+
+/** Call it after a webhook is stored or deleted. It deletes an old list, and has a new one finished. */
+export async function followInitialMatches(host: Host, before?: StoredWebhook, after?: StoredWebhook): Promise<void> {
+  if (before?.matchesId === after?.matchesId) return;
+  if (before?.matchesId) await deletePages(host, before.matchesId);
+  if (after?.matchesId && !isComplete(await loadPage(host, after.matchesId)))
+    await wake(host, rowKey('initial-matches', after.id));
+}
+
+/** Stores one page in each run. Its state is the id of the list that it last added to. */
+export const initialMatchesJob =
+  (plugins: Plugins): Job<string> =>
+  async (host, { subject, state: lastListId }) => {
+    const endpoint = await findEndpoint(host, plugins, subject);
+    const source = endpoint?.webhook.source;
+    const { matchesId, filter } = source?.kind === 'entries' ? source : {};
+    // The last run may have stored a page just after a save deleted that list.
+    if (lastListId && lastListId !== matchesId) await deletePages(host, lastListId);
+    if (!endpoint) return {};
+    const last = matchesId ? await loadPage(host, matchesId) : undefined;
+    if (!matchesId || !filter || isComplete(last)) {
+      await clearReadFailure(host, endpoint, 'matches');
+      return {};
+    }
+    try {
+      const page = await listPage(host, endpoint.webhook, filter.condition, matchesId, last?.continuesAfter);
+      await pages(host).put({ ...page, listedAt: host.clock.now() });
+      return { state: matchesId, nextAt: host.clock.now() };
+    } catch (error) {
+      if (!(error instanceof JiraUnavailable)) throw error;
+      const outcome = 'The issues that already match will be listed later. Alerts that depend on that list are held.';
+      await reportReadFailure(host, endpoint, 'matches', { cause: error.message, outcome });
+      const retryAt = host.clock.now() + endpoint.settings.probeSeconds * SECOND;
+      return { state: matchesId, nextAt: Math.max(retryAt, error.retryAt ?? 0) };
+    }
+  };
+
+/** Undefined if the list has not reached this issue yet. */
+export async function loadInitialMatch(
+  host: Host,
+  { id, source, siteId }: Webhook,
+  issueId: string,
+): Promise<{ isListed: boolean; listedAt: number } | undefined> {
+  const matchesId = source.kind === 'entries' ? source.matchesId : undefined;
+  if (!matchesId) return { isListed: false, listedAt: 0 };
+  const page = await loadPage(host, matchesId, Number(issueId));
+  if (!page || Number(issueId) > Number(page.continuesAfter ?? Infinity)) {
+    // The save may have crashed before it started the job.
+    await wake(host, rowKey('initial-matches', id), host.clock.now() + MINUTE);
+    return undefined;
+  }
+  // The site may have been connected to another Jira since, where the ids mean other issues.
+  const isListed = page.siteId === siteId && page.issueIds.split(' ').includes(issueId);
+  return { isListed, listedAt: page.listedAt ?? 0 };
+}
