@@ -37,6 +37,7 @@ export const plugins: Plugins = {
   askJira,
   updateRecords: updateMirrorRecord,
   keepsLane: (webhook, receiver, { alert }) =>
-    (tracksIssues(webhook) && receiver.has === 'copy') || (webhook.source.kind === 'entries' && alert !== undefined),
+    (tracksIssues(webhook) && receiver.has === 'copy') ||
+    (webhook.source.kind === 'entries' && alert !== undefined),
   beforeRound: summariseBacklog,
 };

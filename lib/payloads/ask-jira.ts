@@ -23,8 +23,7 @@ import { eachOf } from '../platform/batches.ts';
 import { MINUTE, SECOND } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
 import type { Webhook } from '../webhooks/webhook.ts';
-import { isDelete, loadMatches, wantsLeaveNotice } from './event-checks.ts';
-import { whyFromOtherJira } from './other-site.ts';
+import { isDelete, loadMatches, wantsLeaveNotice, whyFromOtherJira } from './event-checks.ts';
 import {
   isKnownRestricted,
   loadEventRestrictions,
@@ -127,9 +126,12 @@ async function askAboutComment(
     return;
   const restrictions = await loadEventRestrictions(host, events);
   const unchecked = restrictions.observations.filter(
-    (seen) => needsCommentCheck(restrictions, seen) && visibilityOf(restrictions, seen) !== 'hidden',
+    (seen) =>
+      needsCommentCheck(restrictions, seen) && visibilityOf(restrictions, seen) !== 'hidden',
   );
-  for (const entity of new Set(unchecked.flatMap(({ commentOrWorklog }) => commentOrWorklog?.entity ?? []))) {
+  for (const entity of new Set(
+    unchecked.flatMap(({ commentOrWorklog }) => commentOrWorklog?.entity ?? []),
+  )) {
     const result = await askCommentVisibility(
       host,
       site,

@@ -1,4 +1,4 @@
-// The first half of deciding what may leave: whether a burst's events may be sent at all, under the
+// The first step in deciding what may leave: whether a burst's events may be sent at all, under the
 // webhook's present filter and the newest known restrictions.
 import type {
   Candidate,
@@ -8,22 +8,23 @@ import type {
   Permission,
   SkipCode,
 } from '../delivery/index.ts';
+import type { EventMeta } from '../events/event.ts';
 import { issueEntity } from '../events/restrictions.ts';
 import { loadEvents, type StoredEvent } from '../events/store.ts';
 import { typeNamed } from '../jira/events/catalogue.ts';
 import { filterEvaluator } from '../jira/jql/evaluate.ts';
 import { explainRejection } from '../jira/jql/rejection.ts';
+import { siteOf } from '../jira/site.ts';
 import { eachOf } from '../platform/batches.ts';
 import type { Host } from '../platform/host.ts';
 import { evaluatorFor, type Match } from '../webhooks/filter.ts';
 import { subscriptionOf, type Webhook } from '../webhooks/webhook.ts';
-import { whyCreateIsOutdated } from './creates.ts';
-import type { Inputs } from './kinds/policy.ts';
-import { whyNoise } from './noise.ts';
+import type { Inputs } from './kinds.ts';
+import { whyCreateIsOutdated, whyNoise } from './noise.ts';
 import {
   answersSinceOf,
-  isOnSecuredIssue,
   type EventRestrictions,
+  isOnSecuredIssue,
   loadEventRestrictions,
   type Observation,
   strictestOf,
@@ -102,7 +103,10 @@ async function checkFilter(
 }
 
 /** Whether this deletes an entity that was only ever withheld. To send it would reveal that it existed. */
-function deletesWithheldEntity({ lane, delivery }: Candidate, { records }: EventRestrictions): boolean {
+function deletesWithheldEntity(
+  { lane, delivery }: Candidate,
+  { records }: EventRestrictions,
+): boolean {
   if (!isDelete(delivery) || lane.receiver.has !== 'withheld') return false;
   if (typeNamed(delivery.eventType).noun !== 'issue') return true;
   // On Data Center, what was withheld from an issue's lane may have been only a comment on it.
@@ -187,4 +191,18 @@ export async function checkEvents(
   return isDelete(delivery)
     ? { type: 'send', filterVersion }
     : { type: 'skip', code: 'superseded' };
+}
+
+/**
+ * Why the webhook's Jira may not be asked about these events. Undefined if they came from it.
+ * A waiting delivery's webhook may be moved to another site, or its site connected to another Jira,
+ * where the delivery's ids mean other things.
+ */
+export function whyFromOtherJira(
+  webhook: Webhook,
+  events: EventMeta[],
+): Extract<SkipCode, 'other-site' | 'jira-replaced'> | undefined {
+  const sites = events.map(siteOf);
+  if (sites.some(({ site }) => site !== webhook.site)) return 'other-site';
+  return sites.some(({ siteId }) => siteId !== webhook.siteId) ? 'jira-replaced' : undefined;
 }

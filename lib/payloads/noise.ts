@@ -1,17 +1,22 @@
 // Deliveries that may leave, but would tell the receiver nothing.
-import type { Candidate, SkipCode } from '../delivery/index.ts';
+import {
+  type Candidate,
+  type LaneView,
+  loadTakenEventIds,
+  type SkipCode,
+} from '../delivery/index.ts';
 import { type Burst, changesOf, extendBurst } from '../events/fold.ts';
 import { loadEvents, type StoredEvent } from '../events/store.ts';
 import { isBookkeeping } from '../jira/bookkeeping.ts';
 import type { ChangeItem } from '../jira/events/body.ts';
-import { COMMENTED, ISSUE_UPDATED } from '../jira/events/catalogue.ts';
+import { COMMENTED, ISSUE_CREATED, ISSUE_UPDATED } from '../jira/events/catalogue.ts';
 import { changesField } from '../jira/fields.ts';
 import { isBareAssignment, matchedBefore } from '../jira/jql/before.ts';
 import { eachOf } from '../platform/batches.ts';
 import type { Host } from '../platform/host.ts';
 import { own } from '../platform/json.ts';
 import { subscriptionOf, type Webhook } from '../webhooks/webhook.ts';
-import { entryPayload } from './kinds/event.ts';
+import { entryPayload } from './kinds.ts';
 
 const isEdit = ({ eventType, searched }: StoredEvent): boolean =>
   eventType === ISSUE_UPDATED && !searched;
@@ -76,4 +81,34 @@ export async function whyNoise(
   if (delivery.replayId || delivery.kind === entryPayload.kind || delivery.state === 'unconfirmed')
     return undefined;
   return (await isLateTwin(host, candidate)) ? 'duplicate' : whyUninteresting(webhook, events);
+}
+
+export const isCreate = ({ eventType }: { eventType: string }): boolean =>
+  eventType === ISSUE_CREATED;
+
+/** The creates that have come into an issue's lane, whether or not they were sent. */
+export async function loadCreates(
+  host: Host,
+  { webhookId, entity }: Pick<LaneView, 'webhookId' | 'entity'>,
+): Promise<StoredEvent[]> {
+  const ids = await loadTakenEventIds(host, { pk: webhookId, sk: entity }, ISSUE_CREATED);
+  return (await loadEvents(host, ids)).filter(isCreate);
+}
+
+/**
+ * Why a create must not be sent. It can come from Jira's webhook, or from reconciliation if that
+ * webhook is lost. A receiver gets one of the two, even if Jira's webhook turns out to be only late.
+ */
+export async function whyCreateIsOutdated(
+  host: Host,
+  { lane, delivery, events }: Candidate,
+): Promise<SkipCode | undefined> {
+  const create = events.find(isCreate);
+  if (!create || delivery.state === 'unconfirmed') return undefined;
+  // A search can still list a deleted issue, with a state that is no older than the delete's.
+  if (create.searched && lane.tombstone?.cause === 'delete') return 'deleted-since';
+  if (lane.receiver.has !== 'copy' || delivery.replayId) return undefined;
+  const unsent = new Set(lane.deliveries.flatMap(({ eventIds }) => eventIds));
+  const ended = (await loadCreates(host, lane)).filter(({ id }) => !unsent.has(id));
+  return ended.some(({ searched }) => searched !== create.searched) ? 'duplicate' : undefined;
 }

@@ -120,9 +120,15 @@ export function isKnownRestricted(record: RestrictionRecord | undefined, seenAt:
 
 /** Data Center's second webhook about a comment brings the issue that its first one lacks. */
 const isTwinOf = (a: Observation, b: Observation): boolean =>
-  Boolean(a.event.twin) && a.commentOrWorklog !== undefined && a.commentOrWorklog.at === b.commentOrWorklog?.at;
+  Boolean(a.event.twin) &&
+  a.commentOrWorklog !== undefined &&
+  a.commentOrWorklog.at === b.commentOrWorklog?.at;
 
-function issueVisibility(restrictions: EventRestrictions, seen: Observation, issueId: string): Visibility {
+function issueVisibility(
+  restrictions: EventRestrictions,
+  seen: Observation,
+  issueId: string,
+): Visibility {
   const { observations, records } = restrictions;
   const entity = issueEntity(issueId);
   const proofs = observations.filter(({ openIssueId }) => openIssueId === issueId);
@@ -140,7 +146,10 @@ function issueVisibility(restrictions: EventRestrictions, seen: Observation, iss
 }
 
 /** Whether only Jira can say if the event's comment is internal to a service desk. */
-export function needsCommentCheck(restrictions: EventRestrictions, { event, commentOrWorklog }: Observation): boolean {
+export function needsCommentCheck(
+  restrictions: EventRestrictions,
+  { event, commentOrWorklog }: Observation,
+): boolean {
   const shown = restrictions.observations.find(({ isServiceDesk }) => isServiceDesk !== undefined);
   const isServiceDesk =
     shown?.isServiceDesk ??
@@ -148,10 +157,16 @@ export function needsCommentCheck(restrictions: EventRestrictions, { event, comm
   return Boolean(commentOrWorklog?.mayBeInternal && isServiceDesk);
 }
 
-function commentOrWorklogVisibility(restrictions: EventRestrictions, seen: Observation): Visibility {
+function commentOrWorklogVisibility(
+  restrictions: EventRestrictions,
+  seen: Observation,
+): Visibility {
   const { commentOrWorklog, event } = seen;
   if (!commentOrWorklog) return 'open';
-  if (commentOrWorklog.isMarked || isKnownRestricted(restrictions.records.get(commentOrWorklog.entity), commentOrWorklog.at))
+  if (
+    commentOrWorklog.isMarked ||
+    isKnownRestricted(restrictions.records.get(commentOrWorklog.entity), commentOrWorklog.at)
+  )
     return 'restricted';
   return needsCommentCheck(restrictions, seen)
     ? (usableCheck(restrictions, commentOrWorklog.entity, event)?.result ?? 'unknown')

@@ -4,27 +4,30 @@
 //
 // 1. `event-checks.ts`: may the events be sent at all?
 // 2. `omissions.ts`: which parts of the body are left out?
-// 3. `repeats.ts`: may a request that may have landed be repeated as it was?
+// 3. `isStillAllowed`: may a request that may have landed be repeated as it was?
 // 4. `names.ts`: which names does a chat message need from Jira?
+import { isDeepStrictEqual } from 'node:util';
 import {
+  type BodySource,
   type Candidate,
   type Decision,
+  type DeliveryView,
   LEAVE,
   type Permission,
   type SkipCode,
 } from '../delivery/index.ts';
+import type { Body } from '../jira/events/body.ts';
 import { siteOf } from '../jira/site.ts';
 import { tryUnseal } from '../platform/aws/seal.ts';
 import type { Host } from '../platform/host.ts';
+import { loadFormat } from '../webhooks/format.ts';
 import { runsCode, type Webhook } from '../webhooks/webhook.ts';
-import { draftSourceOf, isRendered } from './body.ts';
-import { checkEvents } from './event-checks.ts';
-import { entryPayload, eventPayload } from './kinds/event.ts';
-import { type Inputs, inputsOf } from './kinds/policy.ts';
-import { lookUpNames } from './names.ts';
+import { buildPayload, draftSourceOf, isRendered, limitsOf, renderPayload } from './body.ts';
+import { checkEvents, whyFromOtherJira } from './event-checks.ts';
+import { entryPayload, eventPayload, type Inputs, inputsOf, loadParts } from './kinds.ts';
+import { lookUpNames, mayRepeatNames } from './names.ts';
 import { decideOmissions } from './omissions.ts';
-import { whyFromOtherJira } from './other-site.ts';
-import { isStillAllowed, withRefusedInputs } from './repeats.ts';
+import { redact } from './redaction.ts';
 import { oldestUsableAnswerAt } from './visibility.ts';
 
 /**
@@ -106,4 +109,61 @@ export async function decideWhatMayLeave(
     ...permission,
     inputs: Object.values(inputs).some(Boolean) ? inputs : undefined,
   });
+}
+
+// ---- Whether a retry may have the same body as the earlier request, and so keep its id
+
+/**
+ * Whether a request that may have landed shows nothing that would be left out now. `source` holds
+ * that request, and `inputs` are the ones that a new request would have.
+ */
+async function isStillAllowed(
+  host: Host,
+  webhook: Webhook,
+  source: BodySource,
+  inputs: Inputs,
+): Promise<boolean> {
+  const before = inputsOf(source.request);
+  if (inputs.idsOnly && !before.idsOnly) return false;
+  if (!(await mayRepeatNames(host, webhook, before))) return false;
+  const isSame = (key: keyof Inputs): boolean => isDeepStrictEqual(inputs[key], before[key]);
+  if (source.request.formatId === webhook.formatId && isSame('hidden') && isSame('openIssues'))
+    return true;
+
+  const format = await loadFormat(host, source.request.formatId, webhook);
+  const asSent = (body: Body): Body => redact(body, limitsOf(format, before));
+  const asAllowed = (body: Body): Body => redact(asSent(body), limitsOf(webhook.format, inputs));
+  if (isRendered(format)) {
+    const renderWith = async (redacted: (body: Body) => Body): Promise<string> =>
+      renderPayload(host, format, await buildPayload(host, format, source, redacted));
+    return (await renderWith(asSent)) === (await renderWith(asAllowed));
+  }
+  for await (const part of loadParts(host, source))
+    if (!isDeepStrictEqual(asSent(part), asAllowed(part))) return false;
+  return true;
+}
+
+const entriesBesideSite = (inputs: Inputs): Set<unknown> =>
+  new Set(Object.entries(inputs).filter(([key, value]) => key !== 'omitsSite' && value));
+
+/**
+ * A request that was prepared before bodies had `hookwell.site` keeps its id only if it is retried
+ * without that key. So this gives the refused request's inputs, unless anything else has changed.
+ */
+function withRefusedInputs(
+  webhook: Webhook,
+  delivery: DeliveryView,
+  permission: Permission,
+): Permission {
+  const { refused } = delivery;
+  if (!refused || !inputsOf(refused).omitsSite) return permission;
+  const isSame =
+    refused.formatId === webhook.formatId &&
+    refused.destinationVersion === webhook.destinationVersion &&
+    refused.stateId === permission.stateId &&
+    isDeepStrictEqual(
+      entriesBesideSite(inputsOf(refused)),
+      entriesBesideSite(inputsOf(permission)),
+    );
+  return isSame ? { ...permission, inputs: refused.inputs } : permission;
 }

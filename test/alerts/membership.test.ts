@@ -46,15 +46,18 @@ describe('an event whose changelog does not show the change', () => {
     expect(hook.requests).toHaveLength(alerts);
   });
 
-  test.each(['issue_updated', 'issue_assigned'])('as %s, it cancels an escalation', async (name) => {
-    const definition = { on: 'enter', jql: 'assignee is EMPTY', afterSeconds: 300 };
-    const { world, jira, hook, tell, skips } = await prepared(definition);
-    await tell(jira.create({}), jira.create({}));
-    await tell(withoutChangelog(jira.edit('ABC-2', { assignee: 'Developer' }), name));
-    await world.advance(10 * MINUTE);
-    expect(hook.bodies()).toMatchObject([{ issue: { key: 'ABC-3' } }]);
-    expect(await skips()).toContain('left-early');
-  });
+  test.each(['issue_updated', 'issue_assigned'])(
+    'as %s, it cancels an escalation',
+    async (name) => {
+      const definition = { on: 'enter', jql: 'assignee is EMPTY', afterSeconds: 300 };
+      const { world, jira, hook, tell, skips } = await prepared(definition);
+      await tell(jira.create({}), jira.create({}));
+      await tell(withoutChangelog(jira.edit('ABC-2', { assignee: 'Developer' }), name));
+      await world.advance(10 * MINUTE);
+      expect(hook.bodies()).toMatchObject([{ issue: { key: 'ABC-3' } }]);
+      expect(await skips()).toContain('left-early');
+    },
+  );
 
   test('it takes an issue out, and brings it in again', async () => {
     const { jira, hook, tell, id } = await prepared(ON_URGENT, {}, CALM);
@@ -95,28 +98,34 @@ test('an issue that entered under another filter is not announced when the first
   expect(hook.requests).toEqual([]);
 });
 
-test.each([8, 60])('an issue that leaves and returns %i times in one burst is announced once', async (times) => {
-  const definition = { ...ON_URGENT, debounceSeconds: 10, maxWaitSeconds: 20 };
-  const { world, jira, hook, id } = await prepared(definition, {}, CALM);
-  await world.post(jira.edit(id, URGENT));
-  await world.ok('POST', '/api/delivery-queue/flush');
-  for (let edit = 0; edit < 2 * times; edit++) {
-    await world.advance(3 * SECOND);
-    await world.post(jira.edit(id, edit % 2 ? URGENT : CALM));
-  }
-  await world.advance(MINUTE);
-  expect(hook.requests).toHaveLength(1);
-});
+test.each([8, 60])(
+  'an issue that leaves and returns %i times in one burst is announced once',
+  async (times) => {
+    const definition = { ...ON_URGENT, debounceSeconds: 10, maxWaitSeconds: 20 };
+    const { world, jira, hook, id } = await prepared(definition, {}, CALM);
+    await world.post(jira.edit(id, URGENT));
+    await world.ok('POST', '/api/delivery-queue/flush');
+    for (let edit = 0; edit < 2 * times; edit++) {
+      await world.advance(3 * SECOND);
+      await world.post(jira.edit(id, edit % 2 ? URGENT : CALM));
+    }
+    await world.advance(MINUTE);
+    expect(hook.requests).toHaveLength(1);
+  },
+);
 
 describe('the issues that match when an alert is saved', () => {
   test('none of 10,001 is announced, and one that enters while they are listed is', async () => {
     const world = await connectedWorld();
     const { jira } = world;
-    const ids = jira.populate(10_002, (index) => ({ status: index === 9000 ? 'Done' : 'In Review' }));
+    const ids = jira.populate(10_002, (index) => ({
+      status: index === 9000 ? 'Done' : 'In Review',
+    }));
     const hook = await world.webhook({ on: 'enter', jql: 'statusCategory != Done' });
     await world.post(jira.edit(ids[9000], { status: 'In Review' }));
     await world.advance(MINUTE);
-    for (const index of [0, 4999, 5000, 10_001]) await world.post(jira.edit(ids[index], { status: 'In Progress' }));
+    for (const index of [0, 4999, 5000, 10_001])
+      await world.post(jira.edit(ids[index], { status: 'In Progress' }));
     await world.advance(MINUTE);
     expect(hook.bodies().map(({ issue }) => issue.id)).toEqual([ids[9000]]);
     await world.ok('DELETE', hook.path);
@@ -129,7 +138,9 @@ describe('the issues that match when an alert is saved', () => {
     jira.behaviour.outage = 502;
     await hook.patch({ on: 'enter' });
     await tell(jira.edit(id, { status: 'Done' }), jira.edit(other, URGENT));
-    expect(await hook.log('failed')).toContainEqual(expect.objectContaining({ code: 'search-failed' }));
+    expect(await hook.log('failed')).toContainEqual(
+      expect.objectContaining({ code: 'search-failed' }),
+    );
     jira.behaviour.outage = undefined;
     await world.advance(15 * MINUTE);
     expect(hook.bodies().map(({ issue }) => issue.id)).toEqual([other]);

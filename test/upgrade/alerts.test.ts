@@ -18,7 +18,9 @@ test('an issue whose last recorded change was an exit, but which is inside, is n
   };
   const state = compressJson({ elementId: id, deliveries: [], notes });
   const lane = toAttributes({ pk: escalation.id, sk: `issue:${id}`, revision: 1, v: 2 });
-  await loadTables(world, { lanes: [{ ...lane, state: { B: Buffer.from(state).toString('base64') } }] });
+  await loadTables(world, {
+    lanes: [{ ...lane, state: { B: Buffer.from(state).toString('base64') } }],
+  });
   await world.post(world.jira.edit(id, { summary: 'Still urgent' }));
   await world.advance(15 * MINUTE);
   expect(issuesOf(escalation).toSorted()).toEqual(escalation.issues);

@@ -17,7 +17,7 @@ import { type EventCache, EventUnavailable, loadEvents } from '../../events/stor
 import type { Body } from '../../jira/events/body.ts';
 import { siteOf } from '../../jira/site.ts';
 import { buildBody } from '../../payloads/body.ts';
-import { policyOf } from '../../payloads/kinds/index.ts';
+import { policyOf } from '../../payloads/kinds.ts';
 import { isKey } from '../../platform/aws/table.ts';
 import { isoTime, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';

@@ -18,7 +18,7 @@ import { internalEvent } from '../../events/event.ts';
 import type { Body } from '../../jira/events/body.ts';
 import { ISSUE_UPDATED, typesTakenBy } from '../../jira/events/catalogue.ts';
 import { buildBody } from '../../payloads/body.ts';
-import { samplePayload } from '../../payloads/kinds/sample.ts';
+import { samplePayload } from '../../payloads/kinds.ts';
 import { sampleBody } from '../../payloads/templates/samples.ts';
 import { decideWhatMayLeave } from '../../payloads/what-may-leave.ts';
 import { REQUEST_BUDGET_MS } from '../../platform/aws/admin-budget.ts';

@@ -4,7 +4,10 @@ import { newSigningSecret } from '../../destinations/signing.ts';
 import { rowKey } from '../../due/row.ts';
 import { wake } from '../../due/wake.ts';
 import { recheckMessages } from '../../events/take-backs.ts';
-import { followInitialMatches, startInitialMatches } from '../../features/alerts/initial-matches.ts';
+import {
+  followInitialMatches,
+  startInitialMatches,
+} from '../../features/alerts/initial-matches.ts';
 import { siteOf } from '../../jira/site.ts';
 import { ttlAt } from '../../platform/aws/items.ts';
 import { DataKeyChanged, seal, tryUnseal, unseal } from '../../platform/aws/seal.ts';

@@ -22,7 +22,9 @@ export function evidenceIn(event: FilteredEvent, { source, privacy }: Webhook): 
   if (isDelete(event)) return { isIn: false, wasIn: true, needsJira: false, isWithheld: false };
   const answer = filterEvaluator(event)(source.filter);
   const matches = answer !== 'no';
-  const matched = { yes: true, no: false, same: matches, unknown: undefined }[matchedBefore(event, source.filter)];
+  const matched = { yes: true, no: false, same: matches, unknown: undefined }[
+    matchedBefore(event, source.filter)
+  ];
 
   const withholds = source.kind === 'entries' && !privacy.includeRestricted;
   const isSecured = isSecuredIssue(event.body.issue);
@@ -53,6 +55,8 @@ export function mayHaveEntered({ body }: FilteredEvent, { source: { filter } }: 
   return changeItemsOf(body).some((item) => {
     const name = idAt(item, 'field')?.toLowerCase() ?? '';
     const clause = idAt(item, 'fieldId')?.replace(/^customfield_(\d+)$/, 'cf[$1]');
-    return [name, clause, TEXT_FIELDS.includes(name) && 'text'].some((word) => word && jql.includes(word));
+    return [name, clause, TEXT_FIELDS.includes(name) && 'text'].some(
+      (word) => word && jql.includes(word),
+    );
   });
 }

@@ -1,11 +1,6 @@
 // Amends a decision when an issue has left a filter in a way that the event's body does not show:
 // Jira says that it no longer matches, or it has been secured.
-import {
-  type Decision,
-  type DeliveryView,
-  type LaneView,
-  LEAVE,
-} from '../../delivery/index.ts';
+import { type Decision, type DeliveryView, type LaneView, LEAVE } from '../../delivery/index.ts';
 import { type EventCache, loadEvents } from '../../events/store.ts';
 import { typeNamed } from '../../jira/events/catalogue.ts';
 import { isOnSecuredIssue, loadEventRestrictions } from '../../payloads/visibility.ts';
@@ -21,13 +16,27 @@ interface Subject {
 }
 
 /** If Jira says that the issue does not match, records that, so that its next match is an entry. */
-export function withExitRecorded(host: Host, webhook: Webhook, { lane, delivery }: Subject, decision: Decision): Decision {
+export function withExitRecorded(
+  host: Host,
+  webhook: Webhook,
+  { lane, delivery }: Subject,
+  decision: Decision,
+): Decision {
   const isNoMatch = decision.type === 'skip' && decision.code === 'filtered';
-  const keepsRecord = subscriptionOf(webhook).judgedBy === 'net-result' && canEnterOrLeave(webhook, delivery.eventType);
+  const keepsRecord =
+    subscriptionOf(webhook).judgedBy === 'net-result' &&
+    canEnterOrLeave(webhook, delivery.eventType);
   if (!isNoMatch || !keepsRecord) return decision;
   // Jira answered for the present, so the exit comes after the event, even if that was an entry.
   const { id, at, tie = 0 } = delivery.newest;
-  const exit = { id: `after ${id}`, at, tie: tie + 1, receivedAt: host.clock.now(), wasIn: false, isIn: false };
+  const exit = {
+    id: `after ${id}`,
+    at,
+    tie: tie + 1,
+    receivedAt: host.clock.now(),
+    wasIn: false,
+    isIn: false,
+  };
   return { ...decision, record: recordStates(webhook, lane, [exit]) };
 }
 

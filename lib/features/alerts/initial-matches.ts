@@ -40,10 +40,18 @@ const pageKey = (matchesId: string, afterId?: string): string =>
   afterId ? `${matchesId} ${afterId.padStart(20, '0')}` : matchesId;
 
 /** The last stored page that starts before this issue. By default, the last of all. */
-async function loadPage(host: Host, matchesId: string, issueId = Number.MAX_SAFE_INTEGER): Promise<Page | undefined> {
+async function loadPage(
+  host: Host,
+  matchesId: string,
+  issueId = Number.MAX_SAFE_INTEGER,
+): Promise<Page | undefined> {
   const { items } = await pages(host).page({
     where: '#pk = :pk AND #sk BETWEEN :first AND :last',
-    values: { pk: PK, first: matchesId, last: pageKey(matchesId, String(issueId > 0 ? issueId - 1 : 0)) },
+    values: {
+      pk: PK,
+      first: matchesId,
+      last: pageKey(matchesId, String(issueId > 0 ? issueId - 1 : 0)),
+    },
     descending: true,
     limit: 1,
   });
@@ -51,7 +59,13 @@ async function loadPage(host: Host, matchesId: string, issueId = Number.MAX_SAFE
 }
 
 /** Throws `JiraUnavailable`. */
-async function listPage(host: Host, site: Site, condition: string, matchesId: string, lastId?: string): Promise<Page> {
+async function listPage(
+  host: Host,
+  site: Site,
+  condition: string,
+  matchesId: string,
+  lastId?: string,
+): Promise<Page> {
   const stopAt = host.clock.now() + PAGE_BUDGET_MS;
   const ids: string[] = [];
   let continuesAfter: string | undefined;
@@ -60,7 +74,13 @@ async function listPage(host: Host, site: Site, condition: string, matchesId: st
     continuesAfter = page.next?.lastId;
     if (ids.length >= PAGE_IDS || host.clock.now() > stopAt) break;
   }
-  return { pk: PK, sk: pageKey(matchesId, lastId), siteId: site.siteId, issueIds: ids.join(' '), continuesAfter };
+  return {
+    pk: PK,
+    sk: pageKey(matchesId, lastId),
+    siteId: site.siteId,
+    issueIds: ids.join(' '),
+    continuesAfter,
+  };
 }
 
 const isComplete = (last?: Page): boolean => last !== undefined && !last.continuesAfter;
@@ -73,17 +93,25 @@ export async function startInitialMatches(
 ): Promise<Pick<StoredWebhook, 'matchesId' | 'filterSavedAt'> & { warnings: string[] }> {
   const { on, filter, siteId } = webhook;
   if (on !== 'enter' || !filter) return { warnings: [] };
-  if (before?.on === on && before.siteId === siteId && before.filter?.condition === filter.condition)
+  if (
+    before?.on === on &&
+    before.siteId === siteId &&
+    before.filter?.condition === filter.condition
+  )
     return { matchesId: before.matchesId, filterSavedAt: before.filterSavedAt, warnings: [] };
 
   const site = siteOf(webhook);
   if (!filter.needsJira && !(await describeConnection(host, site))) {
-    const warning = 'The issues that match now could not be recorded: no Jira connection is saved. Where a changelog does not show whether an issue matched, it counts as entering.';
+    const warning =
+      'The issues that match now could not be recorded: no Jira connection is saved. Where a changelog does not show whether an issue matched, it counts as entering.';
     return { filterSavedAt: host.clock.now(), warnings: changelogDecides(filter) ? [] : [warning] };
   }
   const matchesId = randomId(host);
   // If Jira is unavailable, the job lists this page too.
-  const first = await unlessUnavailable(listPage(host, site, filter.condition, matchesId), () => undefined);
+  const first = await unlessUnavailable(
+    listPage(host, site, filter.condition, matchesId),
+    () => undefined,
+  );
   if (first) await pages(host).put(first);
   return { matchesId, filterSavedAt: host.clock.now(), warnings: [] };
 }
@@ -94,7 +122,11 @@ async function deletePages(host: Host, matchesId: string): Promise<void> {
 }
 
 /** Call it after a webhook is stored or deleted. It deletes an old list, and has a new one finished. */
-export async function followInitialMatches(host: Host, before?: StoredWebhook, after?: StoredWebhook): Promise<void> {
+export async function followInitialMatches(
+  host: Host,
+  before?: StoredWebhook,
+  after?: StoredWebhook,
+): Promise<void> {
   if (before?.matchesId === after?.matchesId) return;
   if (before?.matchesId) await deletePages(host, before.matchesId);
   if (after?.matchesId && !isComplete(await loadPage(host, after.matchesId)))
@@ -117,12 +149,19 @@ export const initialMatchesJob =
       return {};
     }
     try {
-      const page = await listPage(host, endpoint.webhook, filter.condition, matchesId, last?.continuesAfter);
+      const page = await listPage(
+        host,
+        endpoint.webhook,
+        filter.condition,
+        matchesId,
+        last?.continuesAfter,
+      );
       await pages(host).put({ ...page, listedAt: host.clock.now() });
       return { state: matchesId, nextAt: host.clock.now() };
     } catch (error) {
       if (!(error instanceof JiraUnavailable)) throw error;
-      const outcome = 'The issues that already match will be listed later. Alerts that depend on that list are held.';
+      const outcome =
+        'The issues that already match will be listed later. Alerts that depend on that list are held.';
       await reportReadFailure(host, endpoint, 'matches', { cause: error.message, outcome });
       const retryAt = host.clock.now() + endpoint.settings.probeSeconds * SECOND;
       return { state: matchesId, nextAt: Math.max(retryAt, error.retryAt ?? 0) };

@@ -47,7 +47,11 @@ export async function findMembershipChanges(
 ): Promise<MembershipChanges> {
   const alerts = webhooks
     .filter((webhook) => needsItem(webhook, eventType))
-    .map((webhook) => ({ id: webhook.id, isSubscribed: subscribesTo(webhook, eventType, body), ...evidenceIn({ eventType, issueIds, body }, webhook) }));
+    .map((webhook) => ({
+      id: webhook.id,
+      isSubscribed: subscribesTo(webhook, eventType, body),
+      ...evidenceIn({ eventType, issueIds, body }, webhook),
+    }));
   const key = { pk: `alerts ${entity}` };
   let [item] = alerts.length > 0 ? await items(host).getMany([key]) : [];
   const findChanged = (): typeof alerts =>
@@ -60,7 +64,9 @@ export async function findMembershipChanges(
     for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
       const old = item?.enteredAt ?? {};
       // A late event does not undo a newer entry.
-      const changed = findChanged().filter(({ id, isIn }) => (isIn ? at > (old[id] ?? 0) : at >= (old[id] ?? 0)));
+      const changed = findChanged().filter(({ id, isIn }) =>
+        isIn ? at > (old[id] ?? 0) : at >= (old[id] ?? 0),
+      );
       if (changed.length === 0) return;
       const entries = alerts.flatMap((alert) => {
         const time = changed.includes(alert) ? alert.isIn && at : old[alert.id];

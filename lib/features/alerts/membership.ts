@@ -44,11 +44,18 @@ export const recordedStates = (webhook: Webhook, { records: { alert } }: LaneVie
   alert?.filterId === filterIdOf(webhook) ? (alert.states as State[]) : [];
 
 /** Adds states to the record, which keeps only the newest state and the changes that led to it. */
-export function recordStates(webhook: Webhook, lane: LaneView, added: State[], bursts: State[][] = []): RecordChange {
+export function recordStates(
+  webhook: Webhook,
+  lane: LaneView,
+  added: State[],
+  bursts: State[][] = [],
+): RecordChange {
   const all = [...recordedStates(webhook, lane), ...added].sort(byPosition);
   const kept = all
-    .filter(({ isIn, isProven, isAnnounced }, index) =>
-        isProven ?? isAnnounced ?? (isIn !== all[index - 1]?.isIn || index === all.length - 1))
+    .filter(
+      ({ isIn, isProven, isAnnounced }, index) =>
+        isProven ?? isAnnounced ?? (isIn !== all[index - 1]?.isIn || index === all.length - 1),
+    )
     .slice(-MAX_RECORDED_STATES)
     .map(({ id, at, tie, receivedAt, isIn, wasIn, isProven, isAnnounced, mayBeStale }) => {
       return { id, at, tie, receivedAt, isIn, wasIn, isProven, isAnnounced, mayBeStale };
@@ -59,7 +66,11 @@ export function recordStates(webhook: Webhook, lane: LaneView, added: State[], b
     const burst = bursts.find((states) => states.some(({ id }) => id === oldest.id));
     if (burst && (burst[0]?.wasIn || wasAnnounced(burst))) oldest.isAnnounced = true;
   }
-  return { name: 'alert', from: lane.records.alert, to: { filterId: filterIdOf(webhook), states: kept } };
+  return {
+    name: 'alert',
+    from: lane.records.alert,
+    to: { filterId: filterIdOf(webhook), states: kept },
+  };
 }
 
 export const isEntry = ({ wasIn, isIn }: State): boolean => !wasIn && isIn;
@@ -104,7 +115,10 @@ export function periodsOf<S extends State>(bursts: S[][]): Period<S>[] {
  * The entry from which the issue has matched for `ms` without a break, or still may. Undefined if
  * it left too soon each time.
  */
-export function lastingEntry<S extends State>({ states, endedBy }: Period<S>, ms: number): S | undefined {
+export function lastingEntry<S extends State>(
+  { states, endedBy }: Period<S>,
+  ms: number,
+): S | undefined {
   let entry: S | undefined;
   for (const state of states) {
     if (entry && state.at - entry.at >= ms) return entry;

@@ -5,7 +5,7 @@ import { dueAtOf } from '../../due/row.ts';
 import { loadWholeBurst } from '../../events/id-lists.ts';
 import { byPosition } from '../../events/event.ts';
 import { loadEvents, type StoredEvent } from '../../events/store.ts';
-import { eventPayload } from '../../payloads/kinds/event.ts';
+import { eventPayload } from '../../payloads/kinds.ts';
 import { eachOf } from '../../platform/batches.ts';
 import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
@@ -45,7 +45,11 @@ async function loadState(webhook: Webhook, event: StoredEvent): Promise<Unplaced
   // An event that its body does not decide is pending only because Jira said that it matches.
   const evidence = evidenceIn(withBody, webhook);
   return {
-    id, at, tie, receivedAt, event,
+    id,
+    at,
+    tie,
+    receivedAt,
+    event,
     ...evidence,
     isProven: evidence.wasIn === !evidence.isIn || undefined,
     isIgnored: evaluatorFor(withBody).match(webhook) === 'ignored',
@@ -63,7 +67,11 @@ function whyLeftOut(state: Unplaced, recorded: State[]): SkipCode | undefined {
 }
 
 /** Whether the issue was in before the first event that is known. Undefined if it is too soon to say. */
-async function loadFirstWasIn(host: Host, webhook: Webhook, { event, wasIn, isProven }: Unplaced): Promise<boolean | undefined> {
+async function loadFirstWasIn(
+  host: Host,
+  webhook: Webhook,
+  { event, wasIn, isProven }: Unplaced,
+): Promise<boolean | undefined> {
   if (!event || isProven || webhook.source.kind !== 'entries') return wasIn ?? false;
   const withBody = { ...event, body: await event.loadBody() };
   if (isNewerThanFilter(withBody, webhook)) return false;
@@ -77,8 +85,14 @@ async function loadFirstWasIn(host: Host, webhook: Webhook, { event, wasIn, isPr
 }
 
 /** Undefined while the issues that matched at the start are still being listed, if they are needed. */
-export async function loadTimeline(host: Host, webhook: Webhook, { lane, cache }: Candidate): Promise<Timeline | undefined> {
-  const eventIds = lane.deliveries.flatMap((each) => (isUndecided(webhook, each) ? each.eventIds : []));
+export async function loadTimeline(
+  host: Host,
+  webhook: Webhook,
+  { lane, cache }: Candidate,
+): Promise<Timeline | undefined> {
+  const eventIds = lane.deliveries.flatMap((each) =>
+    isUndecided(webhook, each) ? each.eventIds : [],
+  );
   const events = await loadEvents(host, eventIds, cache);
   const recorded = recordedStates(webhook, lane).filter(({ id }) => !eventIds.includes(id));
   const all: Unplaced[] = [...recorded];
@@ -93,7 +107,9 @@ export async function loadTimeline(host: Host, webhook: Webhook, { lane, cache }
   for (const state of all.sort(byPosition)) {
     const previous = states.at(-1);
     const byChangelog = (state.isProven ?? previous?.mayBeStale) && state.wasIn;
-    const wasIn = previous ? (byChangelog ?? previous.isIn) : await loadFirstWasIn(host, webhook, state);
+    const wasIn = previous
+      ? (byChangelog ?? previous.isIn)
+      : await loadFirstWasIn(host, webhook, state);
     if (wasIn === undefined) return undefined;
     states.push({ ...state, wasIn });
   }

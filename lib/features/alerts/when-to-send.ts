@@ -5,17 +5,31 @@ import { MAX_BURST_EVENTS } from '../../due/row.ts';
 import { newestOf } from '../../events/event.ts';
 import type { StoredEvent } from '../../events/store.ts';
 import { typeNamed } from '../../jira/events/catalogue.ts';
-import { whyCreateIsOutdated } from '../../payloads/creates.ts';
+import { whyCreateIsOutdated, whyUninteresting } from '../../payloads/noise.ts';
 import { isDelete, wantsLeaveNotice } from '../../payloads/event-checks.ts';
-import { entryPayload, eventPayload } from '../../payloads/kinds/event.ts';
-import { whyUninteresting } from '../../payloads/noise.ts';
+import { entryPayload, eventPayload } from '../../payloads/kinds.ts';
 import { MINUTE, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { loadConfig } from '../../webhooks/config.ts';
 import { subscriptionOf, type Webhook } from '../../webhooks/webhook.ts';
 import { windowNamed } from '../../webhooks/window.ts';
-import { burstsOf, endsInside, isEntry, lastingEntry, type Period, periodsOf, recordStates, wasAnnounced } from './membership.ts';
-import { findUnfinishedBurst, isUndecided, type LaneState, loadTimeline, type Timeline } from './timeline.ts';
+import {
+  burstsOf,
+  endsInside,
+  isEntry,
+  lastingEntry,
+  type Period,
+  periodsOf,
+  recordStates,
+  wasAnnounced,
+} from './membership.ts';
+import {
+  findUnfinishedBurst,
+  isUndecided,
+  type LaneState,
+  loadTimeline,
+  type Timeline,
+} from './timeline.ts';
 
 interface Review {
   host: Host;
@@ -107,7 +121,8 @@ async function decideChange(review: Review): Promise<Decision | undefined> {
 
 const afterMsOf = ({ source }: Webhook): number => (source.kind === 'entries' ? source.afterMs : 0);
 
-const isSendable = ({ event, isIn, isIgnored }: LaneState): boolean => event !== undefined && isIn && !isIgnored;
+const isSendable = ({ event, isIn, isIgnored }: LaneState): boolean =>
+  event !== undefined && isIn && !isIgnored;
 
 const isSendableEntry = (state: LaneState): boolean => isSendable(state) && isEntry(state);
 
@@ -142,19 +157,28 @@ async function announce(
   if (at !== undefined) return { type: 'wait', at };
   return {
     ...groupEvents(entryPayload.kind, eventsOf(sent)),
-    record: recordStates(webhook, candidate.lane, [{ ...start, isAnnounced: true }, ...sent.slice(1)], review.bursts),
+    record: recordStates(
+      webhook,
+      candidate.lane,
+      [{ ...start, isAnnounced: true }, ...sent.slice(1)],
+      review.bursts,
+    ),
   };
 }
 
 async function decideEntry(review: Review, { states, leftOut }: Timeline): Promise<Decision> {
   const { webhook, bursts } = review;
-  const [unused] = Map.groupBy(review.eventIds, (id) => leftOut.get(id)).entries().filter(([code]) => code);
+  const [unused] = Map.groupBy(review.eventIds, (id) => leftOut.get(id))
+    .entries()
+    .filter(([code]) => code);
   if (unused) return { type: 'skip', code: unused[0] as SkipCode, eventIds: unused[1] };
   const ignored = inDelivery(review, states).filter(({ isIgnored, isIn }) => isIgnored && isIn);
   if (ignored.length > 0) return skipStates(review, ignored, 'ignored');
 
   const periods = periodsOf(bursts).filter(needsAlert);
-  const periodOf = new Map(periods.flatMap((period) => period.states.map((state) => [state, period])));
+  const periodOf = new Map(
+    periods.flatMap((period) => period.states.map((state) => [state, period])),
+  );
   const waiting = bursts.flatMap((burst) => {
     const own = inDelivery(review, burst);
     if (own.length === 0) return [];

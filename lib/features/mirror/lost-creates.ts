@@ -6,7 +6,7 @@ import { eventsIn, type Named } from '../../jira/events/naming.ts';
 import { readHistory } from '../../jira/issue-lists.ts';
 import { matchedBefore } from '../../jira/jql/before.ts';
 import { readMatchesAmong } from '../../jira/reader.ts';
-import { isCreate, loadCreates } from '../../payloads/creates.ts';
+import { isCreate, loadCreates } from '../../payloads/noise.ts';
 import { WRITES_AT_ONCE } from '../../platform/aws/table.ts';
 import { eachOf } from '../../platform/batches.ts';
 import type { Host } from '../../platform/host.ts';

@@ -13,7 +13,7 @@ import { type Issue, issueTime } from '../../jira/events/body.ts';
 import { eventsIn, type Named } from '../../jira/events/naming.ts';
 import { readMatchesAmong } from '../../jira/reader.ts';
 import { siteKey } from '../../jira/site.ts';
-import { eventPayload } from '../../payloads/kinds/event.ts';
+import { eventPayload } from '../../payloads/kinds.ts';
 import { WRITES_AT_ONCE } from '../../platform/aws/table.ts';
 import { eachOf } from '../../platform/batches.ts';
 import { isoTime } from '../../platform/clock.ts';

@@ -51,4 +51,8 @@ export const clearReadFailure = (host: Host, endpoint: Endpoint, job: ReadingJob
 
 /** Why one of the webhook's filters or jobs is waiting for Jira, if any is. */
 export const jiraErrorOf = (status: Status): string | undefined =>
-  status.jira?.error ?? status.searchError ?? status.backfillError ?? status.verifyError ?? status.matchesError;
+  status.jira?.error ??
+  status.searchError ??
+  status.backfillError ??
+  status.verifyError ??
+  status.matchesError;

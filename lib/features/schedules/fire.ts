@@ -12,7 +12,7 @@ import { type EventMeta, internalEvent } from '../../events/event.ts';
 import { loadEvents, type StoredEvent, storeOrLoadEvent } from '../../events/store.ts';
 import { JiraUnavailable, unlessUnavailable } from '../../jira/errors.ts';
 import { SCHEDULED } from '../../jira/events/catalogue.ts';
-import { listPayload } from '../../payloads/kinds/list.ts';
+import { listPayload } from '../../payloads/kinds.ts';
 import { HOUR, isoTime, MINUTE, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { derivedId } from '../../platform/ids.ts';

@@ -1,7 +1,7 @@
 // Keeps the events that report a script's own writes to Jira from running that script again.
 import type { Candidate, Decision } from '../../delivery/index.ts';
 import { siteOf } from '../../jira/site.ts';
-import { eventPayload } from '../../payloads/kinds/event.ts';
+import { eventPayload } from '../../payloads/kinds.ts';
 import { eachOf } from '../../platform/batches.ts';
 import type { Host } from '../../platform/host.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';

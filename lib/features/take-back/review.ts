@@ -6,7 +6,7 @@ import { issueEntity } from '../../events/restrictions.ts';
 import { loadTakeBackRequests } from '../../events/take-backs.ts';
 import { siteOf, splitSiteKey } from '../../jira/site.ts';
 import { buildPayload, draftSourceOf } from '../../payloads/body.ts';
-import { inputsOf } from '../../payloads/kinds/policy.ts';
+import { inputsOf } from '../../payloads/kinds.ts';
 import type { Host } from '../../platform/host.ts';
 import { isBot } from '../../webhooks/former-bots.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';

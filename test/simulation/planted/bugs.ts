@@ -320,7 +320,7 @@ const WHAT_MAY_LEAVE = [
     'true',
     restrictions('obeysEdits', editsAHangingWebhook, hasNoAwsFaults, ({ edits }) => edits > 20),
   ]),
-  bugsIn('payloads/repeats.ts', [
+  bugsIn('payloads/what-may-leave.ts', [
     'A request is repeated whatever is now forbidden',
     'const before = inputsOf(source.request);',
     'return true; $&',
