@@ -130,6 +130,12 @@ test('a backfill is watched to its end, and a schedule is run', async () => {
     code: 0,
     stdout: 'Verification done: 12 issues checked; 0 missing, 0 stale, 0 extra.\n',
   });
+  jira.populate(1);
+  expect(await command('webhooks verify mirror')).toMatchObject({
+    code: 1,
+    stdout: 'Verification done: 13 issues checked; 1 missing, 0 stale, 0 extra.\n',
+    stderr: expect.stringContaining('Not clean, but the receiver has accepted every repair.'),
+  });
 
   await add('digest', {
     events: null,
@@ -137,7 +143,7 @@ test('a backfill is watched to its end, and a schedule is run', async () => {
     schedule: { cron: '0 0 9 1 1 ? 2099' },
   });
   expect((await command('webhooks run digest')).code).toBe(0);
-  expect((await received('digest', 1)).at(-1)?.json.issues).toHaveLength(12);
+  expect((await received('digest', 1)).at(-1)?.json.issues).toHaveLength(13);
 });
 
 test('messages are pushed, pulled, settled and purged', async () => {

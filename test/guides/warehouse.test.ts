@@ -62,7 +62,6 @@ test("the query gives each issue's current state, after edits, a delete, a move,
     })
   ).body;
   expect((await api('POST', `/api/webhooks/${id}/test`)).body.status).toBe('success');
-  await api('POST', `/api/webhooks/${id}/backfill`, {});
   await expectRows([kept, edited, deleted, moved].map((each) => ({ id: each })));
 
   // The backfill's lines arrive a second time, on a later day.

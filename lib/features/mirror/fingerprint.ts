@@ -7,7 +7,7 @@ import type { Issue } from '../../jira/events/body.ts';
 import { typeNamed } from '../../jira/events/catalogue.ts';
 import { redact } from '../../payloads/redaction.ts';
 import { SECOND } from '../../platform/clock.ts';
-import { idAt, isObject, type Json, own, rounded } from '../../platform/json.ts';
+import { idAt, isObject, type Json, own } from '../../platform/json.ts';
 import type { PayloadFormat } from '../../webhooks/format.ts';
 
 /**
@@ -63,14 +63,19 @@ function countsIn(object: Json, key: string): boolean {
 const TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:?\d\d)$/;
 /** The Development field is a cache of other tools' data, which Jira refreshes by itself. */
 const DEVELOPMENT_SUMMARY = /^\{(\}$|summaryBean=|.*json=\{"cachedValue")/;
+
+const isContent = (fieldId: string, value: unknown): boolean =>
+  !IGNORED_FIELDS.has(fieldId) &&
+  !(fieldId.startsWith('customfield_') && typeof value === 'string' && DEVELOPMENT_SUMMARY.test(value));
+
 /** Data Center writes a sprint as Java does, with the object's address in memory. */
 const JAVA_ADDRESS = /^(com\.atlassian\.[\w.$]+)@[\da-f]+/;
 
 /** A time is written in the zone of whoever asks, and some databases drop its milliseconds. */
-function normaliseText(text: string): string {
-  if (TIME.test(text)) return `time ${Math.floor(Date.parse(text) / SECOND)}`;
-  return DEVELOPMENT_SUMMARY.test(text) ? '' : text.replace(JAVA_ADDRESS, '$1');
-}
+const normaliseText = (text: string): string =>
+  TIME.test(text)
+    ? `time ${Math.floor(Date.parse(text) / SECOND)}`
+    : text.replace(JAVA_ADDRESS, '$1');
 
 const joined = (parts: string[], open: string, close: string): string =>
   parts.length > 0 ? open + parts.sort().join() + close : '';
@@ -84,13 +89,12 @@ function normaliseObject(object: Json, counts: (key: string) => boolean): string
 }
 
 /** One text for all the ways in which Jira writes a value. Null, absent and empty all give ''. */
-function normalise(given: unknown): string {
-  const value = rounded(given);
+function normalise(value: unknown): string {
+  if (value === null || value === undefined || value === '') return '';
   if (Array.isArray(value)) return joined(value.map(normalise).filter(Boolean), '[', ']');
   if (isObject(value)) return normaliseObject(value, (key) => countsIn(value, key));
   // An id is a number in some places and text in others.
-  const text = typeof value === 'string' ? normaliseText(value) : JSON.stringify(value ?? '');
-  return text === '' || text === '""' ? '' : JSON.stringify(text);
+  return JSON.stringify(typeof value === 'string' ? normaliseText(value) : JSON.stringify(value));
 }
 
 /**
@@ -112,7 +116,7 @@ function fingerprintOfRedacted(issue: Issue, format: PayloadFormat): string {
   const fields = isObject(issue.fields) ? issue.fields : {};
   const digest = createHash('sha256')
     .update(JSON.stringify([format.template, format.fields?.toSorted(), idAt(issue, 'key')]))
-    .update(normaliseObject(fields, (id) => !IGNORED_FIELDS.has(id)))
+    .update(normaliseObject(fields, (id) => isContent(id, fields[id])))
     .digest('base64url');
   return digest.slice(0, DIGEST_LENGTH) + markRestrictedParts(issue, format);
 }

@@ -61,7 +61,7 @@ async function addSampleData({ jira, receiver, api, post }: Stage): Promise<stri
     },
     { name: 'Billing (flaky)', url: url + FLAKY_PATH, events: ['issue'], jql: 'project = WEB' },
     { name: 'Bugs to triage', script: 'queue-for-triage', events: ['issue'], jql: 'type = Bug' },
-    { name: 'CRM mirror (paused)', url: `${url}/crm`, events: ['issue'], enabled: false },
+    { name: 'CRM mirror (paused)', url: `${url}/crm`, mirror: true, enabled: false },
     {
       name: 'Open bugs digest',
       url: `${url}/digest`,

@@ -4,11 +4,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { findEndpoint } from '../../../lib/delivery/index.ts';
 import type { StoredLane } from '../../../lib/delivery/records.ts';
 import { keepLane, lanePages } from '../../../lib/delivery/store.ts';
+import { fingerprintOfIssue } from '../../../lib/features/mirror/fingerprint.ts';
 import { plugins } from '../../../lib/features/plugins.ts';
 import { issueTime } from '../../../lib/jira/events/body.ts';
 import type { Deployment } from '../../../lib/local/jira/model.ts';
 import { startJira } from '../../../lib/local/jira/server.ts';
 import { eachOf } from '../../../lib/platform/batches.ts';
+import type { PayloadFormat } from '../../../lib/webhooks/format.ts';
 import { FLAT, startIsolated } from '../harness/isolated.ts';
 import { report, sized } from '../harness/report.ts';
 import { startSink } from '../harness/sink.ts';
@@ -22,9 +24,10 @@ subscribe('http.server.request.start', ({ request }: any) => {
 });
 
 /** The lane that a backfill leaves for an issue, made from the one that it left for another. */
-function laneLike(model: StoredLane, issue: any): StoredLane {
+function laneLike(model: StoredLane, issue: any, format: PayloadFormat): StoredLane {
   const updatedAt = issueTime(issue, 'updated');
   const state = { ...model.highWaterMark!, at: updatedAt, updatedAt };
+  const fingerprint = fingerprintOfIssue(issue, format);
   const { accepted } = model.receiver as any;
   return {
     ...model,
@@ -33,7 +36,7 @@ function laneLike(model: StoredLane, issue: any): StoredLane {
     issueKey: issue.key,
     issueKeyAt: updatedAt,
     highWaterMark: state,
-    receiver: { has: 'copy', issueKey: issue.key, accepted: { ...accepted, state } },
+    receiver: { has: 'copy', issueKey: issue.key, accepted: { ...accepted, state, fingerprint } },
     records: { mirror: { ...model.records.mirror, seenAt: updatedAt } },
   };
 }
@@ -42,7 +45,7 @@ function laneLike(model: StoredLane, issue: any): StoredLane {
 const comparable = ({ keptUntil: _until, sequence: _sequence, ...lane }: StoredLane) =>
   JSON.parse(
     JSON.stringify({ ...lane, recentEventIds: lane.recentEventIds.length }),
-    (key, value) => (key === 'id' ? '' : value),
+    (key, value) => (key === 'id' || key === 'readAt' ? '' : value),
   );
 
 async function verify(deployment: Deployment, issues: number) {
@@ -64,16 +67,17 @@ async function verify(deployment: Deployment, issues: number) {
   assert.equal((await finished('backfill')).delivered, BACKFILLED);
   const [model, ...others] = (await Array.fromAsync(lanePages(host, id))).flat();
   assert.equal(others.length, BACKFILLED - 1);
-  for (const lane of others)
-    assert.deepEqual(comparable(laneLike(model, jira.issue(lane.elementId))), comparable(lane));
   const endpoint = (await findEndpoint(host, plugins, id))!;
+  const laneOf = (issueId: string) => laneLike(model, jira.issue(issueId), endpoint.webhook.format);
+  for (const lane of others)
+    assert.deepEqual(comparable(laneOf(lane.elementId)), comparable(lane));
   await eachOf(jira.populate(issues - BACKFILLED), 32, (issueId) =>
-    keepLane(host, endpoint, { ...laneLike(model, jira.issue(issueId)), revision: 0 }),
+    keepLane(host, endpoint, { ...laneOf(issueId), revision: 0 }),
   );
 
   [writes, jira.calls.length] = [0, 0];
-  const { status, checked, missing, stale, extra } = await finished('verify');
-  assert.deepEqual([status, checked, missing + stale + extra], ['done', issues, 0]);
+  const { clean, checked } = await finished('verify');
+  assert.deepEqual([clean, checked], [true, issues]);
   assert.ok(writes > 0, 'The count of writes does not work');
   const usage = { calls: jira.calls.length, writes, peak: (await service.peaks())[0] };
   await jira.stop();
@@ -91,8 +95,8 @@ export async function run() {
       name: `Verify on ${title}, ${many.toLocaleString('en-US')} unchanged issues: calls to Jira for each 100`,
       samples: [(100 * large.calls) / many],
       basis: 'counted',
-      // Cloud takes one call to read 100 issues, and one more to list each 5,000 ids.
-      atMost: 1.02,
+      // One call reads 100 issues. One more lists each 5,000 ids on Cloud, and each 1,000 on Data Center.
+      atMost: deployment === 'cloud' ? 1.02 : 1.1,
     });
     // A run saves its place every five seconds, and renews its lease, whatever its size.
     report({ name: '↳ writes in all', samples: [large.writes], basis: 'counted', atMost: 200 });
