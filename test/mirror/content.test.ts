@@ -104,7 +104,11 @@ test('an issue whose delete is lost while a delivery waits is unchecked, and is 
   await world.post(jira.edit(ids[0], { summary: 'Waiting' }));
   await world.advance(MINUTE);
   jira.delete(ids[0]);
-  expect(await verify()).toMatchObject({ unchecked: 1, clean: false, note: expect.stringMatching(/again later/) });
+  expect(await verify()).toMatchObject({
+    unchecked: 1,
+    clean: false,
+    note: expect.stringMatching(/again later/),
+  });
   hook.script = () => ({ status: 200 });
   await world.advance(5 * MINUTE);
   expect(await verify()).toMatchObject({ extra: 1, unchecked: 0, unrepaired: 0 });
@@ -159,18 +163,21 @@ describe('a request from Automation that has only an id, a key and a summary', (
     return { ...rig, send, inJira: { summary, status } };
   }
 
-  test.each(['backfill', 'verify'])("is an update, and a later %s sends Jira's state", async (job) => {
-    const rig = await withShortRequest();
-    await rig.send();
-    await rig.world.advance(MINUTE);
-    expect(rig.hook.bodies().at(-1)).toMatchObject({
-      webhookEvent: 'jira:issue_updated',
-      issue: { fields: { summary: 'Short' } },
-    });
-    await rig[job]();
-    expect(rig.hook.bodies().at(-1).issue.fields).toEqual(rig.inJira);
-    expect(await rig.verify()).toMatchObject({ clean: true });
-  });
+  test.each(['backfill', 'verify'])(
+    "is an update, and a later %s sends Jira's state",
+    async (job) => {
+      const rig = await withShortRequest();
+      await rig.send();
+      await rig.world.advance(MINUTE);
+      expect(rig.hook.bodies().at(-1)).toMatchObject({
+        webhookEvent: 'jira:issue_updated',
+        issue: { fields: { summary: 'Short' } },
+      });
+      await rig[job]();
+      expect(rig.hook.bodies().at(-1).issue.fields).toEqual(rig.inJira);
+      expect(await rig.verify()).toMatchObject({ clean: true });
+    },
+  );
 
   test("gives way to Jira's state when a backfill merges with it", async () => {
     const { world, hook, send, inJira, verify } = await withShortRequest();
@@ -195,7 +202,9 @@ test("an ordinary webhook's lane takes one write unit, with its fingerprint and 
     await world.advance(MINUTE);
   }
   const sizes = world.calls
-    .filter(({ operation, input }) => operation.startsWith('PutItem') && /lanes/i.test(input.TableName))
+    .filter(
+      ({ operation, input }) => operation.startsWith('PutItem') && /lanes/i.test(input.TableName),
+    )
     .map(({ input }) => itemBytes(input.Item));
   expect(sizes).toHaveLength(24);
   expect(Math.max(...sizes)).toBeLessThanOrEqual(1024);
@@ -214,9 +223,15 @@ describe('a fingerprint', () => {
     [{ created: '2027-03-01T09:00:00.250+0000' }, { created: '2027-03-01T01:00:00.000-0800' }],
     [{ assignee: user }, { assignee: { ...user, self: 'https://b.example.com', timeZone: 'UTC' } }],
     [{ labels: ['a', 'b'], duedate: null, versions: [] }, { labels: ['b', 'a'] }],
-    [{ attachment: [{ self: 'a', id: 5 }] }, { attachment: [{ self: 'b', id: '5', content: 'c' }] }],
+    [
+      { attachment: [{ self: 'a', id: 5 }] },
+      { attachment: [{ self: 'b', id: '5', content: 'c' }] },
+    ],
     [{ sprint: sprint('1f', 'ACTIVE') }, { sprint: sprint('2e', 'ACTIVE') }],
-    [{ sla: { id: '1', ongoingCycle: { elapsedTime: 1 } } }, { sla: { id: '1', ongoingCycle: {} } }],
+    [
+      { sla: { id: '1', ongoingCycle: { elapsedTime: 1 } } },
+      { sla: { id: '1', ongoingCycle: {} } },
+    ],
   ])('is the same for %j and %j', (a, b) => expect(of(a)).toBe(of(b)));
 
   test.each([

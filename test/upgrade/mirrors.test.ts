@@ -69,7 +69,10 @@ test('a backfill after the upgrade makes no mirror, and doctor says that there i
 });
 
 test('issues that have no recorded destination are missing once the destination changes', async () => {
-  const { world, path, run } = await upgraded({ reconcileSeconds: undefined, destinationVersion: 2 });
+  const { world, path, run } = await upgraded({
+    reconcileSeconds: undefined,
+    destinationVersion: 2,
+  });
   await world.advance(5 * MINUTE);
   expect(await run('verify')).toMatchObject({ missing: 0, unchecked: 10 });
   const moved = world.receiver();

@@ -4,7 +4,7 @@ import {
   cancelBackfill,
   loadBackfill,
   startBackfill,
-} from '../../features/mirror/backfill-store.ts';
+} from '../../features/mirror/backfill.ts';
 import { updatedTally } from '../../features/mirror/runs.ts';
 import { isoTime, optionalTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';

@@ -7,7 +7,7 @@ import {
   TRIGGERS,
   type Verification,
   VERIFY_STATUSES,
-} from '../../features/mirror/verify-store.ts';
+} from '../../features/mirror/verify.ts';
 import { isoTime, optionalTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { notFound } from '../../platform/problem.ts';

@@ -1,5 +1,5 @@
-// The job that sends a webhook every issue that matches, and if asked, their comments and worklogs.
-// It reads Jira a page at a time, puts whole batches into the lanes, and saves how far it has come.
+// A backfill sends a webhook every issue that matches and, if asked, their comments and worklogs.
+// Its job reads Jira a page at a time, puts whole batches into the lanes, and saves how far it has come.
 import {
   type Endpoint,
   findEndpoint,
@@ -10,23 +10,39 @@ import {
   sendsDirectly,
 } from '../../delivery/index.ts';
 import type { Job } from '../../due/job.ts';
+import { rowKey } from '../../due/row.ts';
+import { wake } from '../../due/wake.ts';
 import { JiraUnavailable } from '../../jira/errors.ts';
-import { patientJira, readIssues } from '../../jira/reader.ts';
+import { compileFilter } from '../../jira/jql/compile.ts';
+import { type IssueList, patientJira, readIssues } from '../../jira/reader.ts';
 import { allConditions, estimateCount } from '../../jira/search.ts';
+import { ttlAt } from '../../platform/aws/items.ts';
 import { allOf } from '../../platform/batches.ts';
-import { HOUR, SECOND } from '../../platform/clock.ts';
+import { DAY, HOUR, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
+import { derivedId, randomId } from '../../platform/ids.ts';
+import { invalid, Problem } from '../../platform/problem.ts';
 import { subscriptionOf, takesIssueUpdates, type Webhook } from '../../webhooks/webhook.ts';
 import { clearReadFailure, reportReadFailure } from '../reads/failures.ts';
-import { type Backfill, endBackfill, loadBackfill, whyNoBackfill } from './backfill-store.ts';
-import { embeddedEntries, fieldsForLists, readListPage } from './comments-and-worklogs.ts';
+import {
+  embeddedEntries,
+  eventNameFor,
+  fieldsForLists,
+  type ListKind,
+  readListPage,
+  type UnreadList,
+} from './comments-and-worklogs.ts';
 import {
   deleteRun,
   isStillWanted,
+  loadRun,
   planRetry,
+  requireConnection,
+  type Run,
   RUN_MS,
   saveProgress,
   saveRun,
+  startRun,
   updatedTally,
   waitForRoom,
   whenSent,
@@ -40,13 +56,167 @@ import {
   storeFound,
 } from './searched.ts';
 
+// ---- The record, and what starts and ends a backfill
+
+interface BackfillRequest {
+  jql?: string;
+  include?: ListKind[];
+}
+
+export interface Backfill extends Run, BackfillRequest {
+  pk: 'backfill';
+  status: 'running' | 'done' | 'failed' | 'cancelled';
+  /** Set if a mirror started it to load itself. */
+  isAutomatic?: true;
+  /** The latest load of a mirror that has been started, by this backfill or by an earlier one. */
+  loadId?: string;
+  /** `jql` without its ORDER BY. */
+  condition?: string;
+  /** The list that is being read, and how far. It is absent until reading starts. */
+  list?: IssueList & { siteId: string };
+  /** How many issues Jira has listed so far, and its estimate of all of them. */
+  issues: number;
+  total?: number;
+  /** Lists of comments or worklogs that were too long for the last page. They are read before the next. */
+  unread?: UnreadList[];
+  /** When Jira gave the last page of issues. */
+  listedAt?: number;
+  /** When the latest page went into the lanes. */
+  enqueuedAt?: number;
+  ttl?: number;
+}
+
+const KEPT_MS = 365 * DAY;
+
+export const loadBackfill = (host: Host, webhookId: string): Promise<Backfill | undefined> =>
+  loadRun<Backfill>(host, 'backfill', webhookId);
+
+function endBackfill(
+  host: Host,
+  backfill: Backfill,
+  status: Exclude<Backfill['status'], 'running'>,
+  error?: string,
+): Promise<boolean> {
+  const finishedAt = host.clock.now();
+  return saveRun(host, {
+    ...backfill,
+    status,
+    error,
+    total: status === 'done' ? backfill.issues : backfill.total,
+    finishedAt,
+    // A mirror would load itself again if this record expired.
+    ttl: backfill.loadId ? undefined : ttlAt(finishedAt + KEPT_MS),
+    list: undefined,
+    unread: undefined,
+  });
+}
+
+function whyNoBackfill(webhook: Webhook, { include = [] }: BackfillRequest): Problem | undefined {
+  if (webhook.source.kind === 'schedule')
+    return invalid('schedule', 'a scheduled webhook has no backfill; use run to send its list now');
+  const untaken = include.find((kind) => !eventNameFor(webhook, kind));
+  if (untaken) {
+    const family = untaken.slice(0, -1);
+    return invalid(
+      'include',
+      `the webhook does not take ${untaken}; add "${family}" to its events`,
+    );
+  }
+  if (include.length > 0 || takesIssueUpdates(subscriptionOf(webhook))) return undefined;
+  return invalid('events', 'must include issue updates, which is what a backfill sends');
+}
+
+const newBackfill = (host: Host, { id }: Webhook, last: Backfill | undefined): Backfill => ({
+  pk: 'backfill',
+  sk: id,
+  id: randomId(host),
+  status: 'running',
+  issues: 0,
+  startedAt: host.clock.now(),
+  predatesMirrors: last?.predatesMirrors,
+});
+
+export async function startBackfill(
+  host: Host,
+  webhook: Webhook,
+  { jql, include }: BackfillRequest,
+): Promise<Backfill> {
+  const problem = whyNoBackfill(webhook, { include });
+  if (problem) throw problem;
+  await requireConnection(host, webhook, 'A backfill');
+  const narrower = jql === undefined ? undefined : await compileFilter(host, webhook, jql);
+  const last = await loadBackfill(host, webhook.id);
+  // A backfill of every issue does all that a mirror's own load would, and so takes its place.
+  const isWhole = jql === undefined;
+  const isLoading =
+    last?.isAutomatic && last.status === 'running' && last.loadId === loadIdOf(webhook);
+  if (isLoading && isWhole && !include) return last;
+  const backfill: Backfill = {
+    ...newBackfill(host, webhook, last),
+    loadId: isWhole ? loadIdOf(webhook) : last?.loadId,
+    jql,
+    condition: narrower?.filter.condition,
+    include: include && [...new Set(include)],
+  };
+  if (await startRun(host, backfill, { replace: isWhole && last?.isAutomatic })) return backfill;
+  throw new Problem(409, 'A backfill is running; wait for it, or cancel it');
+}
+
+/** Changes whenever a mirror must be loaded again. Undefined if the webhook needs no load. */
+const loadIdOf = ({ source, siteId }: Webhook): string | undefined =>
+  source.kind === 'mirror' && source.loadVersion
+    ? derivedId(`${source.loadVersion} ${siteId}`)
+    : undefined;
+
+/**
+ * Starts the backfill by which a mirror loads itself, unless that has been done. A load that failed
+ * is tried again once the webhook has been saved. `must-wait` means that an admin's backfill is running.
+ */
+export async function startLoadIfDue(
+  host: Host,
+  webhook: Webhook,
+): Promise<'started' | 'not-due' | 'must-wait'> {
+  const loadId = loadIdOf(webhook);
+  if (!loadId || !webhook.enabled) return 'not-due';
+  const last = await loadBackfill(host, webhook.id);
+  const mayBeFixed =
+    last?.isAutomatic && last.status === 'failed' && webhook.updatedAt > (last.finishedAt ?? 0);
+  if (last?.loadId === loadId && !mayBeFixed) return 'not-due';
+  const load: Backfill = {
+    ...newBackfill(host, webhook, last),
+    // Two jobs that start the load at once start the same backfill, so nothing is sent twice.
+    id: derivedId(`${webhook.id} ${loadId} ${last?.id}`),
+    isAutomatic: true,
+    loadId,
+  };
+  return (await startRun(host, load, { replace: last?.isAutomatic })) ? 'started' : 'must-wait';
+}
+
+/** Stops a running backfill, or dismisses a failed one. Gives undefined if there has never been one. */
+export async function cancelBackfill(host: Host, webhookId: string): Promise<Backfill | undefined> {
+  const backfill = await loadBackfill(host, webhookId);
+  if (!backfill) return undefined;
+  await (backfill.status === 'failed'
+    ? saveRun(host, { ...backfill, status: 'cancelled' }, 'failed')
+    : endBackfill(host, backfill, 'cancelled'));
+  await wake(host, rowKey('backfill', webhookId));
+  const after = await loadBackfill(host, webhookId);
+  if (after?.status === 'cancelled') return after;
+  throw new Problem(409, `The backfill cannot be cancelled: it is ${after?.status}`);
+}
+
+// ---- The job
+
 /** How far Jira has been read. */
 type Reading = Pick<Backfill, 'issues' | 'unread' | 'listedAt'> & Required<Pick<Backfill, 'list'>>;
 
 const isAllRead = ({ listedAt, unread = [] }: Pick<Backfill, 'listedAt' | 'unread'>): boolean =>
   listedAt !== undefined && unread.length === 0;
 
-/** Another filter or another Jira is a new list. What both lists have is not sent twice. */
+/**
+ * Starts the list again if the filter or the Jira has changed. An issue that is in both lists is not
+ * sent twice, since its event has the same id.
+ */
 async function resumeOrRestart(
   host: Host,
   webhook: Webhook,
@@ -108,7 +278,7 @@ async function* readJira(
   }
 }
 
-/** A larger batch is filled in the backlog, and not in memory. */
+/** The most items to gather in memory for one batch. The backlog fills a batch that is larger. */
 const MAX_GATHERED = 2000;
 
 /** While the receiver is well, this many items can be on their way as the next page is read. */
@@ -130,7 +300,7 @@ interface Group {
 const batchSizeOf = ({ destination }: Endpoint): number =>
   Math.min(destination.limits.items, MAX_GATHERED);
 
-/** Stores what Jira lists, and gives it in groups of whole batches. */
+/** Stores each item that Jira lists as an event, and yields the events in groups of whole batches. */
 async function* readGroups(
   host: Host,
   { webhook }: Endpoint,
@@ -201,7 +371,7 @@ function progressFrom(host: Host, start: Backfill): Progress {
 async function sendBackfill(host: Host, opened: Endpoint, saved: Backfill): Promise<void> {
   const start = await resumeOrRestart(host, opened.webhook, saved);
   const progress = progressFrom(host, start);
-  /** Each `goesOn` settles after those before it. */
+  /** The groups that are being sent, oldest first. Each `goesOn` settles only after those before it. */
   const inFlight: { size: number; goesOn: Promise<boolean> }[] = [];
   let endpoint = opened;
   let hasSent = false;
@@ -258,7 +428,7 @@ async function recover(host: Host, endpoint: Endpoint, error: JiraUnavailable): 
   return retryAt ?? fail(host, endpoint, backfill, error.message);
 }
 
-/** It is done once each delivery has had its first attempt. */
+/** A backfill is done once each delivery has had its first attempt. */
 async function finish(host: Host, endpoint: Endpoint, backfill: Backfill): Promise<number> {
   const range = { until: backfill.enqueuedAt ?? backfill.listedAt, limit: 1 };
   const [untried] = await loadBacklog(host, backfill.sk, ['untried', 'failed', 'jira'], range);

@@ -66,7 +66,11 @@ const DEVELOPMENT_SUMMARY = /^\{(\}$|summaryBean=|.*json=\{"cachedValue")/;
 
 const isContent = (fieldId: string, value: unknown): boolean =>
   !IGNORED_FIELDS.has(fieldId) &&
-  !(fieldId.startsWith('customfield_') && typeof value === 'string' && DEVELOPMENT_SUMMARY.test(value));
+  !(
+    fieldId.startsWith('customfield_') &&
+    typeof value === 'string' &&
+    DEVELOPMENT_SUMMARY.test(value)
+  );
 
 /** Data Center writes a sprint as Java does, with the object's address in memory. */
 const JAVA_ADDRESS = /^(com\.atlassian\.[\w.$]+)@[\da-f]+/;

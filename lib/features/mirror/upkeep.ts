@@ -8,11 +8,11 @@ import { DAY, HOUR } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { readMirrorSubject } from '../../webhooks/mirror-rows.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
-import { startLoadIfDue } from './backfill-store.ts';
+import { startLoadIfDue } from './backfill.ts';
 import { findSecured, isRow } from './differences.ts';
 import { BACKFILL_CHECK_MS, RUN_MS, startRun } from './runs.ts';
 import { sendLeaves } from './searched.ts';
-import { loadVerification, newVerification } from './verify-store.ts';
+import { loadVerification, newVerification } from './verify.ts';
 
 interface State {
   /** In the daily row, when the webhook became a mirror. The first verification comes a day later. */

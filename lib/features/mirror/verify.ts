@@ -1,13 +1,13 @@
-// The job that runs a verification: it compares what a receiver has accepted with Jira, and repairs it.
-// `Verification.stage` lists the steps.
-// Neither side is ever held in memory: checksums say which lanes can have an issue that Jira lacks.
+// A verification compares what a receiver has accepted with Jira, and repairs the differences.
+// `Verification.stage` lists the steps. Neither side is ever held in memory: checksums of the ids say
+// which lanes may hold an issue that Jira did not list.
 import {
   type Endpoint,
   findEndpoint,
   heldUntil,
-  loadBacklog,
   type LaneView,
   laneViewPages,
+  loadBacklog,
   openEndpoint,
   type Plugins,
   writeLog,
@@ -15,42 +15,227 @@ import {
 import type { Job } from '../../due/job.ts';
 import { signal } from '../../due/watch.ts';
 import { issueEntity } from '../../events/restrictions.ts';
-import { siteKey } from '../../jira/site.ts';
 import { JiraUnavailable } from '../../jira/errors.ts';
-import { readIssues } from '../../jira/reader.ts';
+import { type Cursor, readIssues } from '../../jira/reader.ts';
 import { idOf } from '../../jira/search.ts';
-import { SECOND } from '../../platform/clock.ts';
+import { siteKey } from '../../jira/site.ts';
+import { ttlAt } from '../../platform/aws/items.ts';
+import { DAY, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
-import { derivedId } from '../../platform/ids.ts';
-import { subscriptionOf, type Webhook } from '../../webhooks/webhook.ts';
+import { derivedId, randomId } from '../../platform/ids.ts';
+import { invalid, Problem } from '../../platform/problem.ts';
+import { subscriptionOf, takesIssueUpdates, type Webhook } from '../../webhooks/webhook.ts';
 import { clearReadFailure, reportReadFailure } from '../reads/failures.ts';
-import { loadBackfill, startLoadIfDue } from './backfill-store.ts';
+import { loadBackfill, startLoadIfDue } from './backfill.ts';
 import { addIds, areEqual, checksumsFrom, mayDiffer } from './checksums.ts';
 import { belongsInMirror, findExtra, findOutdated, isRow, rememberSecured } from './differences.ts';
 import {
   BACKFILL_CHECK_MS,
   deleteRun,
   isStillWanted,
+  loadRun,
   planRetry,
+  requireConnection,
+  type Run,
   RUN_MS,
   saveProgress,
+  saveRun,
+  startRun,
   updatedTally,
   waitForRoom,
   whenSent,
 } from './runs.ts';
 import { fieldsFor, sendLeaves, sendUpdates, type Source } from './searched.ts';
-import {
-  adviceOn,
-  AT_THE_START,
-  endVerification,
-  loadVerification,
-  needsConfirmation,
-  NOTHING_COUNTED,
-  type Verification,
-  whyNoVerification,
-} from './verify-store.ts';
 
-/** Yields the run after each page. A repair is not found twice, so its count must be saved at once. */
+// ---- The record, and what starts and ends a verification
+
+export const VERIFY_STATUSES = ['running', 'done', 'needs-confirmation', 'failed'] as const;
+export const TRIGGERS = ['admin', 'daily', 'jql', 'edit', 'project'] as const;
+
+export interface Verification extends Run {
+  pk: 'verify';
+  status: (typeof VERIFY_STATUSES)[number];
+  trigger: (typeof TRIGGERS)[number];
+  /** How many removals an admin has agreed to. */
+  confirmed?: number;
+  /** How many removals an earlier run asked about, unless a later run has ended as done. */
+  asked?: number;
+  /** A hash of all that decides what the receiver should have, and where. If it changes, the run starts again. */
+  basis?: string;
+  /** How often it has started again. */
+  restarts?: number;
+  /**
+   * - `list`: goes through Jira's matches, and sends those that are missing or stale.
+   * - `compare`: goes through the lanes, to learn whether any hold an issue that Jira did not list.
+   * - `count`: asks Jira about each issue that may be one of those.
+   * - `remove`: asks again, and sends the leave notices.
+   * - `settle`: waits until each repair has had its first attempt.
+   */
+  stage: 'list' | 'compare' | 'count' | 'remove' | 'settle';
+  /** In the stage `list`, how far Jira has been read. */
+  afterIssue?: Cursor;
+  /** In the stages after `list`, the last lane that was read. */
+  afterLane?: string;
+  sums?: Uint8Array;
+  checked: number;
+  missing: number;
+  stale: number;
+  /** How many issues the receiver has. */
+  rows: number;
+  extra: number;
+  /** Issues that Jira does not show, and that are kept since they may only be hidden. */
+  hidden: number;
+  removed: number;
+  /** Removals that were made before `extra` was counted again. They are in the tally, but not in `extra`. */
+  removedBefore?: number;
+  /** Issues that could not be compared: of those that Jira listed, and of the receiver's others. */
+  uncheckedMatches: number;
+  uncheckedRows: number;
+  /** The key of a project that would lose rows, though the token may only have lost sight of them. */
+  unprovenProject?: string;
+  ttl?: number;
+}
+
+const KEPT_MS = 365 * DAY;
+
+const NOTHING_COUNTED = {
+  afterLane: undefined,
+  extra: 0,
+  hidden: 0,
+  removed: 0,
+  uncheckedRows: 0,
+  unprovenProject: undefined,
+};
+
+const AT_THE_START = {
+  ...NOTHING_COUNTED,
+  stage: 'list',
+  afterIssue: undefined,
+  sums: undefined,
+  checked: 0,
+  missing: 0,
+  stale: 0,
+  uncheckedMatches: 0,
+  rows: 0,
+  tally: undefined,
+  removedBefore: undefined,
+} as const;
+
+export const loadVerification = (
+  host: Host,
+  webhookId: string,
+): Promise<Verification | undefined> => loadRun<Verification>(host, 'verify', webhookId);
+
+function whyNoVerification(webhook: Webhook): Problem | undefined {
+  if (webhook.source.kind === 'schedule')
+    return invalid('schedule', 'a scheduled webhook has no mirror to verify');
+  if (webhook.source.kind === 'entries')
+    return invalid('on', 'a webhook with "enter" has no mirror to verify');
+  if (takesIssueUpdates(subscriptionOf(webhook))) return undefined;
+  return invalid('events', 'must include issue updates, which is how a mirror is repaired');
+}
+
+function removalsAskedBy(run: Verification | undefined): number | undefined {
+  if (run?.status === 'needs-confirmation') return run.extra;
+  return run?.status === 'done' ? undefined : run?.asked;
+}
+
+export const newVerification = (
+  host: Host,
+  webhookId: string,
+  trigger: Verification['trigger'],
+  last: Verification | undefined,
+): Verification => ({
+  pk: 'verify',
+  sk: webhookId,
+  id: randomId(host),
+  status: 'running',
+  trigger,
+  asked: removalsAskedBy(last),
+  startedAt: host.clock.now(),
+  predatesMirrors: last?.predatesMirrors,
+  ...AT_THE_START,
+});
+
+/** `confirm` agrees to the removals that were last asked about or, if none were, to any number. */
+export async function startVerification(
+  host: Host,
+  webhook: Webhook,
+  { confirm }: { confirm?: boolean },
+): Promise<Verification> {
+  const problem = whyNoVerification(webhook);
+  if (problem) throw problem;
+  await requireConnection(host, webhook, 'Verifying');
+  const last = await loadVerification(host, webhook.id);
+  const run = newVerification(host, webhook.id, 'admin', last);
+  if (confirm) run.confirmed = run.asked ?? Number.MAX_SAFE_INTEGER;
+  // An admin's run replaces a run that a mirror started by itself.
+  if (await startRun(host, run, { replace: last && last.trigger !== 'admin' })) return run;
+  throw new Problem(409, 'A verification is running; wait for it to end');
+}
+
+function endVerification(
+  host: Host,
+  run: Verification,
+  status: Exclude<Verification['status'], 'running'>,
+  error?: string,
+): Promise<boolean> {
+  const finishedAt = host.clock.now();
+  const ttl = ttlAt(finishedAt + KEPT_MS);
+  return saveRun(host, {
+    ...run,
+    status,
+    error,
+    finishedAt,
+    ttl,
+    afterIssue: undefined,
+    sums: undefined,
+  });
+}
+
+/** Whether an admin must agree before this many rows are removed. */
+function needsConfirmation(run: Verification, removals: number): boolean {
+  const unconfirmed = removals - (run.confirmed ?? 0);
+  return unconfirmed > (run.unprovenProject ? 0 : Math.max(20, run.rows / 10));
+}
+
+export interface Verdict {
+  unchecked: number;
+  unrepaired: number;
+  clean: boolean;
+}
+
+/** A repair counts only once the receiver has accepted it, which may be after the run has ended. */
+export async function loadVerdict(host: Host, run: Verification): Promise<Verdict> {
+  const { status, missing, stale, extra, hidden } = run;
+  const { delivered } = await updatedTally(host, run);
+  const differences = missing + stale + extra + (run.removedBefore ?? 0);
+  const unchecked = run.uncheckedMatches + run.uncheckedRows;
+  return {
+    unchecked,
+    unrepaired: Math.max(differences - delivered, 0),
+    clean: status === 'done' && differences + hidden + unchecked === 0,
+  };
+}
+
+/** What an admin should know about a run that has ended, besides its counts. */
+export function adviceOn(run: Verification, webhook: Webhook): string | undefined {
+  if (run.status === 'needs-confirmation') {
+    const doubt = run.unprovenProject
+      ? ` In the project ${run.unprovenProject}, the token sees no issues but its own, so it may have lost a permission.`
+      : '';
+    return `${run.extra} of the receiver's ${run.rows} issues would be removed.${doubt} Check that the filter and the Jira token's permissions are right, and then confirm.`;
+  }
+  if (run.status === 'done' && run.extra > 0 && !subscriptionOf(webhook).notifyOnLeave)
+    return 'The extra issues were not removed, since the webhook does not have notifyOnLeave.';
+  if (run.status === 'done' && run.uncheckedMatches + run.uncheckedRows > 0)
+    return 'An issue is unchecked while a change to it is on its way, so verify again later. One that was last sent by release 0.2.0 or earlier stays unchecked until it is sent again, as by a backfill.';
+  return undefined;
+}
+
+// ---- The job
+
+/** Yields the run after each page. A page that made repairs must be saved at once, since a second reading would not find them again. */
 type Steps = AsyncGenerator<{ run: Verification; madeRepairs?: boolean }>;
 
 const SAVE_EVERY_MS = 5 * SECOND;
@@ -120,7 +305,7 @@ async function* list(host: Host, endpoint: Endpoint, start: Verification): Steps
   }
 }
 
-/** The lanes of the issues that the receiver has, after the last one that this stage read. */
+/** The lanes of the issues that the receiver has, from where the present stage had got to. */
 async function* rowPages(
   host: Host,
   webhook: Webhook,
@@ -167,7 +352,7 @@ async function* count(host: Host, { webhook }: Endpoint, start: Verification): S
     };
     yield { run };
   }
-  // A receiver that has not asked for leave notices would take one for an update.
+  // A receiver that has not asked for leave notices would mistake a notice for an update.
   if (run.extra === 0 || !subscriptionOf(webhook).notifyOnLeave)
     yield { run: { ...run, stage: 'settle' } };
   else if (needsConfirmation(run, run.extra))
@@ -182,7 +367,7 @@ async function* remove(host: Host, endpoint: Endpoint, start: Verification): Ste
     if (!subscriptionOf(webhook).notifyOnLeave) break;
     const { removals, unprovenProject } = await findExtra(host, webhook, suspectsAmong(rows, run));
     const removed = run.removed + removals.length;
-    // Jira hides more now than it did when they were counted, so count what is left again.
+    // More issues would go now than when they were counted, so the rest are counted again.
     if (needsConfirmation({ ...run, unprovenProject }, removed)) {
       const confirmed = Math.max((run.confirmed ?? 0) - run.removed, 0);
       const removedBefore = (run.removedBefore ?? 0) + run.removed;

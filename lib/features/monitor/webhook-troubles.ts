@@ -13,9 +13,8 @@ import type { Host } from '../../platform/host.ts';
 import { counted } from '../../platform/words.ts';
 import type { Settings } from '../../webhooks/settings.ts';
 import { subscriptionOf, takesIssueUpdates, type Webhook } from '../../webhooks/webhook.ts';
-import type { Backfill } from '../mirror/backfill-store.ts';
-import { loadRun } from '../mirror/runs.ts';
-import { adviceOn, loadVerification } from '../mirror/verify-store.ts';
+import { loadBackfill } from '../mirror/backfill.ts';
+import { adviceOn, loadVerification } from '../mirror/verify.ts';
 import { jiraErrorOf } from '../reads/failures.ts';
 import type { Notice, Trouble } from './trouble.ts';
 
@@ -194,7 +193,7 @@ async function findUnverified(host: Host, webhook: Webhook): Promise<WebhookTrou
 
 /** The receiver lacks issues until an admin starts another backfill, or dismisses this one. */
 async function findFailedBackfill(host: Host, webhook: Webhook): Promise<WebhookTrouble[]> {
-  const backfill = await loadRun<Backfill>(host, 'backfill', webhook.id);
+  const backfill = await loadBackfill(host, webhook.id);
   if (backfill?.status !== 'failed') return [];
   return [
     {

@@ -69,8 +69,7 @@ async function verify(deployment: Deployment, issues: number) {
   assert.equal(others.length, BACKFILLED - 1);
   const endpoint = (await findEndpoint(host, plugins, id))!;
   const laneOf = (issueId: string) => laneLike(model, jira.issue(issueId), endpoint.webhook.format);
-  for (const lane of others)
-    assert.deepEqual(comparable(laneOf(lane.elementId)), comparable(lane));
+  for (const lane of others) assert.deepEqual(comparable(laneOf(lane.elementId)), comparable(lane));
   await eachOf(jira.populate(issues - BACKFILLED), 32, (issueId) =>
     keepLane(host, endpoint, { ...laneOf(issueId), revision: 0 }),
   );
