@@ -451,6 +451,8 @@ const NARROW_CASE = { test: 'test/simulation/narrow-cases.test.ts' };
 
 const MEMBERSHIP = { test: 'test/alerts/membership.test.ts' };
 
+const CONTENT_TEST = { test: 'test/mirror/content.test.ts' };
+
 const NARROW_CASES = [
   bugsIn('features/ingest/ingest.ts', [
     'An exit with no changelog item does not reach its alert',
@@ -463,6 +465,27 @@ const NARROW_CASES = [
     ' || isInBurst(host, webhook.id, entity)',
     '',
     NARROW_CASE,
+  ]),
+  bugsIn(
+    'features/mirror/differences.ts',
+    [
+      'What an earlier destination accepted counts for the present one',
+      'isElsewhere ? undefined : receiver',
+      'receiver',
+      CONTENT_TEST,
+    ],
+    [
+      'A verification compares only update times',
+      'isSameContent(copy.accepted.fingerprint, fingerprint)',
+      'true',
+      CONTENT_TEST,
+    ],
+  ),
+  bugsIn('events/event.ts', [
+    "A short request from Automation outranks Jira's state",
+    'if (a.readAt || b.readAt)',
+    'if (false)',
+    CONTENT_TEST,
   ]),
   bugsIn('delivery/circuit.ts', [
     'A late reply is evidence against a delivery that failed meanwhile',
