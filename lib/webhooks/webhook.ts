@@ -216,23 +216,26 @@ export interface Privacy {
   includeRestricted: boolean;
 }
 
-/** The parts of a stored webhook that say which one it is, and which version of it. */
-type Identity = Pick<
-  StoredWebhook,
-  | 'id'
-  | 'name'
-  | 'site'
-  | 'siteId'
-  | 'siteSpans'
-  | 'etag'
-  | 'createdAt'
-  | 'updatedAt'
-  | 'formatId'
-  | 'destinationVersion'
-  | 'movedAt'
->;
+/** The keys of a stored webhook that need no parsing. */
+const KEPT_KEYS = [
+  'id',
+  'name',
+  'site',
+  'siteId',
+  'siteSpans',
+  'etag',
+  'createdAt',
+  'updatedAt',
+  'movedAt',
+  'formatId',
+  'destinationVersion',
+  'enabled',
+  'credentials',
+] as const;
 
-export interface Webhook extends Identity, Pick<StoredWebhook, 'enabled' | 'credentials'> {
+type Kept = Pick<StoredWebhook, (typeof KEPT_KEYS)[number]>;
+
+export interface Webhook extends Kept {
   source: Source;
   destination: DestinationConfig;
   body: BodyConfig;
@@ -247,20 +250,7 @@ export interface Webhook extends Identity, Pick<StoredWebhook, 'enabled' | 'cred
 }
 
 export function parseWebhook(stored: StoredWebhook): Webhook {
-  const {
-    id,
-    name,
-    site,
-    siteId,
-    siteSpans,
-    etag,
-    createdAt,
-    updatedAt,
-    formatId,
-    destinationVersion,
-    movedAt,
-  } = stored;
-  const { enabled, credentials, fields, includeRestricted } = stored;
+  const { fields, includeRestricted } = stored;
   const format = formatOf(stored);
   const body = parseBody(stored, format);
   const source = parseSource(stored, body.kind === 'preset');
@@ -270,19 +260,7 @@ export function parseWebhook(stored: StoredWebhook): Webhook {
       ? PRESET_RATE_PER_SECOND[body.preset]
       : undefined;
   return {
-    id,
-    name,
-    site,
-    siteId,
-    siteSpans,
-    etag,
-    createdAt,
-    updatedAt,
-    formatId,
-    destinationVersion,
-    movedAt,
-    enabled,
-    credentials,
+    ...(Object.fromEntries(KEPT_KEYS.map((key) => [key, stored[key]])) as Kept),
     source,
     destination: parseDestination(stored),
     body,
