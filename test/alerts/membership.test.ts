@@ -59,6 +59,15 @@ describe('an event whose changelog does not show the change', () => {
     },
   );
 
+  test('a delete cancels an escalation, though the exit before it was lost', async () => {
+    const { world, jira, hook, tell, id } = await prepared({ ...ON_URGENT, afterSeconds: 300 }, {}, CALM);
+    await tell(jira.edit(id, URGENT));
+    jira.edit(id, CALM);
+    await tell(jira.delete(id));
+    await world.advance(10 * MINUTE);
+    expect(hook.requests).toEqual([]);
+  });
+
   test('it takes an issue out, and brings it in again', async () => {
     const { jira, hook, tell, id } = await prepared(ON_URGENT, {}, CALM);
     await tell(jira.edit(id, URGENT));
@@ -77,6 +86,17 @@ describe('an event whose changelog does not show the change', () => {
     await tell(entry);
     expect(hook.requests).toHaveLength(1);
   });
+});
+
+test('reconciliation announces an entry whose webhook was lost, and no other edit', async () => {
+  const world = await connectedWorld();
+  const [inside, entering] = world.jira.populate(2, (index) => (index ? CALM : URGENT));
+  const hook = await world.webhook({ ...ON_URGENT, reconcileSeconds: 60 });
+  await world.advance(MINUTE);
+  world.jira.edit(inside, { status: 'Done' });
+  world.jira.edit(entering, URGENT);
+  await world.advance(10 * MINUTE);
+  expect(hook.bodies().map(({ issue }) => issue.id)).toEqual([entering]);
 });
 
 test("an ignored actor's entry is not announced by the next edit", async () => {
