@@ -7,10 +7,10 @@ import { fitsKey } from '../jira/events/naming.ts';
 import {
   changesSecurityLevel,
   isSecuredIssue,
-  isRestrictedNote,
+  isMarkedRestricted,
   liftsSecurityLevel,
-  notesOf,
-  noteTime,
+  commentsAndWorklogsOf,
+  lastEditedAt,
 } from '../jira/restriction.ts';
 import { type Site, siteKey, siteOf } from '../jira/site.ts';
 import { ttlAt } from '../platform/aws/items.ts';
@@ -80,10 +80,12 @@ export async function learnRestrictions(host: Host, event: EventMeta, body: Body
   if (isSecured && changesSecurityLevel(body))
     await takeBackSubtasks(host, site, body, 'restricted');
 
-  for (const { entity, note } of notesOf(body).filter((each) => fitsKey(each.entity))) {
+  for (const { entity, json } of commentsAndWorklogsOf(body).filter((each) =>
+    fitsKey(each.entity),
+  )) {
     if (event.eventType === COMMENT_DELETED) await saveLearnt(host, site, entity, true, FOR_EVER);
-    else if (isRestrictedNote(note))
-      await saveLearnt(host, site, entity, true, noteTime(note) || event.at);
+    else if (isMarkedRestricted(json))
+      await saveLearnt(host, site, entity, true, lastEditedAt(json) || event.at);
   }
 }
 

@@ -2,7 +2,7 @@ import type { Host } from '../platform/host.ts';
 import { isObject } from '../platform/json.ts';
 import { savedJira } from './client.ts';
 import { failureOf, isNotShown } from './http.ts';
-import { isRestrictedNote } from './restriction.ts';
+import { isMarkedRestricted } from './restriction.ts';
 import { shareAnswers } from './shared-answers.ts';
 import type { Site } from './site.ts';
 
@@ -28,7 +28,7 @@ export async function askCommentVisibility(
     // A proxy's login page has no mark of a restriction either.
     if (reply.status !== 200 || !isObject(reply.body))
       throw failureOf(reply, 'a request for a comment');
-    return new Map([[commentId, isRestrictedNote(reply.body) ? 'restricted' : 'open']]);
+    return new Map([[commentId, isMarkedRestricted(reply.body) ? 'restricted' : 'open']]);
   }
   const answers = await shareAnswers(host, jira, { name: 'comment', ask }, [
     { id: commentId, receivedAt },

@@ -1,13 +1,13 @@
-// What one body says about who may see it. A "note" is a comment or a worklog.
+// What one body says about who may see it.
 import { idAt, isObject, own, parseJsonOr } from '../platform/json.ts';
 import type { Jira } from './client.ts';
 import { type Body, changeItemsOf } from './events/body.ts';
 import { changesField } from './fields.ts';
 
-export interface Note {
+export interface CommentOrWorklog {
   /** Such as `comment:10001`. */
   entity: string;
-  note: unknown;
+  json: unknown;
 }
 
 /** The fields that say who may see an issue. Ask for them by name: `*navigable` omits the second. */
@@ -24,9 +24,9 @@ export const isSecuredIssue = (issue: unknown): boolean =>
   Boolean(own(issue, 'fields', 'security')) || isRestrictedToRoles(issue);
 
 /** Data Center sends the property's value as an object or as JSON text, and its flag as either type. */
-function internalFlagOf(note: unknown): boolean | undefined {
-  const isPublic = own(note, 'jsdPublic');
-  const property = [own(note, 'properties')]
+function internalFlagOf(json: unknown): boolean | undefined {
+  const isPublic = own(json, 'jsdPublic');
+  const property = [own(json, 'properties')]
     .flat()
     .find((each) => own(each, 'key') === 'sd.public.comment');
   const value = own(property, 'value');
@@ -35,9 +35,9 @@ function internalFlagOf(note: unknown): boolean | undefined {
   return isPublic === true || internal !== undefined ? false : undefined;
 }
 
-/** Whether a note is for one role or group, or is internal to a service desk. */
-export const isRestrictedNote = (note: unknown): boolean =>
-  isObject(own(note, 'visibility')) || internalFlagOf(note) === true;
+/** Whether a comment or a worklog is for one role or group, or is internal to a service desk. */
+export const isMarkedRestricted = (json: unknown): boolean =>
+  isObject(own(json, 'visibility')) || internalFlagOf(json) === true;
 
 /** Data Center often leaves the mark out, so a service desk's comment without one may be internal. */
 export const isUnmarkedComment = (comment: unknown): boolean =>
@@ -49,26 +49,26 @@ export function isInServiceDesk(issue: unknown): boolean | undefined {
   return isObject(project) ? project.projectTypeKey === 'service_desk' : undefined;
 }
 
-/** When a note was last changed, or zero if it does not say. */
-export const noteTime = (note: unknown): number =>
-  Date.parse(idAt(note, 'updated') ?? idAt(note, 'created') ?? '') || 0;
+/** When a comment or a worklog was last changed, or zero if it does not say. */
+export const lastEditedAt = (json: unknown): number =>
+  Date.parse(idAt(json, 'updated') ?? idAt(json, 'created') ?? '') || 0;
 
-const asNotes = (noun: string, notes: unknown[]): Note[] =>
-  notes.flatMap((note) => {
-    const id = idAt(note, 'id');
-    return id === undefined ? [] : { entity: `${noun}:${id}`, note };
+const withEntities = (noun: string, items: unknown[]): CommentOrWorklog[] =>
+  items.flatMap((json) => {
+    const id = idAt(json, 'id');
+    return id === undefined ? [] : { entity: `${noun}:${id}`, json };
   });
 
 /** The comment or worklog that an event is about, or that came with an edit. */
-export const notesOf = (body: Body): Note[] => [
-  ...asNotes('comment', [body.comment]),
-  ...asNotes('worklog', [body.worklog]),
+export const commentsAndWorklogsOf = (body: Body): CommentOrWorklog[] => [
+  ...withEntities('comment', [body.comment]),
+  ...withEntities('worklog', [body.worklog]),
 ];
 
 /** The comments and worklogs that are listed inside an issue. */
-export const embeddedNotesOf = (issue: unknown): Note[] => [
-  ...asNotes('comment', [own(issue, 'fields', 'comment', 'comments')].flat()),
-  ...asNotes('worklog', [own(issue, 'fields', 'worklog', 'worklogs')].flat()),
+export const embeddedCommentsAndWorklogsOf = (issue: unknown): CommentOrWorklog[] => [
+  ...withEntities('comment', [own(issue, 'fields', 'comment', 'comments')].flat()),
+  ...withEntities('worklog', [own(issue, 'fields', 'worklog', 'worklogs')].flat()),
 ];
 
 /** An admin webhook about an issue itself, which shows all of its fields. A body with a Forge name may not. */

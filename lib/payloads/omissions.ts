@@ -7,7 +7,12 @@ import { type Issue, issueTime } from '../jira/events/body.ts';
 import { askJira, IDS_PER_CALL } from '../jira/jql/ask.ts';
 import { evaluate, factsOf } from '../jira/jql/evaluate.ts';
 import type { Answer, Filter } from '../jira/jql/predicate.ts';
-import { embeddedNotesOf, isRestrictedNote, notesOf, noteTime } from '../jira/restriction.ts';
+import {
+  embeddedCommentsAndWorklogsOf,
+  isMarkedRestricted,
+  commentsAndWorklogsOf,
+  lastEditedAt,
+} from '../jira/restriction.ts';
 import type { Site } from '../jira/site.ts';
 import { chunked } from '../platform/batches.ts';
 import { SECOND } from '../platform/clock.ts';
@@ -58,10 +63,13 @@ async function scanBody(
         contents.answers[evaluate(newFilter.predicate, factsOf(issue))].push(String(issue.id));
     }
     if (format.includeRestricted) continue;
-    const notes = [...notesOf(part), ...[part.issue, ...listed].flatMap(embeddedNotesOf)];
+    const items = [
+      ...commentsAndWorklogsOf(part),
+      ...[part.issue, ...listed].flatMap(embeddedCommentsAndWorklogsOf),
+    ];
     // Redaction removes a comment or worklog that the body marks as restricted, so it need not be looked up.
-    for (const { entity, note } of notes)
-      if (!isRestrictedNote(note)) contents.copies.set(entity, noteTime(note));
+    for (const { entity, json } of items)
+      if (!isMarkedRestricted(json)) contents.copies.set(entity, lastEditedAt(json));
     // A trial redaction finds the relatives that `fields` leaves in. No preset shows a relative.
     if (!format.preset)
       redact(part, { ...format, isOpen: (id) => Boolean(contents.relatives.add(id)) });

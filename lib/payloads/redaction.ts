@@ -6,7 +6,7 @@ import {
   isSecuredIssue,
   isCommentOnlyUpdate,
   isInServiceDesk,
-  isRestrictedNote,
+  isMarkedRestricted,
   isUnmarkedComment,
   isWholeIssue,
 } from '../jira/restriction.ts';
@@ -40,7 +40,7 @@ interface Rules {
 const BY_FIELD = ['fields', 'renderedFields', 'versionedRepresentations', 'names', 'schema'];
 
 const isRestricted = (value: unknown): boolean =>
-  isRestrictedNote(value) ||
+  isMarkedRestricted(value) ||
   [value, own(value, 'inwardIssue'), own(value, 'outwardIssue')].some(isSecuredIssue);
 
 /** Whether `key` holds an issue with a security level of its own. A subtask has its parent's. */

@@ -14,11 +14,11 @@ import {
   isSecuredIssue,
   isCommentOnlyUpdate,
   isInServiceDesk,
-  isRestrictedNote,
+  isMarkedRestricted,
   isUnmarkedComment,
   isWholeIssue,
-  notesOf,
-  noteTime,
+  commentsAndWorklogsOf,
+  lastEditedAt,
   showsOpenIssue,
 } from '../jira/restriction.ts';
 import { siteOf } from '../jira/site.ts';
@@ -54,7 +54,7 @@ export async function observe(event: StoredEvent): Promise<Observation> {
   const body = await event.loadBody();
   // An edit is sent even if a comment that came with it is restricted. Redaction removes the comment.
   const isEdit = isWholeIssue(body) && !isCommentOnlyUpdate(body);
-  const [subject] = isEdit || !isAboutAnIssue(event) ? [] : notesOf(body);
+  const [subject] = isEdit || !isAboutAnIssue(event) ? [] : commentsAndWorklogsOf(body);
   // Redaction always takes out a deleted comment's text, so nothing more need be known about it.
   const isDeleted = event.eventType === COMMENT_DELETED;
   return {
@@ -64,12 +64,12 @@ export async function observe(event: StoredEvent): Promise<Observation> {
     isBare: own(body.issue, 'fields') === undefined,
     isServiceDesk: isInServiceDesk(body.issue),
     commentOrWorklog:
-      subject && (!isDeleted || isRestrictedNote(subject.note))
+      subject && (!isDeleted || isMarkedRestricted(subject.json))
         ? {
             entity: subject.entity,
-            at: noteTime(subject.note),
-            isMarked: isRestrictedNote(subject.note),
-            mayBeInternal: subject.entity.startsWith('comment:') && isUnmarkedComment(subject.note),
+            at: lastEditedAt(subject.json),
+            isMarked: isMarkedRestricted(subject.json),
+            mayBeInternal: subject.entity.startsWith('comment:') && isUnmarkedComment(subject.json),
           }
         : undefined,
   };

@@ -60,7 +60,11 @@ describe('an event whose changelog does not show the change', () => {
   );
 
   test('a delete cancels an escalation, though the exit before it was lost', async () => {
-    const { world, jira, hook, tell, id } = await prepared({ ...ON_URGENT, afterSeconds: 300 }, {}, CALM);
+    const { world, jira, hook, tell, id } = await prepared(
+      { ...ON_URGENT, afterSeconds: 300 },
+      {},
+      CALM,
+    );
     await tell(jira.edit(id, URGENT));
     jira.edit(id, CALM);
     await tell(jira.delete(id));

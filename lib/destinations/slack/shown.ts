@@ -3,7 +3,11 @@ import { issueEntity } from '../../events/restrictions.ts';
 import type { Body } from '../../jira/events/body.ts';
 import { ISSUE_DELETED, typeNamed } from '../../jira/events/catalogue.ts';
 import { eventsIn, fitsKey } from '../../jira/events/naming.ts';
-import { isSecuredIssue, isRestrictedNote, notesOf } from '../../jira/restriction.ts';
+import {
+  isSecuredIssue,
+  isMarkedRestricted,
+  commentsAndWorklogsOf,
+} from '../../jira/restriction.ts';
 import { issueKeyOf, issuesOf } from '../../payloads/templates/links.ts';
 import { idAt, own } from '../../platform/json.ts';
 
@@ -49,8 +53,8 @@ export function shownBy(payload: Body, text?: string): Shown[] {
     ...listedIssues(payload, text).map((issue) =>
       shown(issueEntity(idAt(issue, 'id') ?? ''), isSecuredIssue(issue)),
     ),
-    ...(isDelete ? [] : notesOf(payload)).map(({ entity, note }) =>
-      shown(entity, isRestrictedNote(note)),
+    ...(isDelete ? [] : commentsAndWorklogsOf(payload)).map(({ entity, json }) =>
+      shown(entity, isMarkedRestricted(json)),
     ),
   ].filter(({ entity }) => fitsKey(entity));
 }

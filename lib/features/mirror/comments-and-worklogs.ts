@@ -6,7 +6,7 @@ import { fetchIssues } from '../../jira/fetch-issues.ts';
 import { failureOf, isNotShown } from '../../jira/http.ts';
 import { entriesIn, wholeList } from '../../jira/issue-lists.ts';
 import { patientJira } from '../../jira/reader.ts';
-import { noteTime, securityFieldsOf } from '../../jira/restriction.ts';
+import { lastEditedAt, securityFieldsOf } from '../../jira/restriction.ts';
 import { idOf } from '../../jira/search.ts';
 import { HOUR } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
@@ -54,7 +54,7 @@ export const eventNameFor = (webhook: Webhook, kind: ListKind): string | undefin
 function issueShownWith(issue: Issue, entry: Json): Issue {
   const { id, self, key, fields = {} } = issue;
   const shown = Object.fromEntries(ISSUE_FIELDS.map((name) => [name, fields[name]]));
-  const isCovered = noteTime(entry) <= issueTime(issue, 'updated');
+  const isCovered = lastEditedAt(entry) <= issueTime(issue, 'updated');
   const security = fields.security ?? (isCovered ? null : undefined);
   const issuerestriction = fields.issuerestriction ?? null;
   return { id, self, key, fields: { ...shown, security, issuerestriction } };
@@ -72,12 +72,12 @@ function asEvents(
   const webhookEvent = eventNameFor(webhook, kind);
   return entries.map((entry) => {
     const body = {
-      timestamp: Math.max(noteTime(entry), readAt - MAX_LAG_MS),
+      timestamp: Math.max(lastEditedAt(entry), readAt - MAX_LAG_MS),
       webhookEvent,
       [NOUNS[kind]]: entry,
       issue: issueShownWith(issue, entry),
     };
-    return { event: eventsIn(body)[0] as Named, version: noteTime(entry) };
+    return { event: eventsIn(body)[0] as Named, version: lastEditedAt(entry) };
   });
 }
 
