@@ -9,7 +9,7 @@ import { tracksIssues, type Webhook } from './webhook.ts';
 
 /**
  * - `daily`: loads the mirror if it needs that, and verifies it once a day.
- * - `withdraw`: sends leave notices for secured issues.
+ * - `withdraw`: sends leave notices for secured issues, and then starts a verification.
  * - Each of the others starts a verification, and is its trigger.
  */
 type Task = 'daily' | 'withdraw' | 'edit' | 'jql' | 'project';
@@ -25,25 +25,25 @@ export function readMirrorSubject(subject: string): { webhookId: string; task: T
   return { webhookId, task: task as Task };
 }
 
-function tasksAfterEdit(before: Webhook, after: Webhook): Task[] {
+function taskAfterEdit(before: Webhook, after: Webhook): Task | undefined {
   const wasMirror = before.source.kind === 'mirror';
   // The daily row ends itself when it runs, and would otherwise stay for up to a day.
-  if (after.source.kind !== 'mirror') return wasMirror ? ['daily'] : [];
+  if (after.source.kind !== 'mirror') return wasMirror ? 'daily' : undefined;
   const wasIncluded = before.privacy.includeRestricted;
   const isIncluded = after.privacy.includeRestricted;
-  const withdraw: Task[] = wasIncluded && !isIncluded ? ['withdraw'] : [];
-  if (before.source.filter?.condition !== after.source.filter?.condition)
-    return [...withdraw, 'jql'];
+  if (wasIncluded && !isIncluded) return 'withdraw';
+  if (before.source.filter?.condition !== after.source.filter?.condition) return 'jql';
   // A load only adds issues. The receiver may also have some from earlier that it must remove.
   const mayDiffer = !wasMirror || wasIncluded !== isIncluded || before.siteId !== after.siteId;
-  return mayDiffer ? [...withdraw, 'edit'] : [];
+  return mayDiffer ? 'edit' : undefined;
 }
 
 /** Starts the work that an edit calls for. */
 export async function followEdit(host: Host, before: Webhook, after: Webhook): Promise<void> {
   if (tracksIssues(after) && !tracksIssues(before))
     await wake(host, rowKey('keep-lanes', after.id));
-  for (const task of tasksAfterEdit(before, after)) await wake(host, mirrorRowOf(after, task));
+  const task = taskAfterEdit(before, after);
+  if (task) await wake(host, mirrorRowOf(after, task));
 }
 
 async function forEachMirror(

@@ -8,6 +8,7 @@ import { lists } from './flows/lists.ts';
 import { queuesAndScripts } from './flows/queues-and-scripts.ts';
 import { rateLimits } from './flows/rate-limits.ts';
 import { slack } from './flows/slack.ts';
+import { upgrade } from './flows/upgrade.ts';
 import { faultsOf } from './limits.ts';
 import { auditRoles } from './permissions.ts';
 import { stack, useDeployment, useReceiver } from './rig.ts';
@@ -23,6 +24,7 @@ describe('the bundles', () => {
   queuesAndScripts();
   destinations();
   slack();
+  upgrade();
   admin();
 });
 

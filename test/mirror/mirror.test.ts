@@ -96,6 +96,19 @@ describe('a mirror loads the existing issues', () => {
   });
 });
 
+test('turning mirror off stops its load and its verification', async () => {
+  const { world, jira, behaviour, hook, status } = await mirrored(0);
+  jira.populate(30);
+  Object.assign(behaviour, { pageSizes: [3], latencyMs: 4 * SECOND });
+  await hook.patch(mirror);
+  while (hook.accepted.length === 0) await world.advance(SECOND);
+  await hook.patch({ mirror: false });
+  await world.advance(5 * MINUTE);
+  expect(hook.accepted.length).toBeLessThan(10);
+  expect(await status('backfill')).toMatchObject({ status: 'cancelled' });
+  expect((await world.api('GET', `${hook.path}/verify`)).status).toBe(404);
+});
+
 test('a mirror needs no other option to find lost edits and to send leave notices', async () => {
   const jql = 'status != Done';
   const definition = { ...mirror, notifyOnLeave: undefined, jql };
@@ -149,6 +162,20 @@ describe('includeRestricted', () => {
     await hook.patch({ includeRestricted: true });
     await world.advance(MINUTE);
     expect(rows()).toEqual(truth());
+  });
+
+  test('turned off, it leaves no removals for an admin to confirm', async () => {
+    const { world, hook, status } = await withSecured(25, { ...mirror, ratePerSecond: 1000 });
+    // The search for secured issues is slow.
+    let queries = 0;
+    world.faults.call = ({ operation, input }) =>
+      operation === 'Query' && /lanes/i.test(input.TableName) && ++queries === 1
+        ? { delayMs: 20 * SECOND }
+        : undefined;
+    await hook.patch({ includeRestricted: false });
+    await world.advance(2 * MINUTE);
+    expect(queries).toBeGreaterThan(1);
+    expect(await status('verify')).toMatchObject({ trigger: 'edit', status: 'done', extra: 0 });
   });
 
   test('turned off, a verification removes a secured issue that the token can no longer see', async () => {

@@ -439,6 +439,10 @@ async function finish(host: Host, endpoint: Endpoint, backfill: Backfill): Promi
 
 /** Does the next step of a running backfill, and returns when to go on. */
 async function advance(host: Host, endpoint: Endpoint, backfill: Backfill): Promise<number> {
+  if (backfill.isAutomatic && endpoint.webhook.source.kind !== 'mirror') {
+    await endBackfill(host, backfill, 'cancelled');
+    return host.clock.now();
+  }
   const problem = whyNoBackfill(endpoint.webhook, backfill);
   if (problem) return fail(host, endpoint, backfill, problem.message);
   if (isAllRead(backfill)) return finish(host, endpoint, backfill);

@@ -64,6 +64,10 @@ export const loadRun = <T extends Run>(
 export const deleteRun = (host: Host, kind: Run['pk'], webhookId: string): Promise<boolean> =>
   runs(host).delete({ pk: kind, sk: webhookId });
 
+/** Deletes a run's record, unless another run has replaced it. */
+export const discardRun = (host: Host, { pk, sk, id }: Run): Promise<boolean> =>
+  runs(host).delete({ pk, sk }, { condition: '#id = :id', values: { id } });
+
 /** False means that the run has been replaced meanwhile, or no longer has the status `expected`. */
 export const saveRun = <T extends Run>(
   host: Host,

@@ -61,7 +61,8 @@ async function withdrawSecured(
     if (now > stopAt)
       return { state: { withdrawn: { afterLane: lanes.at(-1)?.entity, etag } }, nextAt: now };
   }
-  return {};
+  // A verification that began sooner would ask an admin to confirm the same removals.
+  return verifyNow(host, webhook, 'edit');
 }
 
 /** A run that is under way may have passed the issues that have now changed, so it is replaced. */

@@ -32,6 +32,7 @@ import { belongsInMirror, findExtra, findOutdated, isRow, rememberSecured } from
 import {
   BACKFILL_CHECK_MS,
   deleteRun,
+  discardRun,
   isStillWanted,
   loadRun,
   planRetry,
@@ -481,6 +482,11 @@ async function advance(
   run: Verification,
 ): Promise<number | undefined> {
   const { webhook } = endpoint;
+  // Only a mirror may be sent old issues that no admin has asked for.
+  if (run.trigger !== 'admin' && webhook.source.kind !== 'mirror') {
+    await discardRun(host, run);
+    return undefined;
+  }
   const problem = whyNoVerification(webhook);
   if (problem) return end(host, endpoint, run, problem.message);
   // A backfill or a mirror's load goes first, since every issue that it has yet to send would look missing.
