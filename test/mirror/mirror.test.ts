@@ -88,7 +88,6 @@ describe('a mirror loads the existing issues', () => {
     const ids = jira.populate(3);
     behaviour.latencyMs = 5 * SECOND;
     await hook.patch(mirror);
-    await world.advance(2 * SECOND);
     const { id } = await status('backfill');
     expect(await world.ok('POST', `${hook.path}/backfill`)).toMatchObject({ id });
     await world.advance(2 * MINUTE);

@@ -10,6 +10,7 @@ import {
 } from '../../features/alerts/initial-matches.ts';
 import { siteOf } from '../../jira/site.ts';
 import { ttlAt } from '../../platform/aws/items.ts';
+import { startLoadIfDue } from '../../features/mirror/backfill.ts';
 import { DataKeyChanged, seal, tryUnseal, unseal } from '../../platform/aws/seal.ts';
 import { ifUnchanged, IS_NEW, type Key, table } from '../../platform/aws/table.ts';
 import { eachOf } from '../../platform/batches.ts';
@@ -250,6 +251,8 @@ async function store(
   }
   // No other webhook can take a name that this one has, so only a new name needs a lock.
   await (name === before?.name ? write() : withNameLock(host, name, id, write));
+  // A mirror's own job would start this a moment later, but its owner may ask for the progress at once.
+  await startLoadIfDue(host, webhook);
   await eachOf(standingRowsOf(webhook), 2, (key) => wake(host, key));
   await followInitialMatches(host, before?.stored, stored);
   return {

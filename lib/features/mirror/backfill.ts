@@ -12,6 +12,7 @@ import {
 import type { Job } from '../../due/job.ts';
 import { rowKey } from '../../due/row.ts';
 import { wake } from '../../due/wake.ts';
+import { describeConnection } from '../../jira/connection.ts';
 import { JiraUnavailable } from '../../jira/errors.ts';
 import { compileFilter } from '../../jira/jql/compile.ts';
 import { type IssueList, patientJira, readIssues } from '../../jira/reader.ts';
@@ -177,7 +178,7 @@ export async function startLoadIfDue(
   webhook: Webhook,
 ): Promise<'started' | 'not-due' | 'must-wait'> {
   const loadId = loadIdOf(webhook);
-  if (!loadId || !webhook.enabled) return 'not-due';
+  if (!loadId || !webhook.enabled || !(await describeConnection(host, webhook))) return 'not-due';
   const last = await loadBackfill(host, webhook.id);
   const mayBeFixed =
     last?.isAutomatic && last.status === 'failed' && webhook.updatedAt > (last.finishedAt ?? 0);
