@@ -1,10 +1,11 @@
-import type { Destination, Plugins } from '../delivery/index.ts';
+import { type Destination, type Endpoint, openEndpoint, type Plugins } from '../delivery/index.ts';
 import { awsTargetOf } from '../destinations/aws-targets.ts';
 import { awsDestination } from '../destinations/aws.ts';
 import { httpDestination } from '../destinations/http.ts';
 import { slackDestination } from '../destinations/slack/destination.ts';
 import { buildBody } from '../payloads/body.ts';
 import type { Host } from '../platform/host.ts';
+import { requireWebhook } from '../webhooks/config.ts';
 import { tracksIssues, type Webhook } from '../webhooks/webhook.ts';
 import { summariseBacklog } from './alerts/summary.ts';
 import { withFingerprint } from './mirror/fingerprint.ts';
@@ -41,3 +42,7 @@ export const plugins: Plugins = {
     (webhook.source.kind === 'entries' && alert !== undefined),
   beforeRound: summariseBacklog,
 };
+
+/** Throws a 404 if there is no such webhook. */
+export const requireEndpoint = async (host: Host, webhookId: string): Promise<Endpoint> =>
+  openEndpoint(host, plugins, await requireWebhook(host, webhookId));

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { afterAll, afterEach, beforeAll, beforeEach, expect } from '@jest/globals';
-import { requireEndpoint } from '../../lib/admin/webhooks/endpoint.ts';
+import { requireEndpoint } from '../../lib/features/plugins.ts';
 import { commit, loadLane } from '../../lib/delivery/store.ts';
 import { dueTable } from '../../lib/due/row.ts';
 import { table } from '../../lib/platform/aws/table.ts';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import { type LogEntry, writeLog } from '../../lib/delivery/log/row.ts';
-import { requireEndpoint } from '../../lib/admin/webhooks/endpoint.ts';
+import { requireEndpoint } from '../../lib/features/plugins.ts';
 import { inPartition, table } from '../../lib/platform/aws/table.ts';
 import { eachOf } from '../../lib/platform/batches.ts';
 import { DAY, HOUR, MINUTE, SECOND, systemClock } from '../../lib/platform/clock.ts';

@@ -11,11 +11,11 @@ import {
   TOO_LARGE_TO_COPY,
 } from '../../delivery/index.ts';
 import { combine } from '../../destinations/batch.ts';
+import { requireEndpoint } from '../../features/plugins.ts';
 import { REPLY_BUDGET_BYTES } from '../../platform/aws/admin-budget.ts';
 import type { Host } from '../../platform/host.ts';
 import { derivedId } from '../../platform/ids.ts';
 import { MB } from '../../platform/sizes.ts';
-import { requireEndpoint } from '../webhooks/endpoint.ts';
 import { buildTest, TEST_TYPE } from '../webhooks/sample.ts';
 
 export const copySchema = z

@@ -9,9 +9,9 @@ import {
   statusOf,
   webhookIdOf,
 } from '../../delivery/index.ts';
+import { requireEndpoint } from '../../features/plugins.ts';
 import type { Host } from '../../platform/host.ts';
 import { Problem } from '../../platform/problem.ts';
-import { requireEndpoint } from '../webhooks/endpoint.ts';
 
 export const replayedSchema = z.object({
   replayed: z.number(),

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { requireEndpoint } from '../../features/plugins.ts';
 import { type Site, siteOf } from '../../jira/site.ts';
 import type { Host } from '../../platform/host.ts';
 import { invalid } from '../../platform/problem.ts';
@@ -8,7 +9,6 @@ import { requireSite } from '../../webhooks/sites.ts';
 import { FOR_READERS } from '../access/roles.ts';
 import { backlogRowSchema, listBacklog } from '../explain/backlog.ts';
 import { loadTimeline, timelineItemSchema } from '../explain/timeline.ts';
-import { requireEndpoint } from '../webhooks/endpoint.ts';
 import { timeSchema } from './fields.ts';
 import { fromCursor, listOf, pageQuery, toCursor } from './paging.ts';
 import { route } from './route.ts';

@@ -5,7 +5,7 @@ import type { SiteRecord } from '../../jira/site-store.ts';
 import { notFound } from '../../platform/problem.ts';
 import { requireSite } from '../../webhooks/sites.ts';
 import { FOR_ADMINS, FOR_READERS } from '../access/roles.ts';
-import { connectSite, disconnectSite } from '../sites.ts';
+import { connectSite, disconnectSite } from '../sites/manage.ts';
 import { route } from './route.ts';
 import { siteRoute } from './site-route.ts';
 

@@ -1,11 +1,11 @@
 import * as z from 'zod';
 import { isEnabled, loadBacklogRevisions, webhookIdOf } from '../../delivery/index.ts';
+import { requireEndpoint } from '../../features/plugins.ts';
 import { isKey } from '../../platform/aws/table.ts';
 import { invalid } from '../../platform/problem.ts';
 import { FOR_ADMINS } from '../access/roles.ts';
 import { buildCopies, copySchema } from '../listen/copies.ts';
 import { requireLog } from '../logs/view.ts';
-import { requireEndpoint } from '../webhooks/endpoint.ts';
 import { route } from './route.ts';
 
 /** A listener reads this list every two seconds, from the partition that deliveries use too. */

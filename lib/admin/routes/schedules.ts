@@ -1,11 +1,11 @@
 import * as z from 'zod';
+import { requireEndpoint } from '../../features/plugins.ts';
 import { checkTimeZone, nextFire } from '../../features/schedules/cron/fires.ts';
 import { describe } from '../../features/schedules/cron/describe.ts';
 import { parseQuartz } from '../../features/schedules/cron/parse.ts';
 import { requestRun } from '../../features/schedules/job.ts';
 import { isoTime } from '../../platform/clock.ts';
 import { FOR_ADMINS, FOR_READERS } from '../access/roles.ts';
-import { requireEndpoint } from '../webhooks/endpoint.ts';
 import { timeSchema } from './fields.ts';
 import { route } from './route.ts';
 

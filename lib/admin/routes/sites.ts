@@ -14,7 +14,7 @@ import type { Host } from '../../platform/host.ts';
 import { loadConfig } from '../../webhooks/config.ts';
 import { requireSite } from '../../webhooks/sites.ts';
 import { FOR_ADMINS, FOR_READERS, FOR_RECENT_ADMINS } from '../access/roles.ts';
-import { createSite, deleteSite } from '../sites.ts';
+import { createSite, deleteSite } from '../sites/manage.ts';
 import { definitionName } from './fields.ts';
 import { connectionView } from './jira.ts';
 import { listOf, pageByName, pageQuery } from './paging.ts';

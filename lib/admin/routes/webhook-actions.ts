@@ -6,11 +6,11 @@ import {
   replaySince,
   retryNow,
 } from '../../delivery/index.ts';
+import { requireEndpoint } from '../../features/plugins.ts';
 import { REQUEST_BUDGET_MS } from '../../platform/aws/admin-budget.ts';
 import { requireWebhook } from '../../webhooks/config.ts';
 import { FOR_ADMINS, FOR_PLANNERS } from '../access/roles.ts';
 import { loadLogDetail, logDetailSchema } from '../logs/view.ts';
-import { requireEndpoint } from '../webhooks/endpoint.ts';
 import { buildPreview, previewedSchema, previewSchema } from '../webhooks/preview.ts';
 import { testSend } from '../webhooks/sample.ts';
 import { timeSchema } from './fields.ts';

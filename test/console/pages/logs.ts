@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { writeLog } from '../../../lib/delivery/log/row.ts';
-import { requireEndpoint } from '../../../lib/admin/webhooks/endpoint.ts';
+import { requireEndpoint } from '../../../lib/features/plugins.ts';
 import { eventually } from '../../support/eventually.ts';
 import {
   addWebhook,

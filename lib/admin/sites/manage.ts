@@ -1,35 +1,35 @@
 // Creates and deletes sites, and saves their connections. A site gets a new id when its Jira is replaced.
-import { retryWhatWaitsForJira } from '../delivery/index.ts';
-import { forgetLastEvent } from '../features/ingest/last-seen.ts';
-import { newSiteSecret } from '../features/ingest/site-secrets.ts';
-import { scriptStore } from '../features/scripts/store.ts';
-import { checkConnection } from '../jira/check.ts';
+import { retryWhatWaitsForJira } from '../../delivery/index.ts';
+import { forgetLastEvent } from '../../features/ingest/last-seen.ts';
+import { newSiteSecret } from '../../features/ingest/site-secrets.ts';
+import { scriptStore } from '../../features/scripts/store.ts';
+import { checkConnection } from '../../jira/check.ts';
 import {
   type Connection,
   type Credentials,
   deleteConnection,
   describeConnection,
   saveConnection,
-} from '../jira/connection.ts';
-import { isSameJira, sharesAddress, urlsOf } from '../jira/identity.ts';
+} from '../../jira/connection.ts';
+import { isSameJira, sharesAddress, urlsOf } from '../../jira/identity.ts';
 import {
   deleteSiteRecord,
   type JiraIdentity,
   newSiteId,
   saveSite,
   type SiteRecord,
-} from '../jira/site-store.ts';
-import { DEFAULT_SITE } from '../jira/site.ts';
-import { seal } from '../platform/aws/seal.ts';
-import type { Host } from '../platform/host.ts';
-import { randomId } from '../platform/ids.ts';
-import { conflict } from '../platform/problem.ts';
-import { loadConfig, publishConfig } from '../webhooks/config.ts';
-import { updateSite } from '../webhooks/sites.ts';
-import { listTokens } from './access/tokens.ts';
-import { refuseIfUsed } from './webhooks/in-use.ts';
-import { loadAfterConnecting } from '../webhooks/mirror-rows.ts';
-import { recheckWebhooks } from './webhooks/recheck.ts';
+} from '../../jira/site-store.ts';
+import { DEFAULT_SITE } from '../../jira/site.ts';
+import { seal } from '../../platform/aws/seal.ts';
+import type { Host } from '../../platform/host.ts';
+import { randomId } from '../../platform/ids.ts';
+import { conflict } from '../../platform/problem.ts';
+import { loadConfig, publishConfig } from '../../webhooks/config.ts';
+import { updateSite } from '../../webhooks/sites.ts';
+import { listTokens } from '../access/tokens.ts';
+import { refuseIfUsed } from '../webhooks/in-use.ts';
+import { loadAfterConnecting } from '../../webhooks/mirror-rows.ts';
+import { recheckWebhooks } from '../webhooks/recheck.ts';
 
 const MAX_SITES = 100;
 
