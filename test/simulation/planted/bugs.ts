@@ -429,6 +429,57 @@ const FEATURES = [
   ]),
 ];
 
+const MIRRORS_AND_ALERTS = [
+  bugsIn(
+    'features/mirror/differences.ts',
+    [
+      'A secured issue that the token cannot see counts as deleted',
+      ' && !secured.has(lane))',
+      ')',
+      mirror(
+        'noFalseNoMatch',
+        spares('edits'),
+        hasHook(({ definition }) => definition.mirror && definition.includeRestricted),
+      ),
+    ],
+    [
+      'An issue whose delivery is waiting counts as equal',
+      "(mirrorRecordOf(lane).seenAt ?? 0) >= updatedAt) return 'unchecked';",
+      '(mirrorRecordOf(lane).seenAt ?? 0) >= updatedAt) return undefined;',
+      mirror(
+        'cleanMeansEqual',
+        ({ admin }) => admin.includes('verify') && admin.length < 3,
+        meets('disabling'),
+      ),
+    ],
+  ),
+  bugsIn('webhooks/webhook.ts', [
+    'A pager is taken for a mirror',
+    'if (stored.mirror) {',
+    'if (stored.mirror || (stored.notifyOnLeave && stored.reconcileSeconds)) {',
+    inSeeds(hasHook(({ definition }) => definition.notifyOnLeave && definition.reconcileSeconds))(
+      'sendsNoOldIssues',
+    ),
+  ]),
+  bugsIn('features/alerts/evidence.ts', [
+    'To open a secured issue is no entry',
+    "source.kind === 'entries' && !privacy.includeRestricted;",
+    'false;',
+    alerts(
+      'announcesEachEntry',
+      meets('restrictions'),
+      spares('edits'),
+      hasHook(({ definition }) => definition.on && !definition.includeRestricted),
+    ),
+  ]),
+  bugsIn('features/alerts/when-to-send.ts', [
+    'An escalation waits half of its time',
+    '? source.afterMs : 0',
+    '? source.afterMs / 2 : 0',
+    inSeeds(has('escalation'), spares('edits'))('announcesOnlyEntries'),
+  ]),
+];
+
 const LIVENESS = [
   bugsIn('delivery/circuit.ts', [
     'An open circuit puts its backlog off for a day',
@@ -514,6 +565,7 @@ export const BUGS: Bug[] = [
   WHAT_MAY_LEAVE,
   OUTAGES,
   FEATURES,
+  MIRRORS_AND_ALERTS,
   LIVENESS,
   NARROW_CASES,
 ].flat(2);
