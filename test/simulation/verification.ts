@@ -69,6 +69,7 @@ export async function verifyWhileHidden(site: Site) {
   if (!hasMirror(context)) return;
   for (const id of activity.live.filter(() => context.random.chance(0.3)))
     activity.remove(id, { isLost: true });
+  await context.world.clock.sleep(MINUTE);
   const secured = activity.live.filter((id) => context.site.jira.issue(id)?.fields?.security);
   const hiding = { hidden: new Set(secured), hiddenProjects: new Set([HIDDEN_PROJECT]) };
   await jiraFaults.during(hiding, () => verifyMirrors(site));

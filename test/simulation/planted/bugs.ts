@@ -38,28 +38,41 @@ const hasHook =
   (wanted: (hook: HookPlan) => unknown): Condition =>
   ({ hooks }) =>
     hooks.some(wanted);
-const hangsForAMinute = hasHook(
-  ({ receiverKind, definition }) => receiverKind === 'hangs' && definition.timeoutSeconds === 60,
+const has = (wanted: Purpose) => hasHook(({ purpose }) => purpose === wanted);
+const hasRelay = (wanted: (hook: HookPlan) => unknown) =>
+  hasHook((hook) => hook.purpose === 'relay' && !hook.definition.batch && wanted(hook));
+const hasPlainRelay = hasRelay(({ definition }) => !definition.jql);
+const hangsForAMinute = hasRelay(
+  ({ receiverKind, definition }) =>
+    receiverKind === 'hangs' && definition.timeoutSeconds === 60 && !definition.jql,
 );
 const hasFlakyJira = meets('flakyJira');
-const has = (wanted: Purpose) => hasHook(({ purpose }) => purpose === wanted);
-const asksJira = hasHook(({ definition }) => definition.events && needsJira(definition));
+const asksJira = hasRelay(({ definition }) => needsJira(definition));
 const editsAHangingWebhook: Condition = (plan) =>
-  plan.troubles.edits &&
-  hasHook(({ receiverKind, purpose }) => receiverKind === 'hangs' && purpose === 'relay')(plan);
+  plan.troubles.edits && hasRelay(({ receiverKind }) => receiverKind === 'hangs')(plan);
 const isBusy: Condition = ({ issues, settings }) => issues <= 2 && settings.debounceSeconds <= 10;
+const forcesRaces: Condition = (plan) => plan.forcesRaces;
 
-const delivery = inSeeds(has('relay'), spares('edits'), spares('longOutage'));
+/** Much happens in the run, and Hookwell is told of all of it. */
+const isEventful: Condition = ({ edits, troubles, settings }) =>
+  edits >= 17 && !troubles.lostWebhooks && settings.debounceSeconds < 60;
+
+const delivery = inSeeds(has('relay'), isEventful, spares('edits'), spares('restrictions'));
 const mirror = inSeeds(has('mirror'), spares('longOutage'));
 const restrictions = inSeeds(
   meets('restrictions'),
-  spares('longOutage'),
+  isEventful,
   hasHook(
     ({ definition }) => !definition.includeRestricted && definition.events?.includes('comment'),
   ),
 );
-const outage = inSeeds(has('relay'), meets('longOutage'));
-const alerts = inSeeds(has('alert'), spares('longOutage'));
+const outage = inSeeds(hasPlainRelay, meets('longOutage'), spares('restrictions'));
+const alerts = inSeeds(
+  hasHook(({ purpose, definition }) => purpose === 'alert' && !needsJira(definition)),
+  isEventful,
+  isBusy,
+  spares('edits'),
+);
 const LANE_TEST = { test: 'test/delivery/lane.test.ts' };
 
 const bugsIn = (file: string, ...bugs: [string, string, string, Bug['caughtBy']][]): Bug[] =>
@@ -72,13 +85,13 @@ const RACES_AND_TIMING = [
       'Finishing a row ignores its version',
       '`${IS_MINE} AND #version = #processingVersion`',
       'IS_MINE',
-      delivery('nothingIsLost'),
+      delivery('nothingIsLost', hasPlainRelay, forcesRaces),
     ],
     [
       "Any claim's token will do",
       "'#token = :token';",
       "'(attribute_exists(#token) OR #token = :token)';",
-      delivery('nothingIsLost'),
+      delivery('nothingIsLost', hasPlainRelay, forcesRaces),
     ],
     [
       'A lease is never renewed',
@@ -91,7 +104,12 @@ const RACES_AND_TIMING = [
     'An edit does not restart the window',
     '(arrivals.at(-1) as number) + windowMs',
     '(arrivals[0] as number) + windowMs',
-    delivery('neverEarly'),
+    delivery(
+      'neverEarly',
+      hasPlainRelay,
+      hasNoAwsFaults,
+      ({ settings }) => settings.debounceSeconds > 2,
+    ),
   ]),
   bugsIn('due/sweep.ts', [
     'The sweep waits five minutes for a lost timer',
@@ -109,20 +127,30 @@ const RACES_AND_TIMING = [
       'A lane is written whatever its revision',
       "'#revision = :previous'",
       "'#revision >= :previous'",
-      delivery('nothingIsLost'),
+      delivery('nothingIsLost', hasPlainRelay, forcesRaces),
     ],
     [
       'A backlog entry is written whatever its revision',
       'OR #revision <= :revision`',
       'OR #revision <= :revision OR #revision > :revision`',
-      delivery('drains'),
+      delivery(
+        'drains|nothingIsLost',
+        forcesRaces,
+        isBusy,
+        hasRelay(({ definition }) => definition.ratePerSecond && !definition.jql),
+      ),
     ],
   ),
   bugsIn('delivery/lane-check.ts', [
     'A search or a replay writes lanes with no row to find them by',
     'if (entities.length === 0) return;',
     'return void (await write());',
-    mirror('drains'),
+    mirror(
+      'drains|endsEqualToJira|explainIsTrue',
+      forcesRaces,
+      meets('lostWebhooks'),
+      spares('edits'),
+    ),
   ]),
   bugsIn('delivery/fire.ts', [
     'A row waits for its slowest receiver',
@@ -140,19 +168,31 @@ const RACES_AND_TIMING = [
     'A stored event counts as queued',
     'names.filter((_, index) => !queued[index])',
     '[]',
-    delivery('nothingIsLost'),
+    delivery(
+      'nothingIsLost',
+      hasPlainRelay,
+      ({ faults, faultShare }) =>
+        faults.includes('throttle') && faults.includes('crash') && faultShare > 0.02,
+    ),
   ]),
   bugsIn('events/store.ts', [
     'Events are folded in order of arrival',
     '?? []).sort(byPosition)',
     '?? [])',
-    delivery('burstsFold'),
+    delivery(
+      'burstsFold',
+      hasPlainRelay,
+      ({ post, settings }) => post.late > 0.1 && settings.debounceSeconds > 2,
+    ),
   ]),
   bugsIn('delivery/backlog.ts', [
     "A round forgets the last round's requests",
     'await updateStatus(host, endpoint, { lastRequestAt });',
     'await updateStatus(host, endpoint, { lastRequestAt: 0 });',
-    delivery('keepsTheRate'),
+    delivery(
+      'keepsTheRate',
+      hasRelay(({ definition }) => definition.ratePerSecond === 0.2),
+    ),
   ]),
 ];
 
@@ -190,7 +230,7 @@ const ORDER = [
       'A lane forgets the events that it has had',
       '...recentEventIds.flatMap(([, ids]) => ids),',
       '',
-      delivery('repeatsAreRecognisable'),
+      delivery('repeatsAreRecognisable', hasPlainRelay, ({ post }) => post.twice),
     ],
     [
       'A request that timed out counts as not sent',
@@ -198,20 +238,21 @@ const ORDER = [
       "input.arrived === 'yes' ? 'yes' : 'no'",
       delivery(
         'repeatsAreRecognisable',
-        hasHook(({ receiverKind }) => receiverKind === 'hangs'),
+        isBusy,
+        hasRelay(({ receiverKind }) => receiverKind === 'hangs'),
       ),
     ],
     [
       'A late event carries its own older state',
       '? floor.id : undefined',
       '? undefined : undefined',
-      delivery('neverBackInTime', ({ post }) => post.late > 0.1),
+      delivery('neverBackInTime', hasPlainRelay, isBusy, ({ post }) => post.late > 0.1),
     ],
     [
       'A delete leaves no tombstone',
       "isOlder || editsTheDeleted ? 'deleted-since' : undefined",
       'undefined',
-      delivery('neverBackInTime', ({ post }) => post.late > 0.1),
+      delivery('neverBackInTime', hasPlainRelay, isBusy, ({ post }) => post.late > 0.1),
     ],
     [
       'A leave notice goes to a receiver that never had the issue',
@@ -220,7 +261,7 @@ const ORDER = [
       delivery(
         'obeysFilters',
         hasNoAwsFaults,
-        hasHook(({ definition }) => definition.notifyOnLeave),
+        hasRelay(({ definition }) => definition.notifyOnLeave && definition.jql),
       ),
     ],
     [
@@ -312,19 +353,24 @@ const WHAT_MAY_LEAVE = [
     'An edited filter is not evaluated again',
     'delivery.filterVersion >= webhook.filterVersion',
     'true',
-    restrictions('obeysFilters', hasNoAwsFaults),
+    inSeeds(
+      has('relay'),
+      isEventful,
+      meets('edits'),
+      meets('disabling'),
+    )('obeysFilters', hasNoAwsFaults),
   ]),
   bugsIn('payloads/what-may-leave.ts', [
     'A request is repeated to a new URL',
     'earlier.destinationVersion === webhook.destinationVersion',
     'true',
-    restrictions('obeysEdits', editsAHangingWebhook, hasNoAwsFaults, ({ edits }) => edits > 20),
+    inSeeds(editsAHangingWebhook, isEventful)('obeysEdits'),
   ]),
   bugsIn('payloads/what-may-leave.ts', [
     'A request is repeated whatever is now forbidden',
     'const before = inputsOf(source.request);',
     'return true; $&',
-    restrictions('obeysEdits|keepsSecrets', editsAHangingWebhook),
+    inSeeds(editsAHangingWebhook, isEventful, meets('restrictions'))('obeysEdits|keepsSecrets'),
   ]),
   bugsIn('delivery/endpoint.ts', [
     'A round does not notice an edit',
@@ -357,7 +403,7 @@ const OUTAGES = [
     delivery(
       'waitsWhenAsked',
       hasNoAwsFaults,
-      hasHook(({ receiverKind }) => receiverKind === 'asksToWait'),
+      hasRelay(({ receiverKind }) => receiverKind === 'asksToWait'),
     ),
   ]),
 ];
@@ -425,7 +471,11 @@ const FEATURES = [
     'An issue that has left the filter cannot enter it again',
     'if (!first.wasIn && endsInside(burst)) {',
     'if (periods.length === 0 && !first.wasIn && endsInside(burst)) {',
-    alerts('announcesEachEntry'),
+    alerts(
+      'announcesEachEntry',
+      spares('restrictions'),
+      ({ reclassifyShare }) => reclassifyShare > 0.7,
+    ),
   ]),
 ];
 
@@ -443,14 +493,10 @@ const MIRRORS_AND_ALERTS = [
       ),
     ],
     [
-      'An issue whose delivery is waiting counts as equal',
-      "(mirrorRecordOf(lane).seenAt ?? 0) >= updatedAt) return 'unchecked';",
-      '(mirrorRecordOf(lane).seenAt ?? 0) >= updatedAt) return undefined;',
-      mirror(
-        'cleanMeansEqual',
-        ({ admin }) => admin.includes('verify') && admin.length < 3,
-        meets('disabling'),
-      ),
+      'A verification does not count what it could not see',
+      'hidden: unexplained.length - deleted.length,',
+      'hidden: 0,',
+      mirror('cleanMeansEqual', spares('edits'), meets('moves'), ({ issues }) => issues === 4),
     ],
   ),
   bugsIn('webhooks/webhook.ts', [
