@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { sendMessage } from '../../../lib/platform/aws/sqs.ts';
+import { inPartition, table } from '../../../lib/platform/aws/table.ts';
 import { claim } from '../../../lib/due/claim.ts';
 import { dueAtOf, type Kind, queueOf, rowKey } from '../../../lib/due/row.ts';
 import { wake } from '../../../lib/due/wake.ts';
@@ -81,6 +82,26 @@ export function jobs() {
     jira.edit(issueId, { summary: 'A long outage' });
     await stack.skip(600 * SECOND);
     await expectItems(`logs?webhookId=${id}`, [{ code: 'not-entered' }]);
+  });
+
+  test("list an alert's matches once Jira is back, and delete the list if the alert has gone", async () => {
+    jira.create({ project: 'LISTED', summary: 'An outage' });
+    const definition = { on: 'enter', jql: 'project = LISTED AND summary ~ "outage"' };
+    const listsOf = () => table(stack.host, 'config').all(inPartition('matches'));
+    const before = (await listsOf()).length;
+    jira.behaviour.outage = 503;
+    const { id } = await addWebhook(definition);
+    await expectItems(`logs?webhookId=${id}`, [{ code: 'search-failed' }]);
+    jira.behaviour.outage = undefined;
+    const deleted = stack.beforeCall(
+      ({ operation, input }) => operation === 'PutItem' && input.Item.pk.S === 'matches',
+      () => api('DELETE', `webhooks/${id}`),
+    );
+    await stack.skip(12 * MINUTE);
+    await stack.sweep();
+    await deleted;
+    await eventually(async () => expect(await rowsOf(id)).toEqual([]));
+    expect(await listsOf()).toHaveLength(before);
   });
 
   test('backfill a restricted issue into a large lane that may have forgotten it', async () => {
