@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { sendMessage } from '../../../lib/platform/aws/sqs.ts';
 import { inPartition, table } from '../../../lib/platform/aws/table.ts';
 import { claim } from '../../../lib/due/claim.ts';
-import { dueAtOf, type Kind, queueOf, rowKey } from '../../../lib/due/row.ts';
+import { dueAtOf, dueTable, type Kind, queueOf, rowKey } from '../../../lib/due/row.ts';
 import { wake } from '../../../lib/due/wake.ts';
 import { HOUR, MINUTE, SECOND } from '../../../lib/platform/clock.ts';
 import { eventually } from '../../support/eventually.ts';
@@ -100,7 +100,8 @@ export function jobs() {
     await stack.skip(12 * MINUTE);
     await stack.sweep();
     await deleted;
-    await eventually(async () => expect(await rowsOf(id)).toEqual([]));
+    const row = rowKey('initial-matches', id);
+    await eventually(async () => expect(await dueTable(stack.host).get(row)).toBeUndefined());
     expect(await listsOf()).toHaveLength(before);
   });
 
