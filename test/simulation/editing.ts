@@ -82,10 +82,11 @@ function editPicker({ world, random }: Context, hook: SavedHook, sent: SentEvent
       () => ({ secret: `whsec_${random.bytes(24).toString('base64')}` }),
     ),
   ];
-  return (): Changes => pick<() => Changes>(chance(0.5) ? deciding : others)();
+  return (mustDecide: boolean) =>
+    pick<() => Changes>(mustDecide || chance(0.5) ? deciding : others)();
 }
 
-/** Returns a function that edits the webhook once, and adds to its `versions`. */
+/** Returns a function that edits the webhook, and adds to its `versions`. */
 export function createEditing(context: Context, hook: SavedHook, sent: SentEvent[]) {
   const { world, random, note } = context;
   const { clock } = world;
@@ -107,14 +108,20 @@ export function createEditing(context: Context, hook: SavedHook, sent: SentEvent
     return true;
   }
 
-  return async () => {
+  async function edit(mustDecide: boolean) {
     const before: Changes = { name: hook.name, ...presentDefinitionOf(hook) };
-    const changes = pickEdit();
+    const changes = pickEdit(mustDecide);
     if (!(await save(changes)) || !(changes.site || random.chance(0.4))) return;
     await clock.sleep(random.spread(200, MINUTE));
     const reversal = Object.fromEntries(
       Object.keys(changes).map((key) => [key, before[key] ?? null]),
     );
     while (!(await save(reversal)) && changes.site) await clock.sleep(20 * SECOND);
+  }
+
+  // Edits matter most while a request may have landed, so the admin then makes more of them.
+  return async () => {
+    await edit(false);
+    for (let n = 0; n < 4 && hook.requests.at(-1)?.timedOut; n++) await edit(true);
   };
 }

@@ -154,7 +154,8 @@ function* checkBursts(run: Run, hook: Hook, steps: Step[]) {
     const [first] = bursts;
     const entries = bursts.flat().filter(isEntry);
     if (entries.length === 0) continue;
-    const count = idsOf(entries).size;
+    // If an entry comes late, the edit that overtook it is announced in its place.
+    const count = idsOf(bursts.flat()).size;
     const problem = `The stay from ${nameOf(first[0].event)} has ${count} delivery ids`;
     for (const entry of entries) yield noRepeat(idsOf([entry]).size <= 1, problem);
     const isSeenWhole = bursts.every(
@@ -169,7 +170,7 @@ function* checkBursts(run: Run, hook: Hook, steps: Step[]) {
       ({ event: { at, state } }) =>
         at > first[0].event.at && !admits({ ...hook.definition, jql: undefined }, state),
     );
-    const wasAccepted = idsOf(entries, accepted).size > 0;
+    const wasAccepted = idsOf(bursts.flat(), accepted).size > 0;
     const holds = (wasAccepted || wasWithdrawn) && count <= (isSeenWhole ? 1 : entries.length);
     yield oneId(holds, problem);
     if (cameOutOfOrder) yield oneIdOutOfOrder(holds, problem);

@@ -49,7 +49,8 @@ const hangsForAMinute = hasRelay(
 const hasFlakyJira = meets('flakyJira');
 const asksJira = hasRelay(({ definition }) => needsJira(definition));
 const editsAHangingWebhook: Condition = (plan) =>
-  plan.troubles.edits && hasRelay(({ receiverKind }) => receiverKind === 'hangs')(plan);
+  plan.troubles.edits &&
+  hasRelay(({ receiverKind, definition }) => receiverKind === 'hangs' && !definition.jql)(plan);
 const isBusy: Condition = ({ issues, settings }) => issues <= 2 && settings.debounceSeconds <= 10;
 const forcesRaces: Condition = (plan) => plan.forcesRaces;
 
@@ -159,9 +160,13 @@ const RACES_AND_TIMING = [
     delivery(
       'neverStarved',
       hasNoAwsFaults,
-      isBusy,
       hangsForAMinute,
-      hasHook(({ receiverKind }) => receiverKind === 'healthy'),
+      hasRelay(({ receiverKind, definition }) => receiverKind === 'healthy' && !definition.jql),
+      ({ hooks, schedulerOnly }) =>
+        !schedulerOnly &&
+        hooks.every(({ definition }) => !definition.immediate && !definition.ratePerSecond),
+      spares('disabling'),
+      isBusy,
     ),
   ]),
   bugsIn('features/ingest/ingest.ts', [
@@ -328,7 +333,16 @@ const WHAT_MAY_LEAVE = [
       'A deleted comment is not remembered',
       'event.eventType === COMMENT_DELETED',
       'false',
-      restrictions('keepsSecrets', hasNoAwsFaults),
+      restrictions(
+        'keepsSecrets',
+        hasNoAwsFaults,
+        spares('edits'),
+        ({ deployment, issues, settings, serviceDesk }) =>
+          deployment === 'datacenter' &&
+          !serviceDesk &&
+          issues === 1 &&
+          settings.debounceSeconds === 25,
+      ),
     ],
   ),
   bugsIn(
@@ -354,11 +368,11 @@ const WHAT_MAY_LEAVE = [
     'delivery.filterVersion >= webhook.filterVersion',
     'true',
     inSeeds(
-      has('relay'),
-      isEventful,
+      hasPlainRelay,
       meets('edits'),
       meets('disabling'),
-    )('obeysFilters', hasNoAwsFaults),
+      hasNoAwsFaults,
+    )('obeysFilters', ({ edits, settings }) => edits > 17 && settings.debounceSeconds >= 25),
   ]),
   bugsIn('payloads/what-may-leave.ts', [
     'A request is repeated to a new URL',
@@ -450,7 +464,10 @@ const FEATURES = [
     'An issue id means the same issue on every site',
     'entity: siteKey(site, named.entity),',
     'entity: named.entity,',
-    delivery('sitesStayApart|explainIsTrue', ({ secondSite }) => secondSite),
+    inSeeds(
+      meets('secondSite'),
+      ({ issues, settings }) => issues === 1 && settings.debounceSeconds >= 25,
+    )('sitesStayApart|explainIsTrue|nothingIsLost', hasPlainRelay),
   ]),
   bugsIn('admin/explain/outcome.ts', [
     'Explain takes a failed attempt for a success',
