@@ -55,6 +55,7 @@ test('each webhook gets its outcome, and nothing is sent or run', async () => {
   const webhooks = hooks(`${receiver.url}/key-in-the-path`, {
     all: { oauth: { tokenUrl: receiver.url, clientId: 'c', clientSecret: '***' } },
     unset: { url: '${URL}', headers: { 'X-Key': '${KEY}' }, reconcileSeconds: 60 },
+    mirror: { mirror: true, events: null },
     created: { events: ['jira:issue_created'] },
     other: { jql: 'project = OPS' },
     people: { ignoreActors: ['bot-1'] },
@@ -68,9 +69,11 @@ test('each webhook gets its outcome, and nothing is sent or run', async () => {
   const { code, stdout, stderr, json } = await tryOn({ scripts, webhooks }, edit(), '--json');
   await receiver.stop();
 
+  expect(json().results).toHaveLength(Object.keys(webhooks).length);
   expect(summaryOf(json())).toEqual({
     all: 'sent',
     unset: 'sent',
+    mirror: 'sent',
     created: 'not-sent it does not take this type of event',
     other: expect.stringMatching(/^not-sent .*`project = OPS`: project was WEB/),
     people: expect.stringMatching(/^not-sent .*ignoreActors/),

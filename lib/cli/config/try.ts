@@ -40,6 +40,12 @@ function safeCopy({ section }: Kind, values: Json): Json {
   );
   return {
     ...(revealed as Json),
+    // A mirror would load itself. For one event, it is a webhook with leave notices.
+    ...(values.mirror === true && {
+      mirror: undefined,
+      notifyOnLeave: true,
+      events: values.events ?? ['issue'],
+    }),
     reconcileSeconds: undefined,
     afterSeconds: undefined,
     ...(Boolean(values.batch ?? values.s3) && { batch: { size: 1 } }),
