@@ -30,6 +30,8 @@ export interface EventMeta extends Position, Omit<Named, 'at' | 'body'>, Partial
   backfill?: string;
   /** The id of the verification that made it. */
   repair?: string;
+  /** Set if a mirror started that backfill or verification by itself. */
+  byMirror?: true;
   /** For a schedule's long list, the ids of the events that hold its earlier issues. */
   parts?: string[];
   /** The filter result for each webhook that wants it, grouped by the window that it waits in. */

@@ -17,6 +17,7 @@ import type { Host } from '../platform/host.ts';
 import type { Webhook } from '../webhooks/webhook.ts';
 import { withExitRecorded, withLeaveNoticeIfSecured } from './alerts/exits.ts';
 import { decideWhenToSend } from './alerts/when-to-send.ts';
+import { skipCancelled } from './mirror/cancelled.ts';
 import { skipEchoes } from './scripts/echoes.ts';
 import { withoutDeleted } from './take-back/review.ts';
 
@@ -32,6 +33,7 @@ type Check = (
 ) => Promise<Decision | Permission | undefined>;
 
 const CHECKS: Check[] = [
+  skipCancelled,
   decideWhenToSend,
   skipEchoes,
   decideWhatMayLeave,

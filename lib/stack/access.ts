@@ -64,7 +64,7 @@ function merged(entries: TableAccess[]): TableAccess[] {
 const READ_WEBHOOKS = [
   config('GetItem', 'settings'),
   config('Query', 'webhook', 'site'),
-  // To tell whether a webhook that an earlier release stored is a mirror.
+  // To tell whether a backfill was cancelled, and whether a webhook that an earlier release stored is a mirror.
   config('BatchGetItem', 'backfill', 'verify'),
 ];
 

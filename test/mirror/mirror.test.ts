@@ -108,6 +108,56 @@ test('turning mirror off stops its load and its verification', async () => {
   expect((await world.api('GET', `${hook.path}/verify`)).status).toBe(404);
 });
 
+describe('old issues that wait behind a rate limit', () => {
+  async function loading(start: (rig) => Promise<unknown>, definition = {}) {
+    const rig = await mirrored(0, { ratePerSecond: 0.1, ...definition });
+    const ids = rig.jira.populate(20);
+    await rig.world.advance(20 * MINUTE);
+    await start(rig);
+    await rig.world.advance(30 * SECOND);
+    const sent = rig.hook.accepted.length;
+    expect(sent).toBeGreaterThan(0);
+    const waiting = ids.filter((id) => !(id in rig.rows()));
+    /** The issues that arrive from now on, leaving out a request that is in flight. */
+    async function sentLater() {
+      await rig.world.advance(15 * MINUTE);
+      return Object.keys(rig.rows()).filter((id) => waiting.slice(1).includes(id));
+    }
+    return { ...rig, last: waiting.at(-1) as string, sentLater };
+  }
+  const backfill = ({ world, hook }) => world.ok('POST', `${hook.path}/backfill`, {});
+
+  test('are skipped when mirror is turned off, but a live edit is sent', async () => {
+    const { world, jira, hook, last, sentLater } = await loading((rig) => rig.hook.patch(mirror));
+    await hook.patch({ mirror: false });
+    await world.post(jira.edit(last, { summary: 'Live' }));
+    expect(await sentLater()).toEqual([last]);
+    expect((await hook.log('skipped')).map(({ code }) => code)).toContain('cancelled');
+  });
+
+  test('are skipped when their backfill is cancelled, even if a narrower one follows', async () => {
+    const { world, hook, last, sentLater } = await loading(backfill);
+    await world.ok('DELETE', `${hook.path}/backfill`);
+    await world.ok('POST', `${hook.path}/backfill`, { jql: `id = ${last}` });
+    expect(await sentLater()).toEqual([last]);
+  });
+
+  test('do not hide a lost edit from reconciliation when they are skipped', async () => {
+    const { world, jira, hook } = await mirrored(0, { ratePerSecond: 0.1 });
+    const ids = jira.populate(20);
+    await world.advance(20 * MINUTE);
+    await hook.patch({ reconcileSeconds: 300 });
+    await world.advance(MINUTE);
+    jira.edit(ids[19], { summary: 'Lost' });
+    await backfill({ world, hook });
+    await world.advance(15 * SECOND);
+    await world.ok('DELETE', `${hook.path}/backfill`);
+    await world.advance(15 * MINUTE);
+    expect(hook.accepted.length).toBeLessThan(6);
+    expect(hook.bodies().at(-1).issue.fields.summary).toBe('Lost');
+  });
+});
+
 test('a mirror needs no other option to find lost edits and to send leave notices', async () => {
   const jql = 'status != Done';
   const definition = { ...mirror, notifyOnLeave: undefined, jql };

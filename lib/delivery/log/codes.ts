@@ -24,6 +24,7 @@ const SKIP_REASONS = {
   'left-in-window': 'The issue no longer matched the filter when its window ended',
   'not-entered': 'The issue already matched the filter, so it did not enter',
   'left-early': 'The issue left the filter before afterSeconds had passed',
+  cancelled: 'Its backfill was cancelled, or the webhook is no longer a mirror',
   summarised: 'It was counted in a summary of the backlog',
   expired: 'It was held for longer than the retention period',
   'list-outdated':

@@ -71,6 +71,8 @@ export interface Backfill extends Run, BackfillRequest {
   isAutomatic?: true;
   /** The latest load of a mirror that has been started, by this backfill or by an earlier one. */
   loadId?: string;
+  /** The latest backfills that an admin cancelled. Their deliveries may still be waiting, and are skipped. */
+  cancelledIds?: string[];
   /** `jql` without its ORDER BY. */
   condition?: string;
   /** The list that is being read, and how far. It is absent until reading starts. */
@@ -88,6 +90,7 @@ export interface Backfill extends Run, BackfillRequest {
 }
 
 const KEPT_MS = 365 * DAY;
+const MAX_CANCELLED_IDS = 50;
 
 export const loadBackfill = (host: Host, webhookId: string): Promise<Backfill | undefined> =>
   loadRun<Backfill>(host, 'backfill', webhookId);
@@ -134,6 +137,7 @@ const newBackfill = (host: Host, { id }: Webhook, last: Backfill | undefined): B
   status: 'running',
   issues: 0,
   startedAt: host.clock.now(),
+  cancelledIds: last?.cancelledIds,
   predatesMirrors: last?.predatesMirrors,
 });
 
@@ -197,9 +201,10 @@ export async function startLoadIfDue(
 export async function cancelBackfill(host: Host, webhookId: string): Promise<Backfill | undefined> {
   const backfill = await loadBackfill(host, webhookId);
   if (!backfill) return undefined;
+  const cancelledIds = [...(backfill.cancelledIds ?? []), backfill.id].slice(-MAX_CANCELLED_IDS);
   await (backfill.status === 'failed'
     ? saveRun(host, { ...backfill, status: 'cancelled' }, 'failed')
-    : endBackfill(host, backfill, 'cancelled'));
+    : endBackfill(host, { ...backfill, cancelledIds }, 'cancelled'));
   await wake(host, rowKey('backfill', webhookId));
   const after = await loadBackfill(host, webhookId);
   if (after?.status === 'cancelled') return after;
@@ -317,6 +322,7 @@ async function* readGroups(
     const stored = await storeFound(host, endpoint, found, {
       origin: start.id,
       backfill: start.id,
+      byMirror: start.isAutomatic,
     });
     gathered.push(...stored);
     unsaved += stored.length;

@@ -37,12 +37,14 @@ function seenAtAfter(
       Math.max(seenAt ?? 0, ...fact.arrivals.map(({ event }) => event.updatedAt ?? 0)) || undefined
     );
   if (fact.type !== 'skipped' || fact.leftReason) return seenAt;
+  const acceptedAt = receiver.has === 'copy' ? receiver.accepted?.state.updatedAt : undefined;
+  const { newest, eventIds } = fact.delivery;
+  // The cancelled state may have been all that told of a lost edit, which reconciliation must then send.
+  if (fact.code === 'cancelled') return seenAt === newest.updatedAt ? acceptedAt : seenAt;
   // An edit is skipped if a comment in it is restricted, or if the token cannot see its issue just
   // then. If it was the newest, its state is still owed, and reconciliation can bring that later.
   if (fact.code !== 'restricted' && fact.code !== 'hidden') return seenAt;
-  const { newest, eventIds } = fact.delivery;
-  if (newest.searched || !eventIds.includes(newest.id)) return seenAt;
-  return receiver.has === 'copy' ? receiver.accepted?.state.updatedAt : undefined;
+  return newest.searched || !eventIds.includes(newest.id) ? seenAt : acceptedAt;
 }
 
 function progressAfter(

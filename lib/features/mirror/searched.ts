@@ -37,6 +37,7 @@ export interface Source {
   /** The id of the backfill that sends it, or of the verification that it is a repair of. */
   backfill?: string;
   repair?: string;
+  byMirror?: true;
 }
 
 export type StoredArrival = Arrival & { event: StoredEvent };
@@ -70,7 +71,7 @@ export function storeFound(
   host: Host,
   { webhook, settings }: Endpoint,
   found: Found[],
-  { origin, backfill, repair }: Source,
+  { origin, backfill, repair, byMirror }: Source,
 ): Promise<StoredArrival[]> {
   return eachOf(found, WRITES_AT_ONCE, async ({ event, version, leftReason }) => {
     const id = derivedId(siteKey(webhook, `${origin} ${webhook.id} ${event.entity} ${version}`));
@@ -80,6 +81,7 @@ export function storeFound(
       readAt: event.updatedAt && !leftReason ? host.clock.now() : undefined,
       backfill,
       repair,
+      byMirror,
     };
     await learnRestrictions(host, meta, event.body);
     return {

@@ -259,9 +259,10 @@ const reopenEndpoint = (host: Host, { plugins, webhook }: Endpoint): Promise<End
   openEndpoint(host, plugins, webhook);
 
 /** A run that starts again after an edit may have to send the same state of an issue again. */
-const sourceOf = ({ id, restarts = 0 }: Verification): Source => ({
+const sourceOf = ({ id, restarts = 0, trigger }: Verification): Source => ({
   origin: `${id} ${restarts}`,
   repair: id,
+  byMirror: trigger === 'admin' ? undefined : true,
 });
 
 /** Adds repairs that have just been put into the lanes to the run's tally. */
