@@ -253,8 +253,11 @@ export const announcesOnlyEntries: Check = function* (run, hook) {
     );
     const timelines = [...filters.values()].map(([each]) => stepsOf(run, each, issueId));
     const entries = timelines.flat().filter(isEntry).length;
+    // Jira leaves an issue that the token cannot see out of the list of those that already match.
+    const wasUnlisted = ([definition]: Definition[]) =>
+      needsJira(definition) && wasHidden(run, issueId, { from: 0, to: alerts.at(-1)?.at ?? 0 });
     yield onlyEntries(
-      alerts.length <= entries,
+      alerts.length <= entries + [...filters.values()].filter(wasUnlisted).length,
       `Issue ${issueId} entered ${entries} times, and has ${alerts.length} alerts`,
     );
 
