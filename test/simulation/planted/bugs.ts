@@ -157,17 +157,7 @@ const RACES_AND_TIMING = [
     'A row waits for its slowest receiver',
     'webhooksById.size > 1 ?',
     'false ?',
-    delivery(
-      'neverStarved',
-      hasNoAwsFaults,
-      hangsForAMinute,
-      hasRelay(({ receiverKind, definition }) => receiverKind === 'healthy' && !definition.jql),
-      ({ hooks, schedulerOnly }) =>
-        !schedulerOnly &&
-        hooks.every(({ definition }) => !definition.immediate && !definition.ratePerSecond),
-      spares('disabling'),
-      isBusy,
-    ),
+    { test: 'test/delivery/outages.slow.ts' },
   ]),
   bugsIn('features/ingest/ingest.ts', [
     'A stored event counts as queued',
@@ -333,15 +323,17 @@ const WHAT_MAY_LEAVE = [
       'A deleted comment is not remembered',
       'event.eventType === COMMENT_DELETED',
       'false',
-      restrictions(
-        'keepsSecrets',
+      inSeeds(
+        meets('restrictions'),
+        isEventful,
         hasNoAwsFaults,
         spares('edits'),
-        ({ deployment, issues, settings, serviceDesk }) =>
-          deployment === 'datacenter' &&
-          !serviceDesk &&
-          issues === 1 &&
-          settings.debounceSeconds === 25,
+        meets('disabling'),
+        hasRelay(({ definition: { includeRestricted, jql } }) => !includeRestricted && !jql),
+      )(
+        'keepsSecrets',
+        ({ deployment, issues, serviceDesk }) =>
+          deployment === 'datacenter' && issues <= 2 && !serviceDesk,
       ),
     ],
   ),

@@ -42,7 +42,7 @@ function seedsFor(name: string, suits: (plan: Plan) => boolean) {
 function findFailure({ name, caughtBy }: Bug, seeds?: string[]): string | undefined {
   if ('test' in caughtBy) {
     // A file that fails to load proves nothing, so other tests in it must still pass.
-    const { stderr } = runNode(...JEST, caughtBy.test);
+    const { stderr } = runNode(...JEST, '--testMatch', `**/${caughtBy.test}`);
     return /Tests: +\d+ failed, \d+ passed/.test(stderr) ? caughtBy.test : undefined;
   }
   const { check, suits } = caughtBy;
