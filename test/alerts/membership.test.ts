@@ -191,3 +191,10 @@ test('an event costs one read for any number of alerts, and a write only if memb
   expect(await callsFor({ labels: ['c'] })).toEqual(['BatchGetItem']);
   expect(await callsFor(CALM)).toEqual(['BatchGetItem', 'PutItem']);
 });
+
+test('an alert refuses a backfill, which could only send issues that have not entered', async () => {
+  const world = await connectedWorld();
+  const hook = await world.webhook(ON_URGENT);
+  const { status, body } = await world.api('POST', `/api/webhooks/${hook.id}/backfill`);
+  expect([status, body.field]).toEqual([400, 'on']);
+});

@@ -84,7 +84,7 @@ export function Activity({ webhook }: { webhook: WebhookView }): VNode {
           }}
         />
       </Card>
-      {!schedule && <BackfillCard {...webhook} />}
+      {!schedule && source !== 'entries' && <BackfillCard {...webhook} />}
       {!schedule && source !== 'entries' && body !== 'preset' && <VerifyCard {...webhook} />}
       <div class="spread">
         <h2>Attempts</h2>

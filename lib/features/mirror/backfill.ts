@@ -118,6 +118,11 @@ function endBackfill(
 function whyNoBackfill(webhook: Webhook, { include = [] }: BackfillRequest): Problem | undefined {
   if (webhook.source.kind === 'schedule')
     return invalid('schedule', 'a scheduled webhook has no backfill; use run to send its list now');
+  if (webhook.source.kind === 'entries')
+    return invalid(
+      'on',
+      'an alert has no backfill, since an issue that already matches has not entered',
+    );
   const untaken = include.find((kind) => !eventNameFor(webhook, kind));
   if (untaken) {
     const family = untaken.slice(0, -1);
