@@ -207,6 +207,15 @@ async function* listById(
   }
 }
 
+/**
+ * The matches that a listing by offset has passed over. An edit can move an issue to a page that was
+ * already read, and the count does not show it if another issue has left. A listing by id cannot shift.
+ */
+async function listMissed(reading: Reading): Promise<Issue[]> {
+  const batches = await Array.fromAsync(listById(reading, IDS_ONLY, 1, {}));
+  return batches.flatMap(({ issues }) => issues);
+}
+
 /** A cursor inside one of Jira's pages points at its start, and `seenIds` passes over the rest. */
 async function* listInUsersOrder(
   reading: Reading,
@@ -215,10 +224,11 @@ async function* listInUsersOrder(
 ): AsyncGenerator<Batch> {
   const { jira, list, seen } = reading;
   const jql = `${conditionOf(list)} ${list.orderBy}`;
-  const isRead = detail !== IDS_ONLY;
   for await (const { issues, next } of searchPages(jira, { ...detail, jql }, start, seen)) {
     await checkUnlessProven(reading, issues);
-    const parts = chunked(issues, PAGE_SIZE);
+    const missed = !next && start.startAt !== undefined ? await listMissed(reading) : [];
+    const isRead = detail !== IDS_ONLY && missed.length === 0;
+    const parts = chunked([...issues, ...missed], PAGE_SIZE);
     for (const part of parts.slice(0, -1)) yield { issues: part, next: { page: start }, isRead };
     yield { issues: parts.at(-1) ?? [], next: next && { page: next }, isRead };
     start = next ?? start;
