@@ -1,18 +1,21 @@
 // The guide's restore procedure, as far as it can be run without AWS.
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { tableNames } from '../../lib/local/aws/environment.ts';
 import { tables } from '../../lib/platform/aws/resources.ts';
 import { MINUTE } from '../../lib/platform/clock.ts';
 import { stackFromContext } from '../../lib/stack/context.ts';
+import { expectTakenBack, postThread, SECURE, withBot } from '../take-back/rig.ts';
 import { dumpTables, loadTables } from '../upgrade/tables.ts';
 import { createWorld } from '../support/world/world.ts';
 import { bundles, folder, newApp, templateOf } from './app.ts';
 
 const guide = readFileSync(new URL('../../docs/guides/backups.md', import.meta.url), 'utf8');
 const [, script] = /## Restoring tables.*?```bash\n(.*?)```/s.exec(guide)!;
+
+const [, copyScript] = /needs `jq`.*?```bash\n(.*?)```/s.exec(guide)!;
 
 const TABLE_ARN = 'arn:aws:dynamodb:eu-west-1:123456789012:table';
 const DATA_KEY_ARN = 'arn:aws:secretsmanager:eu-west-1:123456789012:secret:OldDataKey-a1B2c3';
@@ -120,4 +123,51 @@ test('on a copy of its tables, with every timer lost, the service finishes the w
       .map(({ body, headers }) => `${body.issue.key} ${headers['x-api-key']}`)
       .toSorted(),
   ).toEqual(['ABC-1 sealed', 'ABC-2 sealed']);
+});
+
+/** Answers each query from the file that is named after the table, and prints each write. */
+const TABLES_IN_FILES = `exec 3>&1
+aws() {
+  case $2 in
+    query) jq --argjson values "$9" '{Items: map(select(.pk == $values[":pk"]))}' "$4" ;;
+    put-item) jq -c --arg table "$4" '["PutItem", {TableName: $table, Item: .}]' "\${6#file://}" >&3 ;;
+    update-item) jq -cn --arg table "$4" --argjson key "$6" --arg set "$8" --argjson values "\${10}" \\
+      '["UpdateItem", {TableName: $table, Key: $key, UpdateExpression: $set, ExpressionAttributeValues: $values}]' >&3 ;;
+  esac
+}
+`;
+
+test('messages are taken back after config is restored to a time before their bot was made', async () => {
+  const rig = await withBot();
+  const { world } = rig;
+  await postThread(rig);
+  const { config: present } = await dumpTables(world, ['config']);
+  const call = (operation: string, input: object) =>
+    world.aws.services.dynamodb({
+      method: 'POST',
+      path: '/',
+      headers: { 'x-amz-target': operation },
+      body: JSON.stringify(input),
+    });
+  for (const { pk, sk } of present as any[])
+    if (/^(slack-|webhook$)/.test(pk.S)) await call('DeleteItem', { TableName: 'config', Key: { pk, sk } });
+  writeFileSync(join(folder, 'present'), JSON.stringify(present));
+  writeFileSync(join(folder, 'config'), JSON.stringify((await dumpTables(world, ['config'])).config));
+
+  const copy = () =>
+    execFileSync('bash', ['--norc', '-c', TABLES_IN_FILES + copyScript], {
+      cwd: folder,
+      env: { PATH: process.env.PATH, OLD: 'present', NEW: 'config' },
+      encoding: 'utf8',
+    })
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line));
+  for (const [operation, input] of copy()) expect((await call(operation, input)).status).toBe(200);
+  await world.advance(2 * MINUTE);
+  expect((await world.ok('GET', '/api/webhooks')).items).toEqual([]);
+  await rig.tell(rig.jira.edit('ABC-1', SECURE));
+  expectTakenBack(rig);
+  // A second run must not undo what the service has written since.
+  expect(copy().map(([operation]) => operation)).toEqual(['UpdateItem']);
 });
