@@ -1,7 +1,7 @@
 // What one event shows about whether its issue is in a webhook's filter. This file does no I/O.
 import { changeItemsOf, issueTime } from '../../jira/events/body.ts';
 import { changesField } from '../../jira/fields.ts';
-import { matchedBefore } from '../../jira/jql/before.ts';
+import { matchedBefore, type StatusCategories } from '../../jira/jql/before.ts';
 import { type FilteredEvent, filterEvaluator } from '../../jira/jql/evaluate.ts';
 import { isSecuredIssue } from '../../jira/restriction.ts';
 import { isDelete } from '../../payloads/event-checks.ts';
@@ -18,12 +18,12 @@ export interface Evidence {
   wasIn?: boolean;
 }
 
-export function evidenceIn(event: FilteredEvent, { source, privacy }: Webhook): Evidence {
+export function evidenceIn(event: FilteredEvent, { source, privacy }: Webhook, categories?: StatusCategories): Evidence {
   if (isDelete(event)) return { isIn: false, wasIn: true, needsJira: false, isWithheld: false };
   const answer = filterEvaluator(event)(source.filter);
   const matches = answer !== 'no';
   const matched = { yes: true, no: false, same: matches, unknown: undefined }[
-    matchedBefore(event, source.filter)
+    matchedBefore(event, source.filter, categories)
   ];
 
   const withholds = source.kind === 'entries' && !privacy.includeRestricted;

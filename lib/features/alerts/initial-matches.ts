@@ -7,14 +7,17 @@ import { rowKey } from '../../due/row.ts';
 import { wake } from '../../due/wake.ts';
 import { describeConnection } from '../../jira/connection.ts';
 import { JiraUnavailable, unlessUnavailable } from '../../jira/errors.ts';
-import { changelogDecides } from '../../jira/jql/before.ts';
-import { listIssueIds } from '../../jira/reader.ts';
+import { failureOf } from '../../jira/http.ts';
+import { changelogDecides, type StatusCategories } from '../../jira/jql/before.ts';
+import { factsIn, type Filter } from '../../jira/jql/predicate.ts';
+import { listIssueIds, patientJira } from '../../jira/reader.ts';
 import { type Site, siteOf } from '../../jira/site.ts';
 import { type Table, table, withPrefix } from '../../platform/aws/table.ts';
 import { eachOf } from '../../platform/batches.ts';
 import { MINUTE, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { randomId } from '../../platform/ids.ts';
+import { idAt } from '../../platform/json.ts';
 import type { StoredWebhook } from '../../webhooks/stored.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
 import { clearReadFailure, reportReadFailure } from '../reads/failures.ts';
@@ -29,6 +32,8 @@ interface Page {
   continuesAfter?: string;
   /** Set if it was listed after the save. */
   listedAt?: number;
+  /** Set if the filter has `statusCategory`, since a changelog does not give the old status's category. */
+  categories?: StatusCategories;
 }
 
 const PK = 'matches';
@@ -58,11 +63,24 @@ async function loadPage(
   return items[0];
 }
 
+/** Empty if Jira refuses the token this call, so that the list alone decides. */
+async function fetchCategories(host: Host, site: Site): Promise<StatusCategories> {
+  const jira = await patientJira(host, site);
+  const reply = await jira.call({ method: 'GET', path: '/rest/api/2/status' });
+  if (reply.status >= 500) throw failureOf(reply, 'the list of statuses');
+  return Object.fromEntries(
+    [reply.body].flat().flatMap((status) => {
+      const [id, key] = [idAt(status, 'id'), idAt(status, 'statusCategory', 'key')];
+      return id && key ? [[id, key]] : [];
+    }),
+  );
+}
+
 /** Throws `JiraUnavailable`. */
 async function listPage(
   host: Host,
   site: Site,
-  condition: string,
+  { condition, predicate }: Filter,
   matchesId: string,
   lastId?: string,
 ): Promise<Page> {
@@ -80,6 +98,7 @@ async function listPage(
     siteId: site.siteId,
     issueIds: ids.join(' '),
     continuesAfter,
+    categories: factsIn(predicate).includes('status.category') ? await fetchCategories(host, site) : undefined,
   };
 }
 
@@ -109,7 +128,7 @@ export async function startInitialMatches(
   const matchesId = randomId(host);
   // If Jira is unavailable, the job lists this page too.
   const first = await unlessUnavailable(
-    listPage(host, site, filter.condition, matchesId),
+    listPage(host, site, filter, matchesId),
     () => undefined,
   );
   if (first) await pages(host).put(first);
@@ -152,7 +171,7 @@ export const initialMatchesJob =
       const page = await listPage(
         host,
         endpoint.webhook,
-        filter.condition,
+        filter,
         matchesId,
         last?.continuesAfter,
       );
@@ -173,7 +192,7 @@ export async function loadInitialMatch(
   host: Host,
   { id, source, siteId }: Webhook,
   issueId: string,
-): Promise<{ isListed: boolean; listedAt: number } | undefined> {
+): Promise<{ isListed: boolean; listedAt: number; categories?: StatusCategories } | undefined> {
   const matchesId = source.kind === 'entries' ? source.matchesId : undefined;
   if (!matchesId) return { isListed: false, listedAt: 0 };
   const page = await loadPage(host, matchesId, Number(issueId));
@@ -183,6 +202,7 @@ export async function loadInitialMatch(
     return undefined;
   }
   // The site may have been connected to another Jira since, where the ids mean other issues.
-  const isListed = page.siteId === siteId && page.issueIds.split(' ').includes(issueId);
-  return { isListed, listedAt: page.listedAt ?? 0 };
+  if (page.siteId !== siteId) return { isListed: false, listedAt: 0 };
+  const { issueIds, listedAt = 0, categories } = page;
+  return { isListed: issueIds.split(' ').includes(issueId), listedAt, categories };
 }

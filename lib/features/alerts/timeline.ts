@@ -79,7 +79,10 @@ async function loadFirstWasIn(
   const needsList = wasIn === undefined || (event.searched && webhook.source.matchesId);
   if (!needsList) return wasIn;
   const match = await loadInitialMatch(host, webhook, event.elementId);
-  if (!match?.isListed) return match?.isListed;
+  if (!match) return undefined;
+  const shown = event.searched ? undefined : evidenceIn(withBody, webhook, match.categories).wasIn;
+  if (shown !== undefined) return shown;
+  if (!match.isListed) return false;
   // If the issue was listed after this edit, the edit itself may be why it was listed.
   return !(event.at < match.listedAt && mayHaveEntered(withBody, webhook));
 }

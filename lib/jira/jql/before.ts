@@ -12,6 +12,9 @@ import { type Answer, type FactName, factsIn, type Filter } from './predicate.ts
 /** A changelog names the old status but not its category. Jira's own three statuses are known. */
 const DEFAULT_CATEGORIES = { 'to do': 'new', 'in progress': 'indeterminate', done: 'done' };
 
+/** The key of each status's category, by the status's id. */
+export type StatusCategories = Record<string, string>;
+
 /** These have an item for each value that was added or removed. */
 const LIST_FIELDS = ['components', 'fixVersions', 'versions'];
 const USER_FIELDS = ['assignee', 'reporter', 'creator'];
@@ -43,7 +46,7 @@ function oldCustomValue(present: unknown, id: string | undefined, text: string):
 }
 
 /** A field's value before the edit, as a body would have shown it. Undefined if it is not known. */
-function oldValue(issue: Issue | undefined, field: string, all: ChangeItem[]): unknown {
+function oldValue(issue: Issue | undefined, field: string, all: ChangeItem[], categories?: StatusCategories): unknown {
   const present = fieldValue(issue, field);
   const items = all.filter((item) => changesField(item, field));
   const [id, name] = [idAt(items[0], 'from'), idAt(items[0], 'fromString')];
@@ -57,7 +60,8 @@ function oldValue(issue: Issue | undefined, field: string, all: ChangeItem[]): u
   // Data Center gives a user's key, which for a newer account is not the name that JQL uses.
   if (USER_FIELDS.includes(field))
     return id?.startsWith('JIRAUSER') ? { id } : { accountId: id, key: id, displayName: name };
-  return { id, name, statusCategory: { key: own(DEFAULT_CATEGORIES, name?.toLowerCase() ?? '') } };
+  const key = own(categories, id ?? '') ?? own(DEFAULT_CATEGORIES, name?.toLowerCase() ?? '');
+  return { id, name, statusCategory: { key } };
 }
 
 function oldKey(items: ChangeItem[]): string | undefined {
@@ -72,13 +76,13 @@ function mayChange(item: ChangeItem, field: string): boolean {
   return changesField(item, field) || (isCustom(field) && isUnnamed);
 }
 
-function factsBefore(issue: Issue | undefined, items: ChangeItem[]): Facts {
+function factsBefore(issue: Issue | undefined, items: ChangeItem[], categories?: StatusCategories): Facts {
   const present = factsOf(issue);
   return (name) => {
     const field = fieldOf(name);
     if (!items.some((item) => mayChange(item, field))) return present(name);
     if (field === 'issue') return factsOf({ ...issue, key: oldKey(items) })(name);
-    return factsOf({ fields: { [field]: oldValue(issue, field, items) } })(name);
+    return factsOf({ fields: { [field]: oldValue(issue, field, items, categories) } })(name);
   };
 }
 
@@ -90,6 +94,7 @@ export const isBareAssignment = (body: Body): boolean =>
 export function matchedBefore(
   { body, eventType }: Pick<FilteredEvent, 'body' | 'eventType'>,
   filter: Filter | undefined,
+  categories?: StatusCategories,
 ): Answer | 'same' {
   if (typeNamed(eventType).phase === 'create') return 'no';
   if (!filter) return 'same';
@@ -101,5 +106,5 @@ export function matchedBefore(
   }
   const isAffected = items.some((item) => fields.some((field) => mayChange(item, field)));
   if (!isAffected && !filter.needsJira) return 'same';
-  return evaluate(filter.predicate, factsBefore(body.issue, items));
+  return evaluate(filter.predicate, factsBefore(body.issue, items, categories));
 }
