@@ -130,7 +130,7 @@ export function checkWebhooks(webhooks: WebhookView[], concerns: Concern[]): Out
 }
 
 const READ_THE_LOG = "Look for errors in the service's own log.";
-const BACKFILL = 'A mirror then needs a backfill, unless it reconciles.';
+const RECONCILED = 'A mirror makes up for the lost events when it next reconciles.';
 
 /** `<name>` stands for what the trouble is about, and `<connect>` for the command that connects its site. */
 const ADVICE: Record<Concern['code'], string | undefined> = {
@@ -154,9 +154,9 @@ const ADVICE: Record<Concern['code'], string | undefined> = {
   overdue: `See \`hookwell delivery-queue\`. ${READ_THE_LOG}`,
   'sweep-stopped': `Check that its schedule is enabled. ${READ_THE_LOG}`,
   'jira-refused': 'Run <connect> with a new token.',
-  'bad-signature': `If they are Jira's, run <connect>. ${BACKFILL}`,
-  'bad-body': `Check what sends them. ${BACKFILL}`,
-  'too-large': `Look for an issue with a very large field. ${BACKFILL}`,
+  'bad-signature': `If they are Jira's, run <connect>. ${RECONCILED}`,
+  'bad-body': `Check what sends them. ${RECONCILED}`,
+  'too-large': `Look for an issue with a very large field. ${RECONCILED}`,
   'alarms-unwatched': undefined,
 };
 
