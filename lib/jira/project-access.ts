@@ -1,4 +1,4 @@
-// Asks whether the token can see a project's issues.
+// Asks Jira about a project: its key and name, and whether the token can see its issues.
 import type { Host } from '../platform/host.ts';
 import { idAt, own } from '../platform/json.ts';
 import type { Jira } from './client.ts';
@@ -31,6 +31,10 @@ async function read(jira: Jira, path: string): Promise<unknown> {
   if ([400, 401, 403, 404].includes(reply.status)) return undefined;
   throw failureOf(reply, 'a request about a project');
 }
+
+/** Undefined if the project is deleted, or hidden from the token. */
+export const fetchProject = (jira: Jira, id: string): Promise<unknown> =>
+  read(jira, `project/${encodeURIComponent(id)}`);
 
 /**
  * Whether a search shows an issue that the token's account neither reported nor is assigned. A

@@ -1,4 +1,4 @@
-// Asks Jira what a body does not show: whether its issue matches a filter, and who may see it.
+// Asks Jira what a body does not show: whether its issue or project matches a filter, and who may see it.
 // Answers about restrictions are only recorded here. `decideWhatMayLeave` acts on them.
 import {
   type Decision,
@@ -11,17 +11,23 @@ import {
 } from '../delivery/index.ts';
 import { type Check, issueEntity, saveCheck } from '../events/restrictions.ts';
 import { type EventCache, loadEvents, type StoredEvent } from '../events/store.ts';
+import { savedJira } from '../jira/client.ts';
 import { askCommentVisibility } from '../jira/comment-visibility.ts';
 import { describeConnection } from '../jira/connection.ts';
 import { unlessUnavailable } from '../jira/errors.ts';
 import { COMMENTED, ISSUE_UPDATED, typeNamed } from '../jira/events/catalogue.ts';
+import { isAboutAnIssue } from '../jira/events/naming.ts';
 import { askJira, type JiraAnswer, resultAsOf } from '../jira/jql/ask.ts';
-import { rejectionByJira } from '../jira/jql/rejection.ts';
+import { filterEvaluator, projectNamedBy } from '../jira/jql/evaluate.ts';
+import { explainRejection, rejectionByJira } from '../jira/jql/rejection.ts';
+import { fetchProject } from '../jira/project-access.ts';
 import type { Site } from '../jira/site.ts';
 import { WRITES_AT_ONCE } from '../platform/aws/table.ts';
 import { eachOf } from '../platform/batches.ts';
 import { MINUTE, SECOND } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
+import { idAt } from '../platform/json.ts';
+import { memoized } from '../platform/memoized.ts';
 import type { Webhook } from '../webhooks/webhook.ts';
 import { isDelete, loadMatches, wantsLeaveNotice, whyFromOtherJira } from './event-checks.ts';
 import {
@@ -82,6 +88,28 @@ async function admit(webhook: Webhook, { delivery, events }: Waiter): Promise<De
   return { type: 'admit', filterVersion: isExcluded ? filterVersion - 1 : filterVersion };
 }
 
+const isAboutAProject = ({ events }: Waiter): boolean => !events.some(isAboutAnIssue);
+
+/** Decides a version's or a component's events, which give only their project's id. */
+async function decideFromProject(
+  webhook: Webhook,
+  waiter: Waiter,
+  loadProject: (id: string) => Promise<unknown>,
+): Promise<Decision> {
+  const { filter } = webhook.source;
+  const newest = waiter.events.at(-1) as StoredEvent;
+  const event = { ...newest, body: await newest.loadBody() };
+  // The filter may have learnt its projects' ids since the event arrived.
+  if (filterEvaluator(event)(filter) === 'unknown') {
+    const project = await loadProject(idAt(projectNamedBy(event), 'id') ?? '');
+    if (!project) return { type: 'skip', code: 'hidden' };
+    event.body = { ...event.body, project };
+  }
+  return filter && filterEvaluator(event)(filter) === 'no'
+    ? { type: 'skip', code: 'filtered', rejection: explainRejection(filter, event) }
+    : admit(webhook, waiter);
+}
+
 /** Undefined if Jira must be asked. */
 async function decideWithoutJira(
   host: Host,
@@ -96,9 +124,10 @@ async function decideWithoutJira(
     if (!condition) return admit(webhook, waiter);
     return delivery.followsCopy ? DECIDE_LATER : { type: 'skip', code: 'never-delivered' };
   }
-  if (issueIds.length === 0) return { type: 'skip', code: 'no-issue' };
+  if (issueIds.length === 0 && !isAboutAProject(waiter)) return { type: 'skip', code: 'no-issue' };
   const elsewhere = whyFromOtherJira(webhook, events);
   if (elsewhere) return { type: 'skip', code: elsewhere };
+  if (isAboutAProject(waiter)) return undefined;
   if (webhook.privacy.includeRestricted || (await describeConnection(host, webhook)))
     return undefined;
   // With no connection Jira cannot say that a restriction was lifted, so a known one decides.
@@ -225,6 +254,14 @@ export async function askJiraAbout(
   );
 
   async function askAboutTheRest(): Promise<undefined> {
+    const loadProject = memoized(async (id: string) =>
+      fetchProject(await savedJira(host, webhook), id),
+    );
+    await eachOf(
+      waiters.filter((each) => !decided.get(each) && isAboutAProject(each)),
+      CALLS_AT_ONCE,
+      async (each) => decided.set(each, await decideFromProject(webhook, each, loadProject)),
+    );
     for (const [condition, some] of Map.groupBy(
       waiters.filter((each) => !decided.get(each)),
       (each) => each.condition,

@@ -157,11 +157,18 @@ describe('the issues that match when an alert is saved', () => {
   });
 
   test('the old status decides a category for an issue that is edited before it is listed', async () => {
-    const { world, jira, hook, tell, id } = await prepared({ jql: 'statusCategory != Done' }, {}, { status: 'In Review' });
+    const { world, jira, hook, tell, id } = await prepared(
+      { jql: 'statusCategory != Done' },
+      {},
+      { status: 'In Review' },
+    );
     const [reopened] = jira.populate(1, () => ({ status: 'Closed' }));
     jira.behaviour.outage = 502;
     await hook.patch({ on: 'enter' });
-    await tell(jira.edit(id, { status: 'In Progress' }), jira.edit(reopened, { status: 'In Review' }));
+    await tell(
+      jira.edit(id, { status: 'In Progress' }),
+      jira.edit(reopened, { status: 'In Review' }),
+    );
     jira.behaviour.outage = undefined;
     await world.advance(15 * MINUTE);
     expect(hook.bodies().map(({ issue }) => issue.id)).toEqual([reopened]);

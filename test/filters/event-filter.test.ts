@@ -60,13 +60,13 @@ describe.each(DEPLOYMENTS)('an event of %s with no issue', (deployment) => {
   });
 });
 
-test('an event passes if it names no project, or one that the filter cannot tell from its own', async () => {
+test('an event passes if it names no project, and needs Jira if the filter cannot tell which it names', async () => {
   const { jira, answerTo } = await start({ connected: false });
   const custom = { eventType: 'custom:deploy', elementId: '1', data: { projectId: 1 } };
   for (const body of [custom, { webhookEvent: 'user_created' }])
     expect(await answerTo('project = 10002', body)).toBe('yes');
   for (const jql of ['project = WEB', 'project = web'])
-    expect(await answerTo(jql, jira.createVersion('WEB', '1.0'))).toBe('yes');
+    expect(await answerTo(jql, jira.createVersion('WEB', '1.0'))).toBe('unknown');
 });
 
 describe('a rejection', () => {

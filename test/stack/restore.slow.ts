@@ -150,9 +150,13 @@ test('messages are taken back after config is restored to a time before their bo
       body: JSON.stringify(input),
     });
   for (const { pk, sk } of present as any[])
-    if (/^(slack-|webhook$)/.test(pk.S)) await call('DeleteItem', { TableName: 'config', Key: { pk, sk } });
+    if (/^(slack-|webhook$)/.test(pk.S))
+      await call('DeleteItem', { TableName: 'config', Key: { pk, sk } });
   writeFileSync(join(folder, 'present'), JSON.stringify(present));
-  writeFileSync(join(folder, 'config'), JSON.stringify((await dumpTables(world, ['config'])).config));
+  writeFileSync(
+    join(folder, 'config'),
+    JSON.stringify((await dumpTables(world, ['config'])).config),
+  );
 
   const copy = () =>
     execFileSync('bash', ['--norc', '-c', TABLES_IN_FILES + copyScript], {

@@ -18,7 +18,11 @@ export interface Evidence {
   wasIn?: boolean;
 }
 
-export function evidenceIn(event: FilteredEvent, { source, privacy }: Webhook, categories?: StatusCategories): Evidence {
+export function evidenceIn(
+  event: FilteredEvent,
+  { source, privacy }: Webhook,
+  categories?: StatusCategories,
+): Evidence {
   if (isDelete(event)) return { isIn: false, wasIn: true, needsJira: false, isWithheld: false };
   const answer = filterEvaluator(event)(source.filter);
   const matches = answer !== 'no';

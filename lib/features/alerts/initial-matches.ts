@@ -98,7 +98,9 @@ async function listPage(
     siteId: site.siteId,
     issueIds: ids.join(' '),
     continuesAfter,
-    categories: factsIn(predicate).includes('status.category') ? await fetchCategories(host, site) : undefined,
+    categories: factsIn(predicate).includes('status.category')
+      ? await fetchCategories(host, site)
+      : undefined,
   };
 }
 
@@ -127,10 +129,7 @@ export async function startInitialMatches(
   }
   const matchesId = randomId(host);
   // If Jira is unavailable, the job lists this page too.
-  const first = await unlessUnavailable(
-    listPage(host, site, filter, matchesId),
-    () => undefined,
-  );
+  const first = await unlessUnavailable(listPage(host, site, filter, matchesId), () => undefined);
   if (first) await pages(host).put(first);
   return { matchesId, filterSavedAt: host.clock.now(), warnings: [] };
 }
@@ -168,13 +167,7 @@ export const initialMatchesJob =
       return {};
     }
     try {
-      const page = await listPage(
-        host,
-        endpoint.webhook,
-        filter,
-        matchesId,
-        last?.continuesAfter,
-      );
+      const page = await listPage(host, endpoint.webhook, filter, matchesId, last?.continuesAfter);
       await pages(host).put({ ...page, listedAt: host.clock.now() });
       return { state: matchesId, nextAt: host.clock.now() };
     } catch (error) {

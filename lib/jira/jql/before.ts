@@ -46,7 +46,12 @@ function oldCustomValue(present: unknown, id: string | undefined, text: string):
 }
 
 /** A field's value before the edit, as a body would have shown it. Undefined if it is not known. */
-function oldValue(issue: Issue | undefined, field: string, all: ChangeItem[], categories?: StatusCategories): unknown {
+function oldValue(
+  issue: Issue | undefined,
+  field: string,
+  all: ChangeItem[],
+  categories?: StatusCategories,
+): unknown {
   const present = fieldValue(issue, field);
   const items = all.filter((item) => changesField(item, field));
   const [id, name] = [idAt(items[0], 'from'), idAt(items[0], 'fromString')];
@@ -76,7 +81,11 @@ function mayChange(item: ChangeItem, field: string): boolean {
   return changesField(item, field) || (isCustom(field) && isUnnamed);
 }
 
-function factsBefore(issue: Issue | undefined, items: ChangeItem[], categories?: StatusCategories): Facts {
+function factsBefore(
+  issue: Issue | undefined,
+  items: ChangeItem[],
+  categories?: StatusCategories,
+): Facts {
   const present = factsOf(issue);
   return (name) => {
     const field = fieldOf(name);

@@ -23,7 +23,7 @@ const AS_SPELT = 'names are compared as each event spells them';
 function reviewAlone({ logic }: Parsed): Review {
   const warnings = [
     `No Jira connection is saved, so ${AS_SPELT}, and an event that does not show the ` +
-      "filter's fields (a worklog, a link, some comments) waits until one is.",
+      "filter's fields (a worklog, a link, some comments, a version or a component) waits until one is.",
   ];
   if (leavesOf(logic).some(({ comparison }) => comparison?.field === 'parent')) {
     warnings.push('Events do not show that an issue has no parent, so those will wait too.');

@@ -6,7 +6,14 @@ import type { Issue } from '../events/body.ts';
 import { typeNamed } from '../events/catalogue.ts';
 import { isAboutAnIssue, type Named } from '../events/naming.ts';
 import { projectKeyIn } from '../issue-key.ts';
-import type { Answer, Aspect, FactName, Filter, Predicate } from './predicate.ts';
+import {
+  type Answer,
+  type Aspect,
+  type FactName,
+  factsIn,
+  type Filter,
+  type Predicate,
+} from './predicate.ts';
 
 /** An issue's values for a fact, or undefined if the body does not show that fact. */
 export type Facts = (name: FactName) => string[] | undefined;
@@ -130,16 +137,23 @@ export function factsOfEvent(event: FilteredEvent): Facts {
   return (name) => (name === 'project.key' ? [] : facts(name));
 }
 
+/** Whether the filter names a project whose id is not known, and the event gives only an id. */
+const needsProjectName = (event: FilteredEvent, { predicate }: Filter, facts: Facts): boolean =>
+  projectNamedBy(event) !== undefined &&
+  factsIn(predicate).some((name) => /^project\.(name|keyOrName)$/.test(name) && !facts(name));
+
 /**
  * Gives a function that evaluates any number of filters on the event, reading each field once.
- * `unknown` means that Jira must be asked about the event's issue. An event with no issue passes,
- * unless the filter's project clauses rule out the project that it names.
+ * `unknown` means that Jira must be asked about the event's issue, or for its project's key and name.
+ * An event with no issue passes, unless the filter's project clauses rule out the project that it names.
  */
 export function filterEvaluator(event: FilteredEvent): (filter: Filter | undefined) => Answer {
   const facts = factsOfEvent(event);
   const hasIssue = isAboutAnIssue(event);
   return (filter) => {
-    const answer = filter ? evaluate(filter.predicate, facts) : 'yes';
-    return answer === 'unknown' && !hasIssue ? 'yes' : answer;
+    if (!filter) return 'yes';
+    const answer = evaluate(filter.predicate, facts);
+    if (answer !== 'unknown' || hasIssue) return answer;
+    return needsProjectName(event, filter, facts) ? 'unknown' : 'yes';
   };
 }

@@ -138,7 +138,9 @@ export function createRest(world: World, registrations: Registration[]): Rest {
         .map((worklog) => worklogJson(site, state, worklog));
       return [200, { startAt, maxResults, total, worklogs }];
     },
-    'project/*'(_, key) {
+    'project/*'(_, keyOrId) {
+      const key =
+        site.namesOf('project').find((each) => site.idOf('project', each) === keyOrId) ?? keyOrId;
       if (!projectExists(key) || behaviour.hiddenProjects.has(key)) return NOT_FOUND;
       const archived = site.closedProjects.has(key);
       return [200, { ...namedJson(site, 'project', key), ...(archived && { archived }) }];
