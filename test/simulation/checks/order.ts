@@ -112,7 +112,9 @@ export const neverBackInTime: Check = function* (run, hook) {
       );
       if (isDelete(request)) continue;
 
-      const wasAccepted = (earlier: Arrival) => hook.accepted.includes(earlier);
+      // A script whose own call timed out has thrown, which is a refusal even if the call lands later.
+      const wasAccepted = (earlier: Arrival) =>
+        hook.accepted.includes(earlier) && !(hook.definition.script && earlier.timedOut);
       const before = requests.slice(0, index);
       const newer = before.find(
         (earlier) =>
