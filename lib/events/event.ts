@@ -49,7 +49,12 @@ export const resultsIn = (results: EventMeta['results']): FilterResult[] =>
 
 /** Oldest first. The order is total, so it does not depend on the order of arrival. */
 export function byPosition(a: Position, b: Position): number {
-  return a.at - b.at || (a.tie ?? 0) - (b.tie ?? 0) || Number(a.id > b.id) - Number(a.id < b.id);
+  return (
+    a.at - b.at ||
+    (a.tie ?? 0) - (b.tie ?? 0) ||
+    (a.readAt ?? 0) - (b.readAt ?? 0) ||
+    Number(a.id > b.id) - Number(a.id < b.id)
+  );
 }
 
 /**

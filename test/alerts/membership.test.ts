@@ -25,6 +25,12 @@ describe.each(FILTERS)('a secured issue and the filter %s', (jql) => {
     expect(hook.bodies()).toMatchObject([{ issue: { key: 'ABC-2' }, hookwell: { entered: true } }]);
   });
 
+  test('one that is secured within its window is logged as restricted', async () => {
+    const { jira, hook, tell, skips } = await prepared({ on: 'enter', jql }, {}, CALM);
+    await tell(jira.create(URGENT), jira.edit('ABC-2', { security: 'Staff' }));
+    expect([hook.requests, await skips()]).toEqual([[], ['restricted', 'restricted']]);
+  });
+
   test('with includeRestricted, to open one is no entry', async () => {
     const definition = { on: 'enter', jql, includeRestricted: true };
     const { jira, hook, tell } = await prepared(definition, {}, CALM);

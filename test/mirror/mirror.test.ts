@@ -50,6 +50,20 @@ describe('a mirror loads the existing issues', () => {
     },
   );
 
+  test('in their last form, if several loads wait together', async () => {
+    const { world, hook, ids } = await mirrored(8, mirror);
+    hook.script = () => ({ status: 503 });
+    for (const fields of [['summary', 'priority'], null]) {
+      await hook.patch({ fields });
+      await world.advance(10 * SECOND);
+    }
+    hook.script = () => ({});
+    await world.advance(2 * MINUTE);
+    const lastOf = (id) => hook.accepted.findLast(({ body }) => body.issue.id === id).body.issue;
+    expect(ids.filter((id) => !lastOf(id).fields.status)).toEqual([]);
+    expect(hook.accepted.length).toBeGreaterThanOrEqual(2 * ids.length);
+  });
+
   test('into a new destination, even in the middle of a load, and a verification waits for that', async () => {
     const { world, jira, behaviour, hook, verify } = await mirrored(0, mirror);
     const ids = jira.populate(12);

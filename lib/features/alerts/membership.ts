@@ -13,6 +13,8 @@ export interface State {
   tie?: number;
   receivedAt: number;
   isIn: boolean;
+  /** The issue matches, but is outside because it is secured. */
+  isWithheld?: boolean;
   /** Taken from the state before this one, unless `isProven` is set or there is none. */
   wasIn: boolean;
   /** The event itself proves that membership changed, even if the events before it are missing. */
@@ -57,9 +59,22 @@ export function recordStates(
         isProven ?? isAnnounced ?? (isIn !== all[index - 1]?.isIn || index === all.length - 1),
     )
     .slice(-MAX_RECORDED_STATES)
-    .map(({ id, at, tie, receivedAt, isIn, wasIn, isProven, isAnnounced, mayBeStale }) => {
-      return { id, at, tie, receivedAt, isIn, wasIn, isProven, isAnnounced, mayBeStale };
-    });
+    .map(
+      ({ id, at, tie, receivedAt, isIn, isWithheld, wasIn, isProven, isAnnounced, mayBeStale }) => {
+        return {
+          id,
+          at,
+          tie,
+          receivedAt,
+          isIn,
+          isWithheld,
+          wasIn,
+          isProven,
+          isAnnounced,
+          mayBeStale,
+        };
+      },
+    );
   // A full record may start in the middle of a burst, and so with a return that looks like an entry.
   const [oldest] = kept;
   if (oldest && kept.length === MAX_RECORDED_STATES) {

@@ -16,7 +16,7 @@ import { loadInitialMatch } from './initial-matches.ts';
 import { MAX_RECORDED_STATES, recordedStates, type State } from './membership.ts';
 
 /** A state has its `event` and the rest only while that event is waiting in the lane. */
-export interface LaneState extends State, Partial<Pick<Evidence, 'needsJira' | 'isWithheld'>> {
+export interface LaneState extends State, Partial<Pick<Evidence, 'needsJira'>> {
   event?: StoredEvent;
   /** Its actor is one of `ignoreActors`. */
   isIgnored?: boolean;

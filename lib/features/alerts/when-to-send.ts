@@ -74,10 +74,10 @@ function groupEvents(kind: string, events: StoredEvent[]): Decision {
   };
 }
 
-/** The skip code for a burst that ends with the issue outside the filter. */
-function whyOutside(states: LaneState[]): SkipCode {
+/** The skip code for some states of a burst that ends with the issue outside the filter. */
+function whyOutside(states: LaneState[], burst: LaneState[]): SkipCode {
   if (eventsOf(states).some(isDelete)) return 'deleted-since';
-  if (states.at(-1)?.isWithheld) return 'restricted';
+  if (burst.at(-1)?.isWithheld) return 'restricted';
   return states.some(({ isIn }) => isIn) ? 'left-in-window' : 'filtered';
 }
 
@@ -96,7 +96,7 @@ async function decideChange(review: Review): Promise<Decision | undefined> {
     const own = inDelivery(review, burst);
     if (own.length === 0) continue;
     if (subscriptionOf(webhook).judgedBy === 'net-result' && !endsInside(burst))
-      return skipStates(review, own, whyOutside(own));
+      return skipStates(review, own, whyOutside(own, burst));
     const outside = own.filter(({ isIn }) => !isIn);
     if (outside.length > 0) {
       // The issue left and came back. If only the excluded edits were skipped, its return would look
@@ -182,7 +182,7 @@ async function decideEntry(review: Review, { states, leftOut }: Timeline): Promi
   const waiting = bursts.flatMap((burst) => {
     const own = inDelivery(review, burst);
     if (own.length === 0) return [];
-    const code = endsInside(burst) ? 'not-entered' : whyOutside(own);
+    const code = endsInside(burst) ? 'not-entered' : whyOutside(own, burst);
     return { own, code, period: periodOf.get(own[0] as LaneState) };
   });
   const { period, code } = waiting[0] as (typeof waiting)[number];

@@ -66,7 +66,10 @@ function hasTrueReason(run: Run, hook: Hook, event: SentEvent, row: LogRow) {
     );
 
   const reasons: Partial<Record<LogRow['code'], unknown>> = {
-    'deleted-since': later.some(({ verb }) => verb === 'deleted'),
+    // A bot posts no comment of a deleted issue, since nothing would take that message back.
+    'deleted-since':
+      later.some(({ verb }) => verb === 'deleted') ||
+      (hook.slack && wasEver(run, issueId, span, ({ deleted }) => deleted)),
     'left-since': hasLeft || (definitionsOf(hook).some(excludesRestricted) && wasSecured(event.at)),
     filtered: hasLeft,
     'left-in-window': hasLeft,

@@ -13,6 +13,7 @@ import {
   definitionsOf,
   entityOf,
   excludesRestricted,
+  hadSecrets,
   idOf,
   INDEX_LAG_MS,
   isDelete,
@@ -124,6 +125,9 @@ function* checkLastEvents(run: Run, hook: Hook) {
   for (const issueId of statesByIssue(run).keys()) {
     const last = run.sent.findLast(({ entity }) => entity === `issue ${issueId}`);
     if (!last || !acceptanceOf(last) || wasDropped(run, hook, issueId)) continue;
+    // On Data Center a comment comes as an update too, which is skipped if the comment is restricted.
+    const mayBeWithheld = last.body.comment && hadSecrets(run, issueId, run.endedAt);
+    if (mayBeWithheld && excludesRestricted(hook.definition)) continue;
     const couldAskJira =
       last.state.deleted ?? !wasHidden(run, issueId, { from: 0, to: run.settledAt });
     const wasDeletedUnseen = statesDuring(run, issueId, { from: last.at, to: Infinity }).some(
