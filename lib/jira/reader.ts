@@ -85,8 +85,7 @@ const CURRENT_IDS_PER_CALL = 50;
 export const patientJira = (host: Host, site: Site): Promise<SavedJira> =>
   savedJira(host, site, { maxWaitMs: MAX_WAIT_MS });
 
-async function startReading(host: Host, site: Site, list: IssueList): Promise<Reading> {
-  const client = await patientJira(host, site);
+function startReading(host: Host, client: SavedJira, list: IssueList): Reading {
   const stopped = new AbortController();
   const jira: SavedJira = {
     ...client,
@@ -291,7 +290,7 @@ export async function* readIssues(
   list: IssueList,
   content: Content,
 ): AsyncGenerator<Page> {
-  const reading = await startReading(host, site, list);
+  const reading = startReading(host, await patientJira(host, site), list);
   const detail = detailOf(reading, content);
   if (content.areSmall && reading.jira.deployment === 'datacenter')
     return yield* listBatches(reading, { ...detail, longPages: true }, list.after);
@@ -315,13 +314,13 @@ export async function* readIssues(
   );
 }
 
-/** As `readIssues`, for a caller that needs only the ids. */
+/** As `readIssues`, for a caller that needs only the ids, and chooses how long to wait for Jira. */
 export async function* listIssueIds(
   host: Host,
-  site: Site,
+  jira: SavedJira,
   list: IssueList,
 ): AsyncGenerator<{ ids: string[]; next?: Cursor }> {
-  const reading = await startReading(host, site, list);
+  const reading = startReading(host, jira, list);
   for await (const { issues, next } of listBatches(reading, IDS_ONLY, list.after))
     yield { ids: issues.map(idOf), next };
 }
@@ -334,7 +333,7 @@ export async function readMatchesAmong(
   content: Content,
 ): Promise<Issue[]> {
   if (ids.length === 0) return [];
-  const reading = await startReading(host, site, { condition });
+  const reading = startReading(host, await patientJira(host, site), { condition });
   const matches: Issue[] = [];
   for (const reconcileIds of chunked(ids, CURRENT_IDS_PER_CALL))
     matches.push(

@@ -180,6 +180,12 @@ describe('the issues that match when an alert is saved', () => {
     expect(hook.bodies().map(({ issue }) => issue.id)).toEqual([reopened]);
   });
 
+  test('a save does not wait for a Jira that hangs', async () => {
+    const { jira, hook } = await prepared({ jql: 'summary ~ outage' }, {}, URGENT);
+    jira.behaviour.latencyMs = MINUTE;
+    expect(await hook.patch({ on: 'enter' })).toMatchObject({ on: 'enter' });
+  });
+
   test('if Jira is down at the save, edits wait for the list, and only the entry is announced', async () => {
     const { world, jira, hook, tell, id } = await prepared({ jql: 'summary ~ outage' }, {}, URGENT);
     const [other] = jira.populate(1, () => CALM);

@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { ORIGINAL_SITE } from '../../lib/jira/site.ts';
 import type { Host } from '../../lib/platform/host.ts';
-import { listIssueIds, readIssues } from '../../lib/jira/reader.ts';
+import { listIssueIds, patientJira, readIssues } from '../../lib/jira/reader.ts';
 import { DEPLOYMENTS, replying, useJira } from './setup.ts';
 
 const setUp = useJira();
@@ -95,7 +95,9 @@ describe.each(DEPLOYMENTS)('on %s', (deployment) => {
   test('ids alone are listed by the thousand', async () => {
     const { host, jira } = await setUp({ deployment });
     const ids = jira.populate(1250);
-    const pages = await Array.fromAsync(listIssueIds(host, ORIGINAL_SITE, { condition: ALL }));
+    const pages = await Array.fromAsync(
+      listIssueIds(host, await patientJira(host, ORIGINAL_SITE), { condition: ALL }),
+    );
     expect(pages.flatMap((page) => page.ids)).toEqual(ids);
     expect(jira.calls).toHaveLength(deployment === 'cloud' ? 1 : 2);
   });

@@ -5,12 +5,13 @@ import { findEndpoint, type Plugins } from '../../delivery/index.ts';
 import type { Job } from '../../due/job.ts';
 import { rowKey } from '../../due/row.ts';
 import { wake } from '../../due/wake.ts';
+import { type Jira, savedJira } from '../../jira/client.ts';
 import { describeConnection } from '../../jira/connection.ts';
 import { JiraUnavailable, unlessUnavailable } from '../../jira/errors.ts';
 import { failureOf } from '../../jira/http.ts';
 import { changelogDecides, type StatusCategories } from '../../jira/jql/before.ts';
 import { factsIn, type Filter } from '../../jira/jql/predicate.ts';
-import { listIssueIds, patientJira } from '../../jira/reader.ts';
+import { listIssueIds } from '../../jira/reader.ts';
 import { type Site, siteOf } from '../../jira/site.ts';
 import { type Table, table, withPrefix } from '../../platform/aws/table.ts';
 import { eachOf } from '../../platform/batches.ts';
@@ -39,6 +40,8 @@ interface Page {
 const PK = 'matches';
 const PAGE_IDS = 5000;
 const PAGE_BUDGET_MS = 5 * SECOND;
+/** A save must reply within the admin API's time, so it leaves a slow Jira to the job. */
+const SAVE_TIMEOUT_MS = 3 * SECOND;
 
 const pages = (host: Host): Table<Page> => table(host, 'config');
 const pageKey = (matchesId: string, afterId?: string): string =>
@@ -64,8 +67,7 @@ async function loadPage(
 }
 
 /** Empty if Jira refuses the token this call, so that the list alone decides. */
-async function fetchCategories(host: Host, site: Site): Promise<StatusCategories> {
-  const jira = await patientJira(host, site);
+async function fetchCategories(jira: Jira): Promise<StatusCategories> {
   const reply = await jira.call({ method: 'GET', path: '/rest/api/2/status' });
   if (reply.status >= 500) throw failureOf(reply, 'the list of statuses');
   return Object.fromEntries(
@@ -82,12 +84,13 @@ async function listPage(
   site: Site,
   { condition, predicate }: Filter,
   matchesId: string,
-  lastId?: string,
+  { lastId, timeoutMs }: { lastId?: string; timeoutMs?: number },
 ): Promise<Page> {
+  const jira = await savedJira(host, site, { timeoutMs });
   const stopAt = host.clock.now() + PAGE_BUDGET_MS;
   const ids: string[] = [];
   let continuesAfter: string | undefined;
-  for await (const page of listIssueIds(host, site, { condition, after: { lastId } })) {
+  for await (const page of listIssueIds(host, jira, { condition, after: { lastId } })) {
     ids.push(...page.ids);
     continuesAfter = page.next?.lastId;
     if (ids.length >= PAGE_IDS || host.clock.now() > stopAt) break;
@@ -99,7 +102,7 @@ async function listPage(
     issueIds: ids.join(' '),
     continuesAfter,
     categories: factsIn(predicate).includes('status.category')
-      ? await fetchCategories(host, site)
+      ? await fetchCategories(jira)
       : undefined,
   };
 }
@@ -128,8 +131,11 @@ export async function startInitialMatches(
     return { filterSavedAt: host.clock.now(), warnings: changelogDecides(filter) ? [] : [warning] };
   }
   const matchesId = randomId(host);
-  // If Jira is unavailable, the job lists this page too.
-  const first = await unlessUnavailable(listPage(host, site, filter, matchesId), () => undefined);
+  // If Jira is slow or unavailable, the job lists this page too.
+  const first = await unlessUnavailable(
+    listPage(host, site, filter, matchesId, { timeoutMs: SAVE_TIMEOUT_MS }),
+    () => undefined,
+  );
   if (first) await pages(host).put(first);
   return { matchesId, filterSavedAt: host.clock.now(), warnings: [] };
 }
@@ -167,7 +173,9 @@ export const initialMatchesJob =
       return {};
     }
     try {
-      const page = await listPage(host, endpoint.webhook, filter, matchesId, last?.continuesAfter);
+      const page = await listPage(host, endpoint.webhook, filter, matchesId, {
+        lastId: last?.continuesAfter,
+      });
       await pages(host).put({ ...page, listedAt: host.clock.now() });
       return { state: matchesId, nextAt: host.clock.now() };
     } catch (error) {
