@@ -90,8 +90,12 @@ const isReceived = ({ event }: Step) => wasReceivedBefore(event, Infinity);
 const alertsAbout = (hook: Hook, issueId: string) =>
   hook.requests.filter((each) => entityOf(each) === `issue ${issueId}` && !isLeave(each));
 
-/** Splits the steps wherever the issue was left alone for longer than the window. */
-function splitIntoBursts(steps: Step[], windowMs: number) {
+/**
+ * Splits the steps wherever the issue was left alone for longer than the window. An edit that starts
+ * and ends outside the filter does not concern the alert, so it holds no window open.
+ */
+function splitIntoBursts(allSteps: Step[], windowMs: number) {
+  const steps = allSteps.filter(({ before, after }) => before || after);
   const bursts: Step[][] = [];
   for (const [index, step] of steps.entries()) {
     if (index === 0 || step.event.at - steps[index - 1].event.at > windowMs) bursts.push([]);

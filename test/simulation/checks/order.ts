@@ -20,6 +20,7 @@ import {
   isDelete,
   isLeave,
   getsSearchResults,
+  kept,
   nameOf,
   takesEverything,
 } from './queries.ts';
@@ -174,9 +175,13 @@ export const repeatsAreRecognisable: Check = function* (run, hook) {
     // A busy lane forgets its older events. A retry of one is then queued again, and dropped when
     // its row fires.
     const isBusy = run.sent.filter(({ entity }) => entity === event.entity).length > 8;
-    for (const { outcome } of wasDeleted || isBusy
-      ? []
-      : event.posts.filter(({ at }) => at > safeAt))
+    // Data Center's update can carry a comment too. If no webhook took comments the first time,
+    // and one does by the retry, the comment is new to Hookwell.
+    const mayCarryNewComment = (to: number) =>
+      run.sent.some(({ at, entity }) => at === event.at && entity.startsWith('comment')) &&
+      run.hooks.some((each) => !kept(each, ['events', 'jql', 'site'], { from: event.at, to }));
+    const retries = event.posts.filter(({ at }) => at > safeAt && !mayCarryNewComment(at));
+    for (const { outcome } of wasDeleted || isBusy ? [] : retries)
       yield retryIgnored(outcome !== 'queued', nameOf(event));
   }
 };

@@ -69,7 +69,7 @@ export const listsAreTrue: Check = function* (run, hook) {
   const mayGetNewIds =
     hook.isEdited ||
     run.plan.troubles.restrictions ||
-    adminActionsOn(run, 'replay', hook).length > 0;
+    adminActionsOn(run, 'replay', hook, hook.id).length > 0;
   for (const [time, lists] of mayGetNewIds ? [] : accepted)
     yield oneList(new Set(lists.map(idOf)).size === 1, `${time} has [${lists.map(idOf).join()}]`);
 
