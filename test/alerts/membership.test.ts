@@ -15,6 +15,13 @@ const withoutChangelog = (event: JiraEvent, name = 'issue_updated'): JiraEvent =
   body: { ...event.body, issue_event_type_name: name, changelog: { items: [] } },
 });
 
+test('an issue that is secured and then deleted is not logged as having missed the filter', async () => {
+  const { jira, hook, tell, skips } = await prepared(ON_URGENT, {}, CALM);
+  await tell(jira.edit('ABC-1', { ...URGENT, security: 'Staff' }), jira.delete('ABC-1'));
+  expect(hook.requests).toEqual([]);
+  expect((await skips()).sort()).toEqual(['deleted-since', 'restricted']);
+});
+
 describe.each(FILTERS)('a secured issue and the filter %s', (jql) => {
   test('one that is created secured is announced once, when it is opened', async () => {
     const { jira, hook, tell, skips } = await prepared({ on: 'enter', jql }, {}, CALM);

@@ -77,7 +77,7 @@ function groupEvents(kind: string, events: StoredEvent[]): Decision {
 /** The skip code for some states of a burst that ends with the issue outside the filter. */
 function whyOutside(states: LaneState[], burst: LaneState[]): SkipCode {
   if (eventsOf(states).some(isDelete)) return 'deleted-since';
-  if (burst.at(-1)?.isWithheld) return 'restricted';
+  if (states.at(-1)?.isWithheld || burst.at(-1)?.isWithheld) return 'restricted';
   return states.some(({ isIn }) => isIn) ? 'left-in-window' : 'filtered';
 }
 
