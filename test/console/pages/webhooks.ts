@@ -200,7 +200,8 @@ export function webhooks() {
     await button('Save changes').click();
     await expectText('Saving discards the watched fields,', dialog());
     await button('Save and discard').click();
-    await eventually(async () => expect(await saved()).toMatchObject({ mirror: true }));
+    await page.getByText('Not saved yet').waitFor({ state: 'detached' });
+    expect(await saved()).toMatchObject({ mirror: true });
     await link('Activity').click();
     await expectText('Mirror: All events');
   });
