@@ -25,9 +25,9 @@ afterAll(() => Promise.all([service.stop(), receiver.stop()]));
 /** What a webhook of its own gets of the files, so that no other file's delete bears on it. */
 async function deliveriesOf(files, events = ['*']) {
   receiver.requests.length = 0;
-  const { id } = (
-    await service.api('POST', '/api/webhooks', { name: 'one', url: receiver.url, events })
-  ).body;
+  // There is no Jira to ask whether a comment is restricted.
+  const definition = { name: 'one', url: receiver.url, events, includeRestricted: true };
+  const { id } = (await service.api('POST', '/api/webhooks', definition)).body;
   for (const file of files)
     expect((await service.postEvent(read('jira-payloads', file))).body).toEqual({
       outcome: 'queued',
