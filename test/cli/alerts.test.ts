@@ -39,7 +39,8 @@ test('try says what alerts would do with an edit', async () => {
     'hookwell.json': JSON.stringify({ webhooks }),
     'event.json': JSON.stringify(jira.edit(id, { priority: 'Highest' }).body),
   });
-  const { stdout } = await hookwell(['try', folder, '--event', join(folder, 'event.json')]);
+  const { stdout, code } = await hookwell(['try', folder, '--event', join(folder, 'event.json')]);
+  expect([code, stdout.includes('would fail')]).toEqual([0, false]);
   expect(stdout).toMatch(/"entered" would be sent[^]*Now matches the filter/);
   expect(stdout).toMatch('"escalated" would be sent: if the issue still matches after 1800 s');
   expect(stdout).toMatch('"already" would get nothing: The issue already matched');

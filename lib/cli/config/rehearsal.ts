@@ -37,8 +37,13 @@ const send: Send = async ({ url }) =>
 const POLL_MS = 50;
 const TIMEOUT_MS = 30 * SECOND;
 
-const isAtRest = ({ backlog, health }: WebhookView): boolean =>
-  backlog === 0 || health.state !== 'healthy';
+/** An alert that cannot list its first matches is unhealthy, and may still have a delivery to send. */
+async function isAtRest(api: Api, { id, backlog, health }: WebhookView): Promise<boolean> {
+  if (backlog === 0) return true;
+  if (health.state === 'healthy') return false;
+  const rows = await api.list('GET /webhooks/{id}/backlog', { id });
+  return rows.every(({ nextAttemptAt: at }) => !at || Date.parse(at) > Date.now());
+}
 
 /** `siteUrl` is where links in chat messages lead. Without it they follow the event's own links. */
 export async function startRehearsal(siteUrl: string | undefined): Promise<Rehearsal> {
@@ -88,7 +93,8 @@ export async function startRehearsal(siteUrl: string | undefined): Promise<Rehea
       await sleep(POLL_MS);
       if ((await api.list('GET /delivery-queue')).length > 0 || running > 0) continue;
       const webhooks = await listWebhooks(api);
-      if (running === 0 && webhooks.every(isAtRest)) return webhooks;
+      const resting = await Promise.all(webhooks.map((webhook) => isAtRest(api, webhook)));
+      if (running === 0 && resting.every(Boolean)) return listWebhooks(api);
     }
     if ((await api.list('GET /delivery-queue')).length === 0) return listWebhooks(api);
     throw new Failure(`The event was not processed within ${TIMEOUT_MS / SECOND} seconds.`);

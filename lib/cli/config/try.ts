@@ -70,23 +70,12 @@ async function createAll(
         ),
     ]);
     await eachOf(entries, REQUESTS_AT_ONCE, async ([name, values]) => {
-      const create = (changes?: Json): Promise<unknown> =>
-        sendFileRequest(api, [
-          `POST /${kind.section}`,
-          { body: { ...safeCopy(kind, values), name, ...changes } },
-        ]);
-      await create()
-        // Only Jira could list the present matches. The event waits for Jira with or without them.
-        .catch((error: unknown) =>
-          hasStatus(error, 400) && error.field === 'jql' && values.on === 'enter'
-            ? create({ on: undefined })
-            : Promise.reject(error),
-        )
-        .catch((error: unknown) => {
-          if (!hasStatus(error, 400, 413)) throw error;
-          // A placeholder for a variable may be what was refused. The result then says so.
-          if (wanted.missing.length === 0) source.faultFrom([kind.section, name], error);
-        });
+      const body = { ...safeCopy(kind, values), name };
+      await sendFileRequest(api, [`POST /${kind.section}`, { body }]).catch((error: unknown) => {
+        if (!hasStatus(error, 400, 413)) throw error;
+        // A placeholder for a variable may be what was refused. The result then says so.
+        if (wanted.missing.length === 0) source.faultFrom([kind.section, name], error);
+      });
     });
     source.stopIfFaulty();
     if (kind === sites) await connectSites();
@@ -133,7 +122,8 @@ async function loadResults(
       return [
         { webhook, outcome: 'not-sent', reason: `it takes events from the site ${view.site}` },
       ];
-    const own = rows.filter(({ webhookId }) => webhookId === view.id);
+    // A row about the webhook itself, such as a search that failed, says nothing about the event.
+    const own = rows.filter((row) => row.webhookId === view.id && row.elementId !== view.id);
     // A delivery that failed is in the backlog too, and its row has the cause.
     const isHeld =
       view.backlog > 0 && (own.length === 0 || view.health.state === 'waiting-for-jira');
