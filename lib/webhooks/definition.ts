@@ -260,5 +260,4 @@ export const definitionSchema = z
   .meta({ id: 'WebhookDefinition' });
 
 export type Definition = z.infer<typeof definitionSchema>;
-export type DefinitionInput = z.input<typeof definitionSchema>;
 export type OAuth = z.infer<typeof oauthSchema>;

@@ -19,7 +19,7 @@ import { type IssueList, patientJira, readIssues } from '../../jira/reader.ts';
 import { allConditions, estimateCount } from '../../jira/search.ts';
 import { ttlAt } from '../../platform/aws/items.ts';
 import { allOf } from '../../platform/batches.ts';
-import { DAY, HOUR, SECOND } from '../../platform/clock.ts';
+import { HOUR, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { derivedId, randomId } from '../../platform/ids.ts';
 import { invalid, Problem } from '../../platform/problem.ts';
@@ -40,6 +40,7 @@ import {
   planRetry,
   requireConnection,
   type Run,
+  RUN_KEPT_MS,
   RUN_MS,
   saveProgress,
   saveRun,
@@ -89,7 +90,6 @@ export interface Backfill extends Run, BackfillRequest {
   ttl?: number;
 }
 
-const KEPT_MS = 365 * DAY;
 const MAX_CANCELLED_IDS = 50;
 
 export const loadBackfill = (host: Host, webhookId: string): Promise<Backfill | undefined> =>
@@ -109,7 +109,7 @@ function endBackfill(
     total: status === 'done' ? backfill.issues : backfill.total,
     finishedAt,
     // A mirror would load itself again if this record expired.
-    ttl: backfill.loadId ? undefined : ttlAt(finishedAt + KEPT_MS),
+    ttl: backfill.loadId ? undefined : ttlAt(finishedAt + RUN_KEPT_MS),
     list: undefined,
     unread: undefined,
   });

@@ -48,6 +48,9 @@ export interface Run extends Key {
 /** A job starts no page after this long. */
 export const RUN_MS = MINUTE;
 
+/** How long the record of a run is kept after it has ended. */
+export const RUN_KEPT_MS = 365 * DAY;
+
 /** How often work that waits for a backfill looks whether it has ended. */
 export const BACKFILL_CHECK_MS = 10 * SECOND;
 

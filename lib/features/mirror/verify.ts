@@ -20,7 +20,7 @@ import { type Cursor, readIssues } from '../../jira/reader.ts';
 import { idOf } from '../../jira/search.ts';
 import { siteKey } from '../../jira/site.ts';
 import { ttlAt } from '../../platform/aws/items.ts';
-import { DAY, SECOND } from '../../platform/clock.ts';
+import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { derivedId, randomId } from '../../platform/ids.ts';
 import { invalid, Problem } from '../../platform/problem.ts';
@@ -38,6 +38,7 @@ import {
   planRetry,
   requireConnection,
   type Run,
+  RUN_KEPT_MS,
   RUN_MS,
   saveProgress,
   saveRun,
@@ -96,8 +97,6 @@ export interface Verification extends Run {
   unprovenProject?: string;
   ttl?: number;
 }
-
-const KEPT_MS = 365 * DAY;
 
 const NOTHING_COUNTED = {
   afterLane: undefined,
@@ -182,7 +181,7 @@ function endVerification(
   error?: string,
 ): Promise<boolean> {
   const finishedAt = host.clock.now();
-  const ttl = ttlAt(finishedAt + KEPT_MS);
+  const ttl = ttlAt(finishedAt + RUN_KEPT_MS);
   return saveRun(host, {
     ...run,
     status,
