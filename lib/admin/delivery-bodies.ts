@@ -77,6 +77,10 @@ const event = z
       ...burst,
       backfill: z.string().optional().describe('The id of the backfill that sent it'),
       entered: z.literal(true).optional().describe('The issue has started to match the filter'),
+      recovered: z
+        .literal(true)
+        .optional()
+        .describe('Catch-up recovered some or all of its events'),
     }),
   })
   .meta({ id: 'EventDelivery' });
@@ -113,7 +117,11 @@ const hookwellEvent = withData(
 const leaveNotice = z
   .object({
     timestamp: epochMs,
-    webhookEvent: z.literal('jira:issue_updated'),
+    webhookEvent: z
+      .enum(['jira:issue_updated', 'comment_deleted', 'worklog_deleted'])
+      .describe('Says whether to remove the issue, or only one of its comments or worklogs'),
+    comment: z.object({ id: z.string() }).optional(),
+    worklog: z.object({ id: z.string() }).optional(),
     issue: z.object({
       id: z.string(),
       key: z.string().optional().describe('The key by which the receiver knows the issue'),
@@ -156,7 +164,10 @@ export const DELIVERY_BODIES: Record<string, { summary: string; schema: z.ZodTyp
   event: { summary: "A burst of Jira's events about one element", schema: event },
   customEvent: { summary: 'A burst of events from POST /api/events', schema: customEvent },
   hookwellEvent: { summary: 'Something in Hookwell failed or recovered', schema: hookwellEvent },
-  leaveNotice: { summary: 'The receiver should drop an issue', schema: leaveNotice },
+  leaveNotice: {
+    summary: 'The receiver should drop an issue, a comment or a worklog',
+    schema: leaveNotice,
+  },
   list: { summary: "The issues that a schedule's search found", schema: list },
   summary: { summary: "What stands for a chat channel's long backlog", schema: summary },
   batch: { summary: 'Several deliveries, for a webhook with `batch`', schema: batch },

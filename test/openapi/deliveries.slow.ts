@@ -25,6 +25,7 @@ async function collectDeliveries(deployment) {
   const jql = 'project = ABC';
   const hooks = {
     mirror: await world.webhook({ events: ['issue', 'comment'], jql, notifyOnLeave: true }),
+    whole: await world.webhook({ events: ['issue', 'comment', 'worklog'], jql, mirror: true }),
     narrow: await world.webhook({ fields: ['summary'], includeRestricted: false }),
     custom: await world.webhook({ events: ['custom'] }),
     list: await world.webhook({ jql, schedule: { cron: '0 0 0 1 1 ? 2099' } }),
@@ -37,6 +38,9 @@ async function collectDeliveries(deployment) {
   const [first, second, third] = jira.populate(3);
   await tell(jira.create(), jira.edit(first, { status: 'Done' }), jira.comment(first, 'Done'));
   await tell(jira.edit(second, { labels: ['a'] }), jira.edit(third, { priority: 'High' }));
+  await tell(jira.comment(second, 'Moving it'), jira.logWork(second, 60));
+  // Jira loses this webhook, so catch-up recovers the edit.
+  jira.edit(first, { summary: 'Lost' });
   await tell(jira.move(second, 'OPS'), jira.edit(third, { security: 'Staff' }));
   await tell(jira.delete(third));
   for (const data of [{ version: 7 }, undefined])
@@ -56,7 +60,7 @@ async function collectDeliveries(deployment) {
   for (const hook of [hooks.mirror, hooks.list]) await world.ok('POST', `${hook.path}/test`);
 
   const named = (name, bodies) => bodies.map((body) => ({ name, body }));
-  const events = [...hooks.mirror.bodies(), ...hooks.narrow.bodies()];
+  const events = [hooks.mirror, hooks.whole, hooks.narrow].flatMap((hook) => hook.bodies());
   return {
     document: (await world.api('GET', '/openapi.json')).body,
     deliveries: [
@@ -94,6 +98,14 @@ test('every real delivery fits the schema of its kind', () => {
   const event = deliveries.find(({ name }) => name === 'event')!.body;
   for (const name of Object.keys(document.webhooks).filter((each) => each !== 'event'))
     expect(faultsIn(name, event)).not.toEqual([]);
+});
+
+test('the real deliveries include a recovered event, and each kind of leave notice', () => {
+  expect(deliveries.some(({ body }) => body.hookwell?.recovered)).toBe(true);
+  const notices = deliveries.filter(({ name }) => name === 'leaveNotice');
+  expect(new Set(notices.map(({ body }) => body.webhookEvent))).toEqual(
+    new Set(['jira:issue_updated', 'comment_deleted', 'worklog_deleted']),
+  );
 });
 
 test('every sample is a delivery', () => {
