@@ -1,4 +1,4 @@
-// Checks every fenced example in the manual that has a checker. Many are also run, by the tests of their pages.
+// Checks every example in the manual that has a checker. Many are also run, by the tests of their pages.
 import { execFileSync } from 'node:child_process';
 import { globSync, readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
@@ -9,7 +9,7 @@ import { checkTemplate } from '../lib/payloads/templates/check.ts';
 import { folderWith } from './cli/files.ts';
 import { hookwell } from './cli/rig.ts';
 
-const examples = globSync(['*.md', 'docs/**/*.md']).flatMap((page) => {
+const fenced = globSync(['*.md', 'docs/**/*.md']).flatMap((page) => {
   const text = readFileSync(page, 'utf8');
   return [...text.matchAll(/^( *)```(\w*)\n([^]*?)^ *```/gm)].map(
     ({ 1: margin, 2: language, 3: body, index }) => ({
@@ -19,6 +19,15 @@ const examples = globSync(['*.md', 'docs/**/*.md']).flatMap((page) => {
     }),
   );
 });
+
+/** Those that are too long for a page, and are copied whole. */
+const files = globSync(['docs/examples/*.sh', 'docs/examples/crm/*.yaml']).map((place) => ({
+  place,
+  language: place.endsWith('.sh') ? 'bash' : 'yaml',
+  source: readFileSync(place, 'utf8'),
+}));
+
+const examples = [...fenced, ...files];
 
 /** An example that has no section shows some keys of a webhook. */
 async function checkConfiguration(source: string) {

@@ -1,6 +1,6 @@
 // Only the Slack app that posted a message can edit or delete it. So when a webhook is deleted, or
 // is given another token or destination, its sealed token is kept for taking messages back.
-// A script in docs/guides/backups.md writes such items too.
+// docs/examples/copy-slack-records.sh writes such items too.
 import { inPartition, type Key, type Table, table } from '../platform/aws/table.ts';
 import type { Host } from '../platform/host.ts';
 import { type Config, loadConfig, noteFormerBot } from './config.ts';

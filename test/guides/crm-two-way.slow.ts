@@ -8,9 +8,7 @@ import { useService } from '../cli/rig.ts';
 import { eventually } from '../support/eventually.ts';
 import { startReceiver } from '../support/receiver.ts';
 
-const [opening, syncing] = readFileSync('docs/guides/crm.md', 'utf8').match(
-  /(?<=```yaml\n)[^]*?(?=```)/g,
-)!;
+const example = (name: string) => readFileSync(`docs/examples/crm/${name}`, 'utf8');
 const PATIENCE_MS = 30_000;
 
 /** It reports its API's own changes too, and sends each callback twice. */
@@ -84,8 +82,8 @@ describe.each(['cloud', 'datacenter'] as const)('on %s', (deployment) => {
     );
     const settings = 'settings: { debounceSeconds: 0 }';
     const folder = folderWith({
-      'crm.yaml': opening,
-      'crm-sync.yaml': syncing,
+      'cases.yaml': example('cases.yaml'),
+      'sync.yaml': example('sync.yaml'),
       'fast.yaml': settings,
     });
     const applied = await command(['apply', folder], {

@@ -6,7 +6,7 @@ import { startReceiver } from '../support/receiver.ts';
 
 const { service, command } = useService();
 const get = async (route: string) => (await service.api('GET', `/api/${route}`)).body;
-const [, input] = /```yaml\n([^]*?)```/.exec(readFileSync('docs/guides/crm.md', 'utf8'))!;
+const input = readFileSync('docs/examples/crm/cases.yaml', 'utf8');
 
 /** A CRM that is down at first, then loses one reply, then limits the rate once. */
 async function startCrm() {

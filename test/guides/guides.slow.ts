@@ -1,15 +1,16 @@
-import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
-import { promisify } from 'node:util';
 import { runInNewContext } from 'node:vm';
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import { accountIdOf } from '../../lib/local/jira/entities.ts';
 import type { JiraEvent } from '../../lib/local/jira/jira.ts';
 import { type RunningJira, startJira } from '../../lib/local/jira/server.ts';
 import { LIST_LIMITS } from '../../lib/features/schedules/gather.ts';
+import { folderWith } from '../cli/files.ts';
+import { envFor } from '../cli/rig.ts';
 import { eventually } from '../support/eventually.ts';
 import { type Receiver, startReceiver } from '../support/receiver.ts';
 import { type Service, startService } from '../support/service.ts';
+import { runInShell } from './shell.ts';
 
 let service: Service;
 let jira: RunningJira;
@@ -37,27 +38,16 @@ const blocksOf = (name: string, language: string) =>
     ([, block]) => block,
   );
 
-/** Runs each of a guide's shell examples in turn. A reply's `id` becomes `$ID`. */
+/** Applies a recipe's file, and runs its commands. `lastAgain` gives the last command's JSON. */
 async function follow(name: string, variables: Record<string, string>) {
-  const env = {
-    PATH: process.env.PATH,
-    HOOKWELL_URL: service.url,
-    HOOKWELL_TOKEN: service.token,
-    ID: '',
-    ...variables,
-  };
-  async function run(block: string) {
-    const script = `curl() { command curl -q -sS --fail-with-body -w '\\n' "$@"; }\n${block}`;
-    const { stdout } = await promisify(execFile)('sh', ['-euc', script], { env });
-    const reply = JSON.parse(stdout.trim().split('\n').at(-1)!);
-    // A backfill has an id too, but the examples go on using its webhook's.
-    if (!reply.startedAt) env.ID = reply.id ?? env.ID;
-    return reply;
-  }
-  const blocks = blocksOf(name, 'sh');
-  const replies: any[] = [];
-  for (const block of blocks) replies.push(await run(block));
-  return { id: env.ID, replies, lastAgain: () => run(blocks.at(-1)!) };
+  const file = `${name.split('#')[0]}.yaml`;
+  const folder = folderWith({ [file]: blocksOf(name, 'yaml')[0] });
+  const run = (line: string) => runInShell(line, { ...envFor(service), ...variables }, folder);
+  const lines = blocksOf(name, 'sh').flatMap((block) => block.trim().split('\n'));
+  for (const line of new Set([`hookwell apply ${file}`, ...lines])) await run(line);
+  const [saved] = (await service.api('GET', '/api/webhooks')).body.items;
+  const lastAgain = async () => JSON.parse(await run(`${lines.at(-1)} --json`));
+  return { id: saved.id, saved, lastAgain };
 }
 
 async function tell(...events: JiraEvent[]) {
@@ -67,9 +57,10 @@ async function tell(...events: JiraEvent[]) {
 test('the digest is due on weekdays at 09:00 in Berlin, and lists the open bugs', async () => {
   jira.create({ issuetype: 'Bug', summary: 'Still open' });
   jira.create({ issuetype: 'Bug', summary: 'Fixed', status: 'Done' });
-  const {
-    replies: [preview, saved],
-  } = await follow('alerts#A daily digest', { SLACK_URL: receiver.url });
+  const { saved } = await follow('alerts#A daily digest', { SLACK_URL: receiver.url });
+  const { cron, timeZone } = saved.schedule;
+  const preview = (await service.api('POST', '/api/cron/preview', { cron, timeZone, count: 5 }))
+    .body;
   const berlin = new Intl.DateTimeFormat('en-GB', {
     timeZone: 'Europe/Berlin',
     weekday: 'short',
@@ -100,7 +91,7 @@ test('the alerts post a watched change, and the log says why others were not', a
     jira.edit(started, { status: 'In Progress' }),
   );
   await eventually(async () => {
-    expect((await lastAgain()).items).toMatchObject([
+    expect(await lastAgain()).toMatchObject([
       { issueKey: 'ABC-1', error: 'No watched field changed' },
     ]);
     expect((await service.api('GET', '/api/delivery-queue')).body.items).toEqual([]);
@@ -111,8 +102,8 @@ test('the alerts post a watched change, and the log says why others were not', a
 });
 
 test('the escalation posts the blocker that nobody took in time', async () => {
-  const { id, replies } = await follow('alerts#Escalation', { SLACK_URL: receiver.url });
-  expect(replies[0].afterSeconds).toBe(30 * 60);
+  const { id, saved } = await follow('alerts#Escalation', { SLACK_URL: receiver.url });
+  expect(saved.afterSeconds).toBe(30 * 60);
   await tell(jira.create({ priority: 'Highest' }), jira.create({ priority: 'Highest' }));
   await tell(jira.edit('ABC-1', { assignee: 'Developer' }));
   await eventually(async () =>

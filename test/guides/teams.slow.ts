@@ -1,8 +1,6 @@
 // Follows the guide with the real command, in a shell, against a local service.
-import { execFile } from 'node:child_process';
 import { appendFileSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { promisify } from 'node:util';
 import { expect, test } from '@jest/globals';
 import { startJira } from '../../lib/local/jira/server.ts';
 import { folderWith } from '../cli/files.ts';
@@ -12,6 +10,7 @@ import { eventually } from '../support/eventually.ts';
 import { createVisitor, startProvider } from '../support/identity-provider.ts';
 import { startReceiver } from '../support/receiver.ts';
 import { startService } from '../support/service.ts';
+import { runInShell } from './shell.ts';
 
 const guide = readFileSync('docs/guides/teams.md', 'utf8');
 
@@ -32,10 +31,8 @@ test('a team is set up, serves itself, is given a webhook, loses a project, and 
   const { api } = service;
 
   const cwd = folderWith({ 'hookwell/web.yaml': blocksOf(2, 'yaml') });
-  const env = { ...envFor(service), PATH: process.env.PATH, BUILDS_URL: builds.url };
-  const command = `hookwell() { "${process.execPath}" "${resolve('bin/hookwell.ts')}" "$@"; }`;
-  const run = async (script: string) =>
-    (await promisify(execFile)('bash', ['-ec', `${command}\n${script}`], { cwd, env })).stdout;
+  const run = (script: string) =>
+    runInShell(script, { ...envFor(service), BUILDS_URL: builds.url }, cwd);
   async function createInEach(summary: string) {
     for (const project of ['OPS', 'SHOP', 'WEB']) {
       const { body, identifier } = jira.create({ project, summary });

@@ -1,6 +1,6 @@
 // Runs the guide's history queries over a year of edits. The answers are worked out from the edits
 // as they are made, and not from anything that Hookwell sends.
-import { rmSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { parse } from 'yaml';
@@ -121,7 +121,7 @@ describe.each([
     await loaded(jira.matching(Warehouse.jql).length);
     await workLiveUntil(YEAR.until - 2 * DAY);
 
-    const views = blockUnder('History', 'sql').replace(
+    const views = readFileSync('docs/examples/warehouse-history.sql', 'utf8').replace(
       's3://',
       `${join(folder, 'destinations/s3')}/`,
     );

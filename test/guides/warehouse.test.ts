@@ -20,7 +20,7 @@ async function startWarehouse(started: AsyncDisposableStack) {
   const { api } = service;
   const post = ({ body, identifier }) => service.postEvent(body, { identifier });
   const root = join(folder, 'destinations/s3');
-  const expectRows = (rows: object[], sql = blockUnder('4. Query it', 'sql')) =>
+  const expectRows = (rows: object[], sql = blockUnder('3. Query it', 'sql')) =>
     eventually(async () =>
       expect(await query(sql.replace('s3://', `${root}/`))).toMatchObject(rows),
     );

@@ -1,8 +1,8 @@
-import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
-import { promisify } from 'node:util';
 import { expect, test } from '@jest/globals';
 import { MINUTE } from '../../lib/platform/clock.ts';
+import { envFor } from '../cli/rig.ts';
+import { runInShell } from '../guides/shell.ts';
 import { eventually } from '../support/eventually.ts';
 import { startReceiver } from '../support/receiver.ts';
 import { startService } from '../support/service.ts';
@@ -87,24 +87,14 @@ test("the guide's commands lead to a delivery", async () => {
   const [makeToken, post] = [...guide.matchAll(/```sh\n([^]*?)```/g)].map(([, block]) => block);
   const service = await startService({ settings: { debounceSeconds: 0 } });
   const receiver = await startReceiver();
-  async function run(block: string, more = {}) {
-    const env = {
-      PATH: process.env.PATH,
-      HOOKWELL_URL: service.url,
-      HOOKWELL_TOKEN: service.token,
-      ...more,
-    };
-    const script = `curl() { command curl -q -sS "$@"; }\n${block}`;
-    return JSON.parse((await promisify(execFile)('sh', ['-euc', script], { env })).stdout);
-  }
   try {
     await service.api('POST', '/api/webhooks', {
       name: 'all',
       url: receiver.url,
       events: ['issue'],
     });
-    const { token } = await run(makeToken);
-    expect(await run(post, { AUTOMATION_TOKEN: token })).toEqual({ outcome: 'queued' });
+    const reply = await runInShell(makeToken + post, envFor(service));
+    expect(JSON.parse(reply)).toEqual({ outcome: 'queued' });
     await eventually(async () => {
       const { body } = await service.api('GET', '/api/logs');
       expect(body.items).toMatchObject([{ status: 'success', issueKey: 'WEB-1' }]);

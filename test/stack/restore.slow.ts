@@ -12,10 +12,8 @@ import { dumpTables, loadTables } from '../upgrade/tables.ts';
 import { createWorld } from '../support/world/world.ts';
 import { bundles, folder, newApp, templateOf } from './app.ts';
 
-const guide = readFileSync(new URL('../../docs/guides/backups.md', import.meta.url), 'utf8');
-const [, script] = /## Restoring tables.*?```bash\n(.*?)```/s.exec(guide)!;
-
-const [, copyScript] = /needs `jq`.*?```bash\n(.*?)```/s.exec(guide)!;
+const script = readFileSync('docs/examples/restore-tables.sh', 'utf8');
+const copyScript = readFileSync('docs/examples/copy-slack-records.sh', 'utf8');
 
 const TABLE_ARN = 'arn:aws:dynamodb:eu-west-1:123456789012:table';
 const DATA_KEY_ARN = 'arn:aws:secretsmanager:eu-west-1:123456789012:secret:OldDataKey-a1B2c3';
