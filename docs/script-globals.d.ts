@@ -59,18 +59,40 @@ declare namespace Hookwell {
     idempotencyKey?: string;
   }
 
+  interface NewMessage extends PushOptions {
+    payload: unknown;
+    priority?: number;
+  }
+
+  interface TakeOptions {
+    /** How long to wait for a message if none is ready, up to 20. It ends early near the run's time limit. */
+    waitSeconds?: number;
+  }
+
+  interface AckResult {
+    id: string;
+    ok: boolean;
+    /** Why the message was not acknowledged, and a code to branch on. */
+    error?: string;
+    code?: string;
+  }
+
   /** Each `For` method first checks the issue against the queue's context, and throws outside it. */
   interface Queue {
     /** Higher priority is taken first; the default is 0. */
     push(name: string, payload: unknown, priority?: number, options?: PushOptions): Result<Message>;
+    /** Pushes up to 500 messages in their order. If one is invalid, none is pushed. */
+    pushBatch(name: string, messages: NewMessage[]): Result<Message[]>;
     /** Takes up to `count` messages, 1 by default, and marks them as processing. */
-    pull(name: string, count?: number): Result<Message[]>;
+    pull(name: string, count?: number, options?: TakeOptions): Result<Message[]>;
     /** Takes messages and deletes them at once. */
-    consume(name: string, count?: number): Result<Message[]>;
+    consume(name: string, count?: number, options?: TakeOptions): Result<Message[]>;
     /** Reads the messages that a pull would take. */
     peek(name: string, count?: number): Result<Message[]>;
     /** Deletes a processing message. */
     ack(messageId: string): Result<Settled>;
+    /** Deletes up to 500 processing messages. It does not throw for those that it cannot: check `ok`. */
+    ackBatch(name: string, ids: string[]): Result<AckResult[]>;
     /** Marks a processing message as failed. */
     reject(messageId: string, reason?: string): Result<Settled>;
     /** Returns a processing or failed message to pending. */
@@ -86,10 +108,22 @@ declare namespace Hookwell {
       priority?: number,
       options?: PushOptions,
     ): Result<Message>;
-    pullFor(name: string, issue: IssueArgument, count?: number): Result<Message[]>;
-    consumeFor(name: string, issue: IssueArgument, count?: number): Result<Message[]>;
+    pushBatchFor(name: string, issue: IssueArgument, messages: NewMessage[]): Result<Message[]>;
+    pullFor(
+      name: string,
+      issue: IssueArgument,
+      count?: number,
+      options?: TakeOptions,
+    ): Result<Message[]>;
+    consumeFor(
+      name: string,
+      issue: IssueArgument,
+      count?: number,
+      options?: TakeOptions,
+    ): Result<Message[]>;
     peekFor(name: string, issue: IssueArgument, count?: number): Result<Message[]>;
     ackFor(messageId: string, issue: IssueArgument): Result<Settled>;
+    ackBatchFor(name: string, issue: IssueArgument, ids: string[]): Result<AckResult[]>;
     rejectFor(messageId: string, issue: IssueArgument, reason?: string): Result<Settled>;
     requeueFor(messageId: string, issue: IssueArgument, options?: DelayOptions): Result<Settled>;
     sizeFor(name: string, issue: IssueArgument): Result<number>;

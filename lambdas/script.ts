@@ -2,7 +2,7 @@ import { extname } from 'node:path';
 import type { SQSBatchResponse, SQSEvent } from 'aws-lambda';
 import type { Host } from '../lib/platform/host.ts';
 import { type Handler, onLambda } from '../lib/platform/lambda.ts';
-import { admitPushes } from '../lib/features/queues/push.ts';
+import { admitPushes } from '../lib/features/queues/admit.ts';
 import type { RunInvocation, RunOutcome } from '../lib/features/scripts/invoke.ts';
 import { scriptRunner } from '../lib/features/scripts/runner.ts';
 import { openSandbox } from '../lib/features/scripts/sandbox.ts';

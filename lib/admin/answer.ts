@@ -93,12 +93,27 @@ function parseQuery({ query }: RouteSpec, parameters: Partial<Record<string, str
   return query && validated(query, given);
 }
 
+/** Applies `change` to a body, and to each message of a batch in it, whose keys are read as a body's are. */
+function withMessages(body: Json, change: (part: Json, path: string) => Json): Json {
+  const { messages, ...rest } = body;
+  if (!Array.isArray(messages)) return change(body, '');
+  const changed = messages.map((each, index) =>
+    isObject(each) ? change(each, `messages.${index}.`) : each,
+  );
+  return { ...change(rest, ''), messages: changed };
+}
+
 /** Many clients write null for a key that they leave unset. */
 function withoutUnset(schema: z.ZodType, given: Json): Json {
-  if (!Object.values(given).includes(null)) return given;
-  const refused = new Set(schema.safeParse(given).error?.issues.map(({ path }) => path[0]));
-  return Object.fromEntries(
-    Object.entries(given).filter(([key, value]) => value !== null || !refused.has(key)),
+  let refused: Set<string> | undefined;
+  const isRefused = (field: string): boolean =>
+    (refused ??= new Set(
+      schema.safeParse(given).error?.issues.map(({ path }) => path.join('.')),
+    )).has(field);
+  return withMessages(given, (part, path) =>
+    Object.fromEntries(
+      Object.entries(part).filter(([key, value]) => value !== null || !isRefused(path + key)),
+    ),
   );
 }
 
@@ -107,11 +122,13 @@ const DATA_KEYS = new Set(['data', 'elementId', 'event', 'payload']);
 
 /** Any other number is a setting, which a schema must see as a number however many digits it has. */
 const withSettingsRounded = (body: Json): Json =>
-  Object.fromEntries(
-    Object.entries(body).map(([key, value]) => [
-      key,
-      DATA_KEYS.has(key) ? value : mapLeaves(value, rounded),
-    ]),
+  withMessages(body, (part) =>
+    Object.fromEntries(
+      Object.entries(part).map(([key, value]) => [
+        key,
+        DATA_KEYS.has(key) ? value : mapLeaves(value, rounded),
+      ]),
+    ),
   );
 
 function readBody({ takesAnyJson }: RouteSpec, bytes: ArrayBuffer): Json {

@@ -25,7 +25,7 @@ function destinationFor(host: Host, webhook: Webhook): Destination {
     case 'script':
       return scriptDestination(inTeam(host, webhook.team), webhook, destination);
     case 'queue':
-      return queueDestination(inTeam(host, webhook.team), destination.name);
+      return queueDestination(inTeam(host, webhook.team), webhook, destination.name);
     default:
       return awsDestination(host, webhook, awsTargetOf(host, destination));
   }

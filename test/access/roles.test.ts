@@ -51,6 +51,7 @@ const OPEN_TO = {
   'get /api/queues/{name}': ['read', 'plan', 'queues'],
   'get /api/queues/{name}/stats': ['read', 'plan', 'queues'],
   'post /api/queues/{name}/push': ['queues'],
+  'post /api/queues/{name}/ack': ['queues'],
   'post /api/queues/{name}/pull': ['queues'],
   'post /api/queues/{name}/peek': ['queues'],
   'post /api/queues/{name}/consume': ['queues'],

@@ -173,6 +173,23 @@ test('messages are pushed, pulled, settled and purged', async () => {
   expect(await json('queues messages jobs --status failed')).toMatchObject([{ id }]);
   expect(await json('queues purge jobs --status failed -y')).toEqual({ deleted: 1 });
   expect(await json('queues consume jobs -n 10')).toMatchObject([{ payload: 2 }]);
+
+  const pushBatch = (input) => command('queues push-batch jobs -', { input });
+  expect(await pushBatch('{"payload": 1}')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('must be a JSON list'),
+  });
+  expect((await pushBatch('[{"payload": 1}, {}]')).stderr).toContain(
+    'messages.1.payload: is required',
+  );
+  const ids = (await pushBatch('[{"payload": 3}, {"payload": 4}]')).stdout.trim().split('\n');
+  const batch = await json('queues pull jobs -n 10 --wait-seconds 20');
+  expect(batch.map((each) => each.id)).toEqual(ids);
+  const ackBatch = () => command('queues ack-batch jobs -', { input: JSON.stringify(batch) });
+  expect(await ackBatch()).toMatchObject({ code: 0, stdout: 'Deleted 2 messages.\n' });
+  const again = await ackBatch();
+  expect(again).toMatchObject({ code: 1, stdout: 'Deleted 0 messages.\n' });
+  expect(again.stderr).toContain(`${ids[1]}: The message is already deleted`);
 });
 
 test("a script's result goes to standard output, and its log and failure elsewhere", async () => {

@@ -41,9 +41,7 @@ test('a queue gets the body as a message, once more for a replay, and not again 
     await plugins
       .destinationFor(service.host, await requireWebhook(service.host, webhook.id))
       .send(repeat, {}),
-  ).toMatchObject({
-    kind: 'accepted',
-  });
+  ).toMatchObject([{ kind: 'accepted' }]);
   expect(await payloadsIn('work')).toEqual([]);
 
   await api('POST', `logs/${row.id}/replay`);

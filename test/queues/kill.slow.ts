@@ -47,3 +47,32 @@ test('order and states survive kill -9 in the midst of pushes, and the consumer 
     await service.stop();
   }
 });
+
+test('batches that are cut short by kill -9, and sent again, keep their order', async () => {
+  const service = await startProcess();
+  const post = async (verb, body) =>
+    (await service.api('POST', `/api/queues/work/${verb}`, body)).body.items;
+  const numbers = Array.from({ length: 1500 }, (_, n) => n);
+  try {
+    await service.api('POST', '/api/queues', { name: 'work' });
+    for (const first of [0, 500, 1000]) {
+      const messages = numbers
+        .slice(first, first + 500)
+        .map((n) => ({ payload: n, idempotencyKey: `${n}` }));
+      const cutShort = post('push', { messages }).catch(() => {});
+      // Kill it as soon as a part of the batch is stored.
+      while ((await service.api('GET', '/api/queues/work/stats')).body.total === first);
+      await Promise.all([service.restart(), cutShort]);
+      await post('push', { messages });
+    }
+
+    const taken: any[] = [];
+    for (let calls = 0; calls < 4; calls++) taken.push(...(await post('pull', { count: 500 })));
+    expect(taken.map(({ payload }) => payload)).toEqual(numbers);
+    await service.restart();
+    const messages = taken.slice(0, 500).map(({ id, receipt }) => ({ id, receipt }));
+    expect(await post('ack', { messages })).toMatchObject(Array(500).fill({ ok: true }));
+  } finally {
+    await service.stop();
+  }
+});

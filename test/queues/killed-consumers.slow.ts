@@ -42,7 +42,10 @@ test('consumers are killed at random, and each message ends acknowledged or fail
     const payloads = Array.from({ length: MESSAGES }, (_, n) => ({ n, bad: chance(0.01) }));
     for (const payload of payloads) {
       const key = String(payload.n).padStart(16, '0');
-      await ledger.add({ key, payload: JSON.stringify(payload), priority: 0, pushedAt: 0 }, key);
+      await ledger.add(
+        { key, payload: JSON.stringify(payload), priority: 0, pushedAt: 0 },
+        { sequence: key },
+      );
     }
 
     const turn = rig.turnsOf(name);

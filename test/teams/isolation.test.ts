@@ -23,6 +23,7 @@ const SAMPLES: Record<string, (own: Owners['own']) => { query?: object; body?: o
   'GET /api/explain': (own) => ({ query: { issueKey: own.issue[0] } }),
   'POST /api/queues': () => ({ body: { name: 'new' } }),
   'POST /api/queues/{name}/push': () => ({ body: { payload: 1 } }),
+  'POST /api/queues/{name}/ack': () => ({ body: { messages: [] } }),
   'POST /api/scripts': () => ({ body: { name: 'new', source: '' } }),
   'POST /api/scripts/run': () => ({ body: { source: '' } }),
   'POST /api/connections': () => ({ body: { name: 'new', baseUrl: WEBHOOK.url } }),
@@ -55,8 +56,8 @@ function call({ web, own }: Owners, route, input?: string, value?: string) {
     if (each.startsWith('params.')) parts.params[each.slice('params.'.length)] = own[kind][0];
   if (input) {
     const [part, key] = input.split('.');
-    const isList = ['connections', 'queues'].includes(key);
-    Object.assign(parts[part], BESIDE[input], { [key]: isList ? [value] : value });
+    const lists = { connections: [value], queues: [value], messages: [{ id: value }] };
+    Object.assign(parts[part], BESIDE[input], { [key]: lists[key] ?? value });
   }
   const path = route.path.replaceAll(/\{(\w+)\}/g, (_, key) =>
     encodeURIComponent(parts.params[key] ?? 'default'),

@@ -2,7 +2,7 @@
 // Every check goes through the REST API and the receivers, so none depends on how data is stored.
 import { createHmac, hash } from 'node:crypto';
 import { beforeAll, describe, expect, test } from '@jest/globals';
-import { MINUTE } from '../../lib/platform/clock.ts';
+import { DAY, MINUTE } from '../../lib/platform/clock.ts';
 import { type DeliveriesFixture, readFixture } from './fixture.ts';
 import { allIssuesOf, bodiesOf, type Hook, issuesOf, restoreWorld, statusesOf } from './restore.ts';
 
@@ -251,6 +251,25 @@ for (const format of [1, 2]) {
           { payload: 'pending' },
         ]);
         expect(await world.ok('GET', `${path}/stats`)).toMatchObject({ failed: 1, total: 1 });
+      });
+
+      test("a push that only SQS had is stored, and comes before today's batch", async () => {
+        const { id } = (await world.items('config')).find(
+          ({ pk, sk }) => pk === 'queue' && sk === 'tasks',
+        );
+        const push = {
+          key: 'k'.repeat(16),
+          payload: '"old"',
+          priority: 0,
+          pushedAt: world.clock.now() - 3 * DAY,
+        };
+        world.aws.queues.pushes.send(JSON.stringify({ queue: { name: 'tasks', id }, push }), 0, id);
+        await world.ok('POST', '/api/queues/tasks/push', {
+          messages: [{ payload: 1 }, { payload: 2 }],
+        });
+        await world.advance(MINUTE);
+        const { items } = await world.ok('POST', '/api/queues/tasks/consume', { count: 5 });
+        expect(items.map(({ payload }) => payload)).toEqual(['old', 1, 2]);
       });
 
       test('sequence never goes back, in the work that was in hand or in later edits', async () => {

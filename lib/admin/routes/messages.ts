@@ -1,6 +1,8 @@
 import * as z from 'zod';
 import {
+  batchOf,
   issueArgument,
+  newMessage,
   queueAccess,
   type QueueAccess,
   queueArguments,
@@ -12,21 +14,23 @@ import {
   queueStats,
 } from '../../features/queues/browse.ts';
 import { REST_LEASE_SECONDS } from '../../features/queues/limits.ts';
-import { messageView } from '../../features/queues/message-schema.ts';
+import { ackResult, messageView } from '../../features/queues/message-schema.ts';
 import type { MessageView } from '../../features/queues/message.ts';
-import { pushMessage } from '../../features/queues/push.ts';
+import { pushMessages, shortenedTo } from '../../features/queues/push.ts';
 import { queueStore } from '../../features/queues/queue.ts';
-import { settleMessage } from '../../features/queues/settle.ts';
-import { type Take, takeMessages, takenView } from '../../features/queues/take.ts';
+import { ackMessages, settleMessage } from '../../features/queues/settle.ts';
+import { type Take, takenView, waitAndTake } from '../../features/queues/take.ts';
 import { REPLY_BUDGET_BYTES } from '../../platform/aws/admin-budget.ts';
+import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
+import { invalid } from '../../platform/problem.ts';
 import { requireSite } from '../../webhooks/sites.ts';
 import { FOR_ADMINS, FOR_QUEUE_USERS, FOR_READERS_AND_QUEUE_USERS } from '../access/roles.ts';
 import { type ETag, IF_MATCH, itemETag, tagOf } from './etag.ts';
 import { deletedSchema, fromCursor, listOf, pageQuery, toCursor } from './paging.ts';
 import { route } from './route.ts';
 
-const { count, priority, idempotencyKey, leaseSeconds, delaySeconds, reason } = queueArguments;
+const { count, leaseSeconds, delaySeconds, waitSeconds, reason } = queueArguments;
 const issue = issueArgument.optional().describe("Checked against the queue's context");
 const site = z
   .string()
@@ -44,13 +48,14 @@ const stateOf = ({ id, status, attempts }: MessageView): unknown => [id, status,
 
 const checkWith = (etag: ETag) => (message: MessageView) => etag.check(stateOf(message));
 
-const takeBody = z.strictObject({ count, issue, site });
-const pullBody = takeBody.extend({
+const peekBody = z.strictObject({ count, issue, site });
+const consumeBody = peekBody.extend({ waitSeconds });
+const pullBody = consumeBody.extend({
   leaseSeconds: leaseSeconds.optional().describe(`Default: the queue's, or ${REST_LEASE_SECONDS}`),
 });
 
 function takeRoute(how: Take['how'], summary: string) {
-  const body = (how === 'pull' ? pullBody : takeBody) as typeof pullBody;
+  const body = { pull: pullBody, consume: consumeBody, peek: peekBody }[how] as typeof pullBody;
   const reply = z.object({ items: z.array(messageView) });
   return route(
     {
@@ -66,6 +71,8 @@ function takeRoute(how: Take['how'], summary: string) {
       reply,
     },
     async ({ host, params, body }) => {
+      // Asking Jira about the issue can take time, which counts as part of the wait.
+      const until = host.clock.now() + (body.waitSeconds ?? 0) * SECOND;
       const queue = await accessFor(host, body.site).byName(params.name, body.issue);
       const take: Take = {
         how,
@@ -73,13 +80,14 @@ function takeRoute(how: Take['how'], summary: string) {
         maxBytes: REPLY_BUDGET_BYTES,
         leaseSeconds: body.leaseSeconds ?? queue.leaseSeconds ?? REST_LEASE_SECONDS,
       };
-      const taken = await takeMessages(host, queue, take);
+      const taken = await waitAndTake(host, queue, take, until);
       return { items: taken.map((message) => takenView(queue, message, take, host.clock.now())) };
     },
   );
 }
 
-const ackBody = z.strictObject({ issue, site, receipt: z.string().optional() });
+const receipt = z.string().optional();
+const ackBody = z.strictObject({ issue, site, receipt });
 const rejectBody = ackBody.extend({ reason });
 const requeueBody = ackBody.extend({ delaySeconds });
 
@@ -109,31 +117,67 @@ function settleRoute(verb: 'ack' | 'reject' | 'requeue', summary: string) {
   );
 }
 
+const pushBody = z.strictObject({
+  ...newMessage.partial().shape,
+  priority: newMessage.shape.priority.unwrap().optional().describe('Higher goes first. Default: 0'),
+  messages: batchOf(newMessage)
+    .optional()
+    .describe('A batch, in place of `payload` and its options'),
+  issue,
+  site,
+});
+
 export const messageRoutes = [
   route(
     {
       method: 'post',
       path: '/api/queues/{name}/push',
       operationId: 'pushMessage',
-      summary: 'Push a message',
+      summary: 'Push a message, or a batch in its order',
       access: FOR_QUEUE_USERS,
       action: 'push to the queue {name}',
       audited: false,
       touches: { queue: 'params.name', issue: 'body.issue', site: 'body.site' },
-      body: z.strictObject({
-        payload: z.unknown().nonoptional('is required'),
-        priority,
-        issue,
-        site,
-        idempotencyKey,
-        delaySeconds,
-      }),
-      reply: messageView,
+      body: pushBody,
+      reply: z.union([messageView, z.object({ items: z.array(messageView) })]),
       status: 201,
     },
-    async ({ host, params, body: { issue, site, ...push } }) => {
+    async ({ host, params, body: { issue, site, messages, ...single } }) => {
+      const [beside] = Object.entries(single).find(([, value]) => (value ?? null) !== null) ?? [];
+      if (messages && beside)
+        throw invalid(beside, 'cannot be given beside messages; give it in each message');
       const queue = await accessFor(host, site).byName(params.name, issue);
-      return (await pushMessage(host, queue, push)).message;
+      const pushed = await pushMessages(host, queue, messages ?? single);
+      return messages
+        ? { items: shortenedTo(REPLY_BUDGET_BYTES, pushed) }
+        : (pushed[0] as MessageView);
+    },
+  ),
+  route(
+    {
+      method: 'post',
+      path: '/api/queues/{name}/ack',
+      operationId: 'ackMessages',
+      summary: 'Delete a batch of processing messages. Each succeeds or fails by itself',
+      access: FOR_QUEUE_USERS,
+      action: 'ack messages of the queue {name}',
+      audited: false,
+      touches: {
+        queue: 'params.name',
+        message: 'body.messages',
+        issue: 'body.issue',
+        site: 'body.site',
+      },
+      body: z.strictObject({
+        messages: batchOf(z.strictObject({ id: z.string().max(1000), receipt })),
+        issue,
+        site,
+      }),
+      reply: z.object({ items: z.array(ackResult) }),
+    },
+    async ({ host, params, body }) => {
+      const queue = await accessFor(host, body.site).byName(params.name, body.issue);
+      return { items: await ackMessages(host, queue, body.messages) };
     },
   ),
   takeRoute('pull', 'Take the next messages, and hold them until they are settled'),

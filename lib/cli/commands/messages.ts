@@ -1,15 +1,18 @@
 import { type Command, Option } from 'commander';
-import type { Query } from '../../admin/client.ts';
+import type { Body, Query } from '../../admin/client.ts';
 import type { MessageView } from '../../features/queues/message.ts';
+import { own } from '../../platform/json.ts';
 import { counted } from '../../platform/words.ts';
 import {
   DEFAULT_LIMIT,
   jsonFrom,
+  labelOf,
   limitOption,
   readText,
   wholeNumber,
   yesOption,
 } from '../arguments.ts';
+import { EXIT, usageError } from '../failure.ts';
 import type { Session } from '../session.ts';
 import { siteOption } from '../sites.ts';
 import { deleteAll } from '../watch.ts';
@@ -53,6 +56,53 @@ function showMessages(session: Session, messages: MessageView[]): void {
   });
 }
 
+/** The list in a file. The API checks its items. */
+async function readList({ terminal }: Session, file: string): Promise<unknown[]> {
+  const list = jsonFrom(await readText(terminal, file), `The text of ${labelOf(file)}`);
+  if (Array.isArray(list)) return list;
+  throw usageError(`The text of ${labelOf(file)} must be a JSON list of messages.`);
+}
+
+function batchCommands(queues: Command, session: Session): void {
+  const { api } = session;
+  const batchCommand = (name: string, description: string, items: string): Command =>
+    queues
+      .command(`${name} <queue>`)
+      .description(description)
+      .argument('<file>', `a JSON list of ${items}, or - for standard input`)
+      .addOption(issueOption())
+      .addOption(siteOption('the site that the issue is in'));
+
+  batchCommand(
+    'push-batch',
+    'push up to 500 messages in their order, and print their ids',
+    '{payload, priority, idempotencyKey, delaySeconds}',
+  ).action(async (name: string, file: string, options: object) => {
+    const messages = await readList(session, file);
+    const body = { ...options, messages } as Body<'POST /queues/{name}/push'>;
+    const reply = await api.call('POST /queues/{name}/push', { name, body });
+    const { items } = reply as { items: MessageView[] };
+    session.show(items, items.map(({ id }) => id).join('\n'));
+  });
+
+  batchCommand(
+    'ack-batch',
+    'delete up to 500 processing messages',
+    '{id, receipt}, as pull --json prints',
+  ).action(async (name: string, file: string, options: object) => {
+    const messages = (await readList(session, file)).map((each) => ({
+      id: own(each, 'id'),
+      receipt: own(each, 'receipt'),
+    }));
+    const body = { ...options, messages } as Body<'POST /queues/{name}/ack'>;
+    const { items } = await api.call('POST /queues/{name}/ack', { name, body });
+    const failed = items.filter(({ ok }) => !ok);
+    for (const { id, error } of failed) session.note(`${id}: ${error}`);
+    session.show(items, `Deleted ${counted(items.length - failed.length, 'message')}.`);
+    if (failed.length > 0) session.exitCode = EXIT.failed;
+  });
+}
+
 /** These commands' options have the same names as the API's keys, and are sent unchanged. */
 export function messageCommands(queues: Command, session: Session): void {
   const { api, terminal } = session;
@@ -68,7 +118,7 @@ export function messageCommands(queues: Command, session: Session): void {
     .action(async (name: string, given: string, options: object) => {
       const text = given === '-' ? await readText(terminal, given) : given;
       const body = { ...options, payload: jsonFrom(text, 'The payload') };
-      const message = await api.call('POST /queues/{name}/push', { name, body });
+      const message = (await api.call('POST /queues/{name}/push', { name, body })) as MessageView;
       session.show(message, message.id);
     });
 
@@ -83,6 +133,8 @@ export function messageCommands(queues: Command, session: Session): void {
         const { items } = await api.call(`POST /queues/{name}/${verb}`, { name, body: options });
         showMessages(session, items);
       });
+    if (verb !== 'peek')
+      take.option('--wait-seconds <seconds>', 'how long to wait if none is ready', wholeNumber(0));
     if (verb === 'pull')
       take.option('--lease-seconds <seconds>', 'how long to hold them', wholeNumber(1));
   }
@@ -101,6 +153,8 @@ export function messageCommands(queues: Command, session: Session): void {
     if (verb === 'reject') settle.option('--reason <text>', 'shown on the message');
     if (verb === 'requeue') settle.addOption(delayOption());
   }
+
+  batchCommands(queues, session);
 
   queues
     .command('messages <queue>')

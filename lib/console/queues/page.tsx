@@ -1,13 +1,13 @@
 import type { VNode } from 'preact';
-import { inSteps, type Item, type Query, withQuery } from '../../admin/client.ts';
+import { type Body, inSteps, type Item, type Query, withQuery } from '../../admin/client.ts';
 import type { QueueView } from '../../admin/routes/queues.ts';
 import { capitalised, counted } from '../../platform/words.ts';
 import { api, path } from '../api/client.ts';
 import { useIsAdmin } from '../api/session.ts';
 import { REFRESH_MS, useGet, usePages } from '../api/use-data.ts';
 import { askForm } from '../forms/form.tsx';
-import { DurationField, TextField } from '../forms/inputs.tsx';
-import { jsonOf, numberOf, secondsOf, textOf } from '../forms/values.ts';
+import { DurationField, TextField, Toggle } from '../forms/inputs.tsx';
+import { invalid, jsonOf, numberOf, secondsOf, textOf } from '../forms/values.ts';
 import { navigate } from '../navigation/route.ts';
 import { MoveAction } from '../teams/move.tsx';
 import { Action } from '../ui/button.tsx';
@@ -148,7 +148,7 @@ function push(queue: QueueView): Promise<string | undefined> {
   return askForm({
     title: `Push a message to ${queue.name}`,
     submit: 'Push',
-    initial: { payload: '', priority: '', delaySeconds: '', issue: '' },
+    initial: { payload: '', isBatch: false, priority: '', delaySeconds: '', issue: '' },
     fields: (form) => (
       <>
         <TextField
@@ -158,6 +158,11 @@ function push(queue: QueueView): Promise<string | undefined> {
           rows={6}
           placeholder='{ "action": "process" }'
           hint="Any JSON."
+        />
+        <Toggle
+          {...form.bind('isBatch')}
+          label="One message for each item"
+          hint="Takes a list of up to 500 items, and pushes them in order."
         />
         <div class="pair">
           <TextField
@@ -178,18 +183,29 @@ function push(queue: QueueView): Promise<string | undefined> {
       </>
     ),
     async send(values) {
-      const { payload, priority, delaySeconds, issue } = values;
-      await api('POST /queues/{name}/push', {
-        name: queue.name,
-        body: {
-          payload: jsonOf('payload', payload),
-          priority: numberOf('priority', priority) ?? undefined,
-          delaySeconds: secondsOf('delaySeconds', delaySeconds) ?? undefined,
-          issue: textOf(issue) ?? undefined,
-          idempotencyKey: idempotencyKeyOf(values),
-        },
-      });
-      return 'Pushed';
+      const payload = jsonOf('payload', values.payload);
+      const key = idempotencyKeyOf(values);
+      const options = {
+        priority: numberOf('priority', values.priority) ?? undefined,
+        delaySeconds: secondsOf('delaySeconds', values.delaySeconds) ?? undefined,
+      };
+      const send = (body: Body<'POST /queues/{name}/push'>): Promise<unknown> =>
+        api('POST /queues/{name}/push', {
+          name: queue.name,
+          body: { ...body, issue: textOf(values.issue) ?? undefined },
+        });
+      if (!values.isBatch) {
+        await send({ ...options, payload, idempotencyKey: key });
+        return 'Pushed';
+      }
+      if (!Array.isArray(payload)) throw invalid('payload', 'must be a list, such as [1, 2]');
+      const messages = payload.map((item: unknown, index) => ({
+        ...options,
+        payload: item,
+        idempotencyKey: `${key} ${index}`,
+      }));
+      await send({ messages });
+      return `Pushed ${counted(messages.length, 'message')}`;
     },
   });
 }

@@ -8,7 +8,13 @@ import type { Host } from '../../platform/host.ts';
 import { idAt, own } from '../../platform/json.ts';
 import { invalid, Problem } from '../../platform/problem.ts';
 import { isWithin, loadTeam } from '../../webhooks/team.ts';
-import { MAX_COUNT, MAX_DELAY_SECONDS, MAX_LEASE_SECONDS, MAX_REASON_CHARS } from './limits.ts';
+import {
+  MAX_COUNT,
+  MAX_DELAY_SECONDS,
+  MAX_LEASE_SECONDS,
+  MAX_REASON_CHARS,
+  MAX_WAIT_SECONDS,
+} from './limits.ts';
 import { queueOfMessageId } from './message.ts';
 import { type Queue, queueStore } from './queue.ts';
 import { unknownMessage } from './settle.ts';
@@ -119,6 +125,12 @@ export const queueArguments = {
     .max(MAX_DELAY_SECONDS)
     .optional()
     .describe('The message cannot be taken until this has passed'),
+  waitSeconds: z
+    .number()
+    .min(0)
+    .max(MAX_WAIT_SECONDS)
+    .default(0)
+    .describe('How long to wait for a message, if none is ready'),
   // Truncated and not refused: a script may pass a whole error page, and the reject must still work.
   reason: z
     .string('must be text')
@@ -126,6 +138,17 @@ export const queueArguments = {
     .optional()
     .describe(`Shown on the message, up to ${MAX_REASON_CHARS} characters`),
 };
+
+/** The list that a batch call takes. */
+export const batchOf = <T extends z.ZodType>(item: T): z.ZodArray<T> =>
+  z.array(item).max(MAX_COUNT, `is over the limit of ${MAX_COUNT} messages a call`);
+
+export const newMessage = z.strictObject({
+  payload: z.unknown().nonoptional('is required'),
+  priority: queueArguments.priority,
+  idempotencyKey: queueArguments.idempotencyKey,
+  delaySeconds: queueArguments.delaySeconds,
+});
 
 /** Each method finds a queue, and checks the queue's context if an issue is given. */
 export interface QueueAccess {

@@ -82,7 +82,8 @@ export async function purgeMessages(
   let after;
   do {
     const page = await ledger.entries(range, { limit: PAGE_SIZE, after });
-    const removed = await allOf(page.items.map((entry) => ledger.removeAt(entry)));
+    const messages = await ledger.load(page.items);
+    const removed = await allOf(messages.map((message) => ledger.remove(message)));
     deleted += removed.filter(Boolean).length;
     after = page.next;
   } while (after && host.clock.now() - startedAt < REQUEST_BUDGET_MS);

@@ -9,16 +9,19 @@ import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { own, parseJson } from '../../platform/json.ts';
 import { messageOf, Problem } from '../../platform/problem.ts';
+import { MB } from '../../platform/sizes.ts';
 import { inTeam } from '../../platform/team-scope.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
 import { ledgerOf } from './ledger.ts';
 import { MAX_PAYLOAD_BYTES } from './limits.ts';
 import type { Message as QueuedMessage, Origin } from './message.ts';
-import { keyFor, pushMessage, storedJson } from './push.ts';
+import { keyFor, pushMessages, storedJson } from './push.ts';
 import { type Queue, queueStore } from './queue.ts';
 
 const PUSH_TIME_MS = 20 * SECOND;
-const PUSHES_AT_ONCE = 16;
+const CALLS_AT_ONCE = 16;
+/** A batch is written one message after another, so a larger one would keep its last message waiting. */
+const MESSAGES_PER_CALL = 25;
 
 /** The delivery's id is the idempotency key, so a repeat adds nothing, while a replay does. */
 const idempotencyKeyOf = (deliveryId: string): string => `delivery ${deliveryId}`;
@@ -66,19 +69,23 @@ function originOf({
   };
 }
 
-async function push(host: Host, name: string, sent: Message): Promise<Outcome> {
+async function push(host: Host, name: string, sent: Message[]): Promise<Outcome | Outcome[]> {
   try {
     const queue = await queueStore(host).find(name);
     if (!queue) {
       const error = `There is no queue named "${name}"`;
       return { kind: 'unavailable', code: 'refused', statusCode: 404, error };
     }
-    const { message } = await pushMessage(host, queue, {
-      payload: parseJson(sent.body.toString()),
-      idempotencyKey: idempotencyKeyOf(sent.deliveryId),
-      origin: originOf(sent),
-    });
-    return { kind: 'accepted', statusCode: 200, response: JSON.stringify({ id: message.id }) };
+    const requests = sent.map((message) => ({
+      payload: parseJson(message.body.toString()),
+      idempotencyKey: idempotencyKeyOf(message.deliveryId),
+      origin: originOf(message),
+    }));
+    return (await pushMessages(host, queue, requests)).map(({ id }) => ({
+      kind: 'accepted',
+      statusCode: 200,
+      response: JSON.stringify({ id }),
+    }));
   } catch (error) {
     const isRefusal = error instanceof Problem && error.status < 500;
     return {
@@ -100,15 +107,17 @@ async function check({ body }: Message): Promise<void> {
   }
 }
 
-export function queueDestination(host: Host, name: string): Destination {
+export function queueDestination(host: Host, webhook: Webhook, name: string): Destination {
   return {
     limits: {
-      items: 1,
+      // A rate limit counts calls, and for a queue it must count messages.
+      items: webhook.ratePerSecond === undefined ? MESSAGES_PER_CALL : 1,
       bytes: MAX_PAYLOAD_BYTES,
+      batchBytes: MB,
       timeMs: PUSH_TIME_MS,
-      concurrency: PUSHES_AT_ONCE,
+      concurrency: CALLS_AT_ONCE,
     },
     check,
-    send: ([message]) => push(host, name, message as Message),
+    send: (messages) => push(host, name, messages),
   };
 }

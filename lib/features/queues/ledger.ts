@@ -2,15 +2,18 @@ import { ttlAt } from '../../platform/aws/items.ts';
 import { ifUnchanged, type Page, type Search, table } from '../../platform/aws/table.ts';
 import type { Host } from '../../platform/host.ts';
 import { randomId } from '../../platform/ids.ts';
-import { TOMBSTONE_MS } from './limits.ts';
+import { TOMBSTONE_MS, UNKEYED_TOMBSTONE_MS } from './limits.ts';
 import type { Message, Push } from './message.ts';
-import { placeOf, type Range } from './place.ts';
+import { placeOf, type Range, type Turn } from './place.ts';
 
 /** An entry of the `byState` index, which holds keys only. */
 export type Entry = { pk: string; sk: string; place: string };
 
 /** A message, or its tombstone. A tombstone has no `place`, so it is not in the index. */
 type Item = Partial<Message> & { pk: string; sk: string; place?: string; ttl?: number };
+
+/** What the ledger has for a key that was pushed. */
+export type Found = Message | 'deleted';
 
 type Change = Pick<Message, 'status'> & Partial<Message>;
 
@@ -20,15 +23,13 @@ type Change = Pick<Message, 'status'> & Partial<Message>;
  */
 export interface Ledger {
   /** Keys that were never pushed are absent from the map. */
-  find(keys: string[]): Promise<Map<string, Message | 'deleted'>>;
+  find(keys: string[]): Promise<Map<string, Found>>;
   /** Stores a new message. Resolves to undefined if a message with its key already exists. */
-  add(push: Push, sequence: string): Promise<Message | undefined>;
+  add(push: Push, turn: Turn): Promise<Message | undefined>;
   move(seen: Message, change: Change): Promise<Message | undefined>;
   remove(seen: Message): Promise<boolean>;
   /** Keeps a key from ever being added. False if it has been already. */
   exclude(key: string): Promise<boolean>;
-  /** Deletes the message that an index entry points to, without reading it. */
-  removeAt(entry: Entry): Promise<boolean>;
   entries(range: Range, page: Pick<Search, 'limit' | 'after' | 'descending'>): Promise<Page<Entry>>;
   /**
    * Loads the entries' messages in order, leaving out any that have moved since the index was read.
@@ -59,11 +60,14 @@ export function ledgerOf(host: Host, queueId: string): Ledger {
     return (await write(item, seen)) ? message : undefined;
   }
 
-  const tombstone = (sk: string): Item & { token: string } => ({
+  const tombstone = ({
+    key,
+    unkeyed,
+  }: Pick<Push, 'key' | 'unkeyed'>): Item & { token: string } => ({
     pk,
-    sk,
+    sk: key,
     token: randomId(host),
-    ttl: ttlAt(host.clock.now() + TOMBSTONE_MS),
+    ttl: ttlAt(host.clock.now() + (unkeyed ? UNKEYED_TOMBSTONE_MS : TOMBSTONE_MS)),
   });
 
   async function read(keys: string[]): Promise<Map<string, Item>> {
@@ -82,15 +86,10 @@ export function ledgerOf(host: Host, queueId: string): Ledger {
       const found = [...(await read(keys)).values()];
       return new Map(found.map((item) => [item.sk, item.place ? messageIn(item) : 'deleted']));
     },
-    add: (push, sequence) => save({ ...push, sequence, status: 'pending', attempts: 0 }),
+    add: (push, turn) => save({ ...push, ...turn, status: 'pending', attempts: 0 }),
     move: (seen, change) => save({ ...seen, ...NO_WAIT, ...change }, seen),
-    remove: (seen) => write(tombstone(seen.key), seen),
-    exclude: (key) => write(tombstone(key)),
-    removeAt({ sk, place }) {
-      const item = tombstone(sk);
-      const values = { place, token: item.token };
-      return items.put(item, { condition: '#place = :place OR #token = :token', values });
-    },
+    remove: (seen) => write(tombstone(seen), seen),
+    exclude: (key) => write(tombstone({ key })),
     entries: (range, page) => items.page({ ...within(range), ...page }) as Promise<Page<Entry>>,
     async load(entries) {
       const found = await read(entries.map(({ sk }) => sk));

@@ -15,3 +15,10 @@ export const messageView = z.object({
   reason: z.string().optional().describe('Why it is failed: what `reject` gave, or that error'),
   receipt: z.string().optional().describe('Only in the reply to a pull'),
 });
+
+export const ackResult = z.object({
+  id: z.string(),
+  ok: z.boolean(),
+  error: z.string().optional().describe('Why the message was not acknowledged'),
+  code: z.string().optional().describe('The code that a single ack would have failed with'),
+});

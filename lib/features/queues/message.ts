@@ -2,7 +2,7 @@ import type * as z from 'zod';
 import { isoTime, optionalTime, SECOND } from '../../platform/clock.ts';
 import { parseJson } from '../../platform/json.ts';
 import type { messageView } from './message-schema.ts';
-import type { Placement, Status } from './place.ts';
+import type { Placement, Status, Turn } from './place.ts';
 import type { Queue } from './queue.ts';
 
 const MESSAGE_ID = /^([\w.-]{1,64})~([\w-]{16})$/;
@@ -34,6 +34,8 @@ export interface Origin {
 /** The content of a push. It travels through SQS FIFO, which adds the sequence number. */
 export interface Push {
   key: string;
+  /** It had no idempotency key. An earlier release's messages count as having one. */
+  unkeyed?: true;
   /** JSON text. */
   payload: string;
   priority: number;
@@ -64,7 +66,10 @@ export interface Message extends Push, Placement {
   token: string;
 }
 
-export const statusAt = ({ status, leaseUntil = Infinity }: Message, now: number): Status =>
+/** What a caller is shown of a message is known before the message is stored. */
+type Shown = Omit<Message, keyof Turn | 'token'>;
+
+export const statusAt = ({ status, leaseUntil = Infinity }: Shown, now: number): Status =>
   leaseUntil <= now ? 'pending' : status;
 
 /** When a lease or a delay ends. With no seconds there is none. */
@@ -73,7 +78,7 @@ export const endAfter = (seconds: number | undefined, now: number): number | und
 
 export type MessageView = z.infer<typeof messageView>;
 
-export function viewOf(queue: Queue, message: Message, now: number): MessageView {
+export function viewOf(queue: Queue, message: Shown, now: number): MessageView {
   const { key, payload, priority, attempts, pushedAt, failures, reason } = message;
   const ifAhead = (at = 0): string | undefined => optionalTime(at > now ? at : undefined);
   return {

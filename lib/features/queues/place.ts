@@ -13,13 +13,19 @@ import { END_OF_TIME, fromSortableTime, sortableTime } from '../../platform/cloc
 
 export type Status = 'pending' | 'processing' | 'failed';
 
+/** A message's turn among those of the same priority. */
+export interface Turn {
+  /** From SQS FIFO: a decimal of up to 128 bits. */
+  sequence: string;
+  /** Orders the messages of a batch, which share a sequence number. The first has none. */
+  position?: number;
+}
+
 /** All that decides a message's place. */
-export interface Placement {
+export interface Placement extends Turn {
   /** The stored status. Read it through `statusAt`, which allows for a lease that has ended. */
   status: Status;
   priority: number;
-  /** From SQS FIFO: a decimal of up to 128 bits. */
-  sequence: string;
   leaseUntil?: number;
   /** When the consumer that failed on the message tries it again. */
   retryAt?: number;
@@ -34,8 +40,18 @@ export interface Range {
 
 const sortable = (value: bigint, width: number): string => value.toString(36).padStart(width, '0');
 
-const rankText = ({ priority, sequence }: Placement): string =>
-  sortable(BigInt(Number.MAX_SAFE_INTEGER) - BigInt(priority), 11) + sortable(BigInt(sequence), 25);
+const turnText = ({ sequence, position }: Turn): string =>
+  sortable(BigInt(sequence), 25) + (position ? sortable(BigInt(position), 3) : '');
+
+export const laterTurn = (a: Turn, b: Turn): Turn => (turnText(a) < turnText(b) ? b : a);
+
+export const nextTurn = ({ sequence, position = 0 }: Turn): Turn => ({
+  sequence,
+  position: position + 1,
+});
+
+const rankText = (message: Placement): string =>
+  sortable(BigInt(Number.MAX_SAFE_INTEGER) - BigInt(message.priority), 11) + turnText(message);
 
 const heldUntil = (at: number): string => `h${sortableTime(END_OF_TIME - at)}`;
 const retriedAt = (at: number): string => `r${sortableTime(END_OF_TIME - at)}`;

@@ -1,44 +1,36 @@
-// A push goes to SQS FIFO, which orders it, and then to the ledger. The FIFO queue's trigger writes
-// it to the ledger if the pusher died between the two.
-import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
-import { sendMessage } from '../../platform/aws/sqs.ts';
-import { isoTime } from '../../platform/clock.ts';
+// Checks pushes, gives them their ids, and leaves out those that repeat an idempotency key.
 import type { Host } from '../../platform/host.ts';
 import { derivedId, randomId } from '../../platform/ids.ts';
 import { nestsDeeper } from '../../platform/json.ts';
 import { invalid, Problem } from '../../platform/problem.ts';
 import { KB } from '../../platform/sizes.ts';
-import type { Reference } from './definitions.ts';
-import { ledgerOf } from './ledger.ts';
+import { sendPushes } from './admit.ts';
+import { type Found, ledgerOf } from './ledger.ts';
 import { MAX_PAYLOAD_BYTES, MAX_PAYLOAD_DEPTH } from './limits.ts';
 import {
   endAfter,
   type Lineage,
-  type Message,
-  messageId,
   type MessageView,
   type Origin,
   type Push,
   viewOf,
 } from './message.ts';
-import { type Queue, queueStore, wakeConsumer } from './queue.ts';
+import type { Queue } from './queue.ts';
 
 /** The stored form of a message's payload, or of a value in the store, that arrived as JSON. */
-export function storedJson(field: 'payload' | 'value', value: unknown): string {
+export function storedJson(
+  kind: 'payload' | 'value',
+  value: unknown,
+  field: string = kind,
+): string {
   if (value === undefined) throw invalid(field, 'is required, and must be a JSON value');
   if (nestsDeeper(value, MAX_PAYLOAD_DEPTH))
     throw invalid(field, `is nested deeper than the limit of ${MAX_PAYLOAD_DEPTH} levels`);
   const text = JSON.stringify(value);
   const bytes = Buffer.byteLength(text);
   if (bytes <= MAX_PAYLOAD_BYTES) return text;
-  const cause = `is ${Math.ceil(bytes / KB)} KB as JSON, over the ${field} size limit of ${MAX_PAYLOAD_BYTES / KB} KB`;
+  const cause = `is ${Math.ceil(bytes / KB)} KB as JSON, over the ${kind} size limit of ${MAX_PAYLOAD_BYTES / KB} KB`;
   throw new Problem(413, cause, field);
-}
-
-/** The body of a message on the FIFO queue. */
-interface PushRecord {
-  queue: Reference;
-  push: Push;
 }
 
 export interface PushRequest {
@@ -51,107 +43,80 @@ export interface PushRequest {
   origin?: Origin;
 }
 
-interface PreparedPush {
-  /** The message as it will be, or the one that an earlier push with the same key added. */
-  message: MessageView;
-  /** Adds the message. Absent if the push is a repeat. */
-  send?(this: void): Promise<MessageView>;
+/** One message, or a batch. The two differ only in how an error names the payload at fault. */
+export type PushRequests = PushRequest | PushRequest[];
+
+export interface PreparedPushes {
+  /** The pushes that repeat no idempotency key. */
+  fresh: Push[];
+  /** For each request, its message as it will be, or the one that was added earlier with its key. */
+  preview(this: void): MessageView[];
+  /** Adds the fresh pushes in their order, and gives each request's message. It can be repeated. */
+  send(this: void): Promise<MessageView[]>;
 }
 
 /** The key of the message that a push with this idempotency key adds. */
 export const keyFor = (queue: Queue, idempotencyKey: string): string =>
   derivedId(JSON.stringify([queue.id, idempotencyKey]));
 
-/** Checks a push, and gives it its id. It writes nothing. */
-export async function preparePush(
+/** Checks every push, and gives each its id. It writes nothing. */
+export async function preparePushes(
   host: Host,
   queue: Queue,
-  { payload, priority = 0, idempotencyKey, delaySeconds, lineage, origin }: PushRequest,
-): Promise<PreparedPush> {
-  const ledger = ledgerOf(host, queue.id);
-  const derivedKey = idempotencyKey && keyFor(queue, idempotencyKey);
+  requests: PushRequests,
+): Promise<PreparedPushes> {
   const now = host.clock.now();
-  const push: Push = {
-    key: derivedKey || randomId(host),
-    payload: storedJson('payload', payload),
-    priority,
-    pushedAt: now,
-    delayedUntil: endAfter(delaySeconds, now),
-    lineage,
-    origin,
-  };
+  const pushes = [requests].flat().map((request, index): Push => {
+    const { payload, priority = 0, idempotencyKey, delaySeconds, lineage, origin } = request;
+    const field = Array.isArray(requests) ? `messages.${index}.payload` : 'payload';
+    return {
+      key: idempotencyKey ? keyFor(queue, idempotencyKey) : randomId(host),
+      unkeyed: idempotencyKey ? undefined : true,
+      payload: storedJson('payload', payload, field),
+      priority,
+      pushedAt: now,
+      delayedUntil: endAfter(delaySeconds, now),
+      lineage,
+      origin,
+    };
+  });
+  const keyed = pushes.filter(({ unkeyed }) => !unkeyed);
+  const earlier = await ledgerOf(host, queue.id).find(keyed.map(({ key }) => key));
+  const firstWithKey = new Map(pushes.toReversed().map((push) => [push.key, push]));
+  const fresh = pushes.filter(
+    (push) => !earlier.has(push.key) && firstWithKey.get(push.key) === push,
+  );
 
   /** A message that is not in the ledger is shown as it was pushed. */
-  const view = (key: string, found: Message | 'pending' | 'deleted'): MessageView =>
-    typeof found === 'string'
-      ? {
-          id: messageId(queue.name, key),
-          payload,
-          priority,
-          status: found,
-          attempts: 0,
-          pushedAt: isoTime(now),
-        }
-      : viewOf(queue, found, now);
-
-  async function send(): Promise<MessageView> {
-    const { team, name, id } = queue;
-    const record: PushRecord = { queue: { team, name, id }, push };
-    const sent = await sendMessage(host, 'pushes', record, {
-      MessageGroupId: id,
-      MessageDeduplicationId: push.key,
+  const viewsOf = (added?: Map<string, Found>): MessageView[] =>
+    pushes.map(({ key }) => {
+      const found = earlier.get(key) ?? added?.get(key);
+      if (typeof found === 'object') return viewOf(queue, found, now);
+      const push = firstWithKey.get(key) as Push;
+      const view = viewOf(queue, { ...push, status: 'pending', attempts: 0 }, now);
+      return found ? { ...view, status: found, delayedUntil: undefined } : view;
     });
-    // SQS has the message now. The trigger, or another push with its key, may reach the ledger first.
-    const stored =
-      (await ledger.add(push, sent.SequenceNumber as string)) ??
-      (await ledger.find([push.key])).get(push.key);
-    return view(push.key, stored ?? 'deleted');
-  }
 
-  const [earlier] = await ledger.find(derivedKey ? [derivedKey] : []);
-  return earlier ? { message: view(...earlier) } : { message: view(push.key, 'pending'), send };
+  return {
+    fresh,
+    preview: () => viewsOf(),
+    send: async () => viewsOf(await sendPushes(host, queue, fresh)),
+  };
 }
 
-/** Pushes a message. `repeat` is true if an earlier push with the same key had already added it. */
-export async function pushMessage(
+/** If any request is invalid, nothing is pushed. */
+export const pushMessages = async (
   host: Host,
   queue: Queue,
-  request: PushRequest,
-): Promise<{ message: MessageView; repeat: boolean }> {
-  const { message, send } = await preparePush(host, queue, request);
-  return send ? { message: await send(), repeat: false } : { message, repeat: true };
-}
+  requests: PushRequests,
+): Promise<MessageView[]> => (await preparePushes(host, queue, requests)).send();
 
-/** All of the records must belong to one queue. */
-async function storePushes(host: Host, records: SQSRecord[]): Promise<void> {
-  const pushes = records.map(({ body, attributes }) => ({
-    ...(JSON.parse(body) as PushRecord),
-    sequence: attributes.SequenceNumber as string,
-  }));
-  const queue = await queueStore(host).follow((pushes[0] as PushRecord).queue);
-  if (!queue) return;
-
-  // Read first: nearly all are already in the ledger, and a read costs less than a failed write.
-  const ledger = ledgerOf(host, queue.id);
-  const known = await ledger.find(pushes.map(({ push }) => push.key));
-  for (const { push, sequence } of pushes) {
-    if (!known.has(push.key)) await ledger.add(push, sequence);
-  }
-  await wakeConsumer(host, queue);
-}
-
-/** The FIFO queue's trigger. It stores any push whose sender crashed, and wakes consumers. */
-export async function admitPushes(host: Host, { Records }: SQSEvent): Promise<SQSBatchResponse> {
-  const groups = Map.groupBy(Records, ({ attributes }) => attributes.MessageGroupId);
-  const failures = [...groups.values()].map(async (records) => {
-    try {
-      await storePushes(host, records);
-      return [];
-    } catch (error) {
-      // Have SQS send the whole message group again, so that its order is kept.
-      host.log.error('Pushes could not be stored, so SQS will send them again', { error });
-      return records.map(({ messageId }) => ({ itemIdentifier: messageId }));
-    }
-  });
-  return { batchItemFailures: (await Promise.all(failures)).flat() };
+/** Keeps the reply to a batch within a size: each message past it is given without its long parts. */
+export function shortenedTo(maxBytes: number, messages: MessageView[]): MessageView[] {
+  let bytesLeft = maxBytes;
+  return messages.map((message) =>
+    (bytesLeft -= Buffer.byteLength(JSON.stringify(message))) >= 0
+      ? message
+      : { ...message, payload: undefined, error: undefined, reason: undefined },
+  );
 }

@@ -1,16 +1,27 @@
 // Settles a message: ack, reject, requeue or delete.
+import type * as z from 'zod';
 import { signal } from '../../due/watch.ts';
+import { eachOf } from '../../platform/batches.ts';
 import { MINUTE } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
-import { CONCURRENT_CHANGE, conflict, notFound, type Problem } from '../../platform/problem.ts';
+import {
+  asProblem,
+  CONCURRENT_CHANGE,
+  conflict,
+  notFound,
+  type Problem,
+} from '../../platform/problem.ts';
 import { qualifiedName } from '../../platform/team-scope.ts';
-import { ledgerOf } from './ledger.ts';
+import { type Found, ledgerOf } from './ledger.ts';
+import { PAGE_SIZE } from './limits.ts';
+import type { ackResult } from './message-schema.ts';
 import {
   endAfter,
   keyOfMessageId,
   type Lineage,
   type Message,
   type MessageView,
+  queueOfMessageId,
   statusAt,
   viewOf,
 } from './message.ts';
@@ -98,18 +109,16 @@ async function requeueMessage(
   return moved !== undefined;
 }
 
-/** Returns the message's new status. */
-export async function settleMessage(
+/** `seen` is what the ledger had for the message. Returns its new status. */
+async function settleFound(
   host: Host,
   queue: Queue,
   verb: Verb,
   settlement: Settlement,
+  seen: Found | undefined,
 ): Promise<Status | 'deleted'> {
   const { id, receipt, reason } = settlement;
-  const ledger = ledgerOf(host, queue.id);
-  const key = keyOfMessageId(id);
   const { to } = VERBS[verb];
-  const seen = (await ledger.find([key])).get(key);
   if (!seen) throw unknownMessage(id);
   if (seen === 'deleted') throw conflict('wrong-status', 'The message is already deleted');
   settlement.check?.(viewOf(queue, seen, host.clock.now()));
@@ -117,10 +126,58 @@ export async function settleMessage(
   if (problem) throw problem;
 
   const write = {
-    deleted: () => ledger.remove(seen),
+    deleted: () => ledgerOf(host, queue.id).remove(seen),
     failed: () => failMessage(host, queue, seen, { reason }),
     pending: () => requeueMessage(host, queue, seen, settlement),
   }[to];
   if (await write()) return to;
   throw conflict(CONCURRENT_CHANGE, 'Another call changed the message at the same moment');
+}
+
+/** Returns the message's new status. */
+export async function settleMessage(
+  host: Host,
+  queue: Queue,
+  verb: Verb,
+  settlement: Settlement,
+): Promise<Status | 'deleted'> {
+  const key = keyOfMessageId(settlement.id);
+  const found = await ledgerOf(host, queue.id).find([key]);
+  return settleFound(host, queue, verb, settlement, found.get(key));
+}
+
+export type AckResult = z.infer<typeof ackResult>;
+
+/** Acknowledges each message that it can, and says of each other why it could not. */
+export async function ackMessages(
+  host: Host,
+  queue: Queue,
+  acks: Pick<Settlement, 'id' | 'receipt'>[],
+): Promise<AckResult[]> {
+  const keyOf = (id: string): string[] =>
+    queueOfMessageId(id) === queue.name ? [keyOfMessageId(id)] : [];
+  const found = await ledgerOf(host, queue.id).find(acks.flatMap(({ id }) => keyOf(id)));
+  const results = new Map<Settlement, AckResult>();
+
+  /** An id may be given more than once, and each time must see what the one before it did. */
+  async function ackInTurn([id, ofOneId]: [string, Settlement[]]): Promise<void> {
+    let [seen] = keyOf(id).map((key) => found.get(key));
+    for (const ack of ofOneId) {
+      try {
+        await settleFound(host, queue, 'ack', ack, seen);
+        seen = 'deleted';
+        results.set(ack, { id, ok: true });
+      } catch (error) {
+        const { message, code } = asProblem(error, host.log);
+        results.set(ack, { id, ok: false, error: message, code });
+      }
+    }
+  }
+
+  await eachOf(
+    Map.groupBy(acks, ({ id }) => id),
+    PAGE_SIZE,
+    ackInTurn,
+  );
+  return acks.map((ack) => results.get(ack) as AckResult);
 }

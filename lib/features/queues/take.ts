@@ -1,6 +1,7 @@
 import { allOf } from '../../platform/batches.ts';
 import type { Host } from '../../platform/host.ts';
 import { randomId } from '../../platform/ids.ts';
+import { Problem } from '../../platform/problem.ts';
 import { type Ledger, ledgerOf } from './ledger.ts';
 import { MAX_RELEASED_PAGES, PAGE_SIZE } from './limits.ts';
 import { endAfter, type Message, type MessageView, viewOf } from './message.ts';
@@ -14,7 +15,10 @@ import {
   waitEndOf,
   WRITTEN_READY,
 } from './place.ts';
-import type { Queue } from './queue.ts';
+import { type Queue, queueStore } from './queue.ts';
+
+/** How often a call that waits looks for messages. The function's time costs far more than the reads. */
+const WAIT_POLL_MS = 200;
 
 export interface Take {
   how: 'pull' | 'consume' | 'peek';
@@ -121,6 +125,24 @@ export async function takeMessages(
       error,
     });
     return taken;
+  }
+}
+
+/** Takes messages as soon as there are any. It gives none if there are still none at `until`. */
+export async function waitAndTake(
+  host: Host,
+  queue: Queue,
+  take: Take,
+  until: number,
+): Promise<Message[]> {
+  for (;;) {
+    const taken = await takeMessages(host, queue, take);
+    const msLeft = until - host.clock.now();
+    if (taken.length > 0 || msLeft <= 0) return taken;
+    await host.clock.sleep(Math.min(msLeft, WAIT_POLL_MS));
+    // The caller has no right to a queue that has since moved to another team.
+    if ((await queueStore(host).find(queue.name))?.id !== queue.id)
+      throw new Problem(404, `The queue "${queue.name}" was deleted or moved during the wait`);
   }
 }
 

@@ -49,8 +49,8 @@ const KINDS = new Map<string, CallKind>([
   ['requestJira', 'Jira'],
 ]);
 
-const STORES_JSON = /^(store\.set|queue\.push(For)?)$/;
-const READS_OR_PUSHES = /^queue\.(push|peek|size|stats)(For)?$/;
+const STORES_JSON = /^(store\.set|queue\.push(Batch)?(For)?)$/;
+const READS_OR_PUSHES = /^queue\.(push|pushBatch|peek|size|stats)(For)?$/;
 
 /** Whether a call may change anything, other than by a push or in the store. */
 function mayWrite(kind: CallKind, name: string, args: unknown[]): boolean {

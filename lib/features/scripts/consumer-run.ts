@@ -121,10 +121,10 @@ export class ConsumerRun {
     return { hops: this.#hops + 1 };
   }
 
-  sent(queue: Queue, { hops }: Lineage): void {
+  sent(queue: Queue, { hops }: Lineage, count = 1): void {
     this.#wrote = true;
     if (queue.consumer) this.#chain = hops;
-    if (this.#isOwn(queue)) this.#pushedBack += 1;
+    if (this.#isOwn(queue)) this.#pushedBack += count;
   }
 
   async #returnAsSuspect({ queue, message }: Pull): Promise<void> {

@@ -9,14 +9,13 @@ import type { Host } from '../../platform/host.ts';
 import { Problem } from '../../platform/problem.ts';
 import { MB } from '../../platform/sizes.ts';
 import type { MessageView } from '../queues/message.ts';
-import { preparePush, type PushRequest, storedJson } from '../queues/push.ts';
-import type { Queue } from '../queues/queue.ts';
+import { type PreparedPushes, storedJson } from '../queues/push.ts';
 import { MAX_HELD_BYTES, MAX_HELD_PUSHES } from './limits.ts';
 import { sharedStore, type Store, sumOf } from './shared-store.ts';
 
 export interface HeldWrites {
-  /** Gives the message as it will be. */
-  push(queue: Queue, request: PushRequest): Promise<MessageView>;
+  /** Gives the messages as they will be. */
+  push(pushes: PreparedPushes): Promise<MessageView[]>;
   /** The store as the run should see it, with its own held writes. */
   store(): Store;
   /** Makes the held writes, with the pushes in their order. Later ones are made at once. */
@@ -51,6 +50,7 @@ export function heldWrites(host: Host): HeldWrites {
   const changes = new Map<string, Change>();
   /** The bytes that are held for each key of the store. */
   const valueBytes = new Map<string, number>();
+  let heldPushes = 0;
   let heldBytes = 0;
   let isReleased = false;
 
@@ -84,14 +84,13 @@ export function heldWrites(host: Host): HeldWrites {
   };
 
   return {
-    async push(queue, request) {
-      const { message, send } = await preparePush(host, queue, request);
-      if (!send) return message;
+    async push({ fresh, preview, send }) {
       if (isReleased) return send();
-      if (sends.length >= MAX_HELD_PUSHES) throw overLimit();
-      reserve(Buffer.byteLength(JSON.stringify(request.payload)));
+      if (heldPushes + fresh.length > MAX_HELD_PUSHES) throw overLimit();
+      reserve(fresh.reduce((bytes, { payload }) => bytes + Buffer.byteLength(payload), 0));
+      heldPushes += fresh.length;
       sends.push(send);
-      return message;
+      return preview();
     },
     store: () => (isReleased ? shared : heldStore),
     async release() {

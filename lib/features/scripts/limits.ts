@@ -2,6 +2,8 @@ import { KB, MB } from '../../platform/sizes.ts';
 
 /** The same for every trigger, and short enough for a run to answer a REST call. */
 export const SCRIPT_TIME_LIMIT_SECONDS = 25;
+/** A wait for messages ends this long before the time limit, so that the run can deal with them. */
+export const TIME_AFTER_WAIT_SECONDS = 4;
 export const MEMORY_LIMIT_BYTES = 256 * MB;
 /** How many calls of each kind one run may make. */
 export const CALL_LIMITS = { queue: 2500, store: 2500, connection: 250, Jira: 250 };

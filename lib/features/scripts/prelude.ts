@@ -119,7 +119,7 @@ export function prelude(
         caller(method, args);
     const group = (owner: string, names: string[]): object =>
       Object.fromEntries(names.map((name) => [name, bind(`${owner}.${name}`)]));
-    const queueMethods = 'push pull consume peek ack reject requeue size stats'
+    const queueMethods = 'push pushBatch pull consume peek ack ackBatch reject requeue size stats'
       .split(' ')
       .flatMap((name) => [name, `${name}For`]);
     return {

@@ -1,27 +1,30 @@
 import * as z from 'zod';
+import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { derivedId } from '../../platform/ids.ts';
 import { invalid } from '../../platform/problem.ts';
 import {
+  batchOf,
   issueArgument,
   type IssueArgument,
+  newMessage,
   queueAccess,
   queueArguments,
 } from '../queues/access.ts';
 import { countMessages, loadStats } from '../queues/browse.ts';
 import { endAfter, type MessageView } from '../queues/message.ts';
-import { pushMessage } from '../queues/push.ts';
+import { preparePushes, type PushRequest, type PushRequests, shortenedTo } from '../queues/push.ts';
 import type { Queue } from '../queues/queue.ts';
-import { type Settlement, settleMessage } from '../queues/settle.ts';
-import { type Take, takeMessages, takenView } from '../queues/take.ts';
+import { ackMessages, type AckResult, type Settlement, settleMessage } from '../queues/settle.ts';
+import { type Take, takenView, waitAndTake } from '../queues/take.ts';
 import { parseArguments } from './arguments.ts';
 import type { ConsumerRun } from './consumer-run.ts';
 import type { HeldWrites } from './held-writes.ts';
-import { MAX_CALL_BYTES } from './limits.ts';
+import { MAX_CALL_BYTES, SCRIPT_TIME_LIMIT_SECONDS, TIME_AFTER_WAIT_SECONDS } from './limits.ts';
 import { type Pulls, runLeaseSeconds } from './pulls.ts';
 import type { RunSite } from './jira-calls.ts';
 
-const { count, priority, idempotencyKey, delaySeconds, reason } = queueArguments;
+const { count, priority, idempotencyKey, delaySeconds, waitSeconds, reason } = queueArguments;
 const name = z.string("must be a queue's name");
 const messageId = z.string("must be a message's id");
 const pushArguments = {
@@ -29,6 +32,7 @@ const pushArguments = {
   priority,
   options: z.strictObject({ idempotencyKey, delaySeconds }).prefault({}),
 };
+const takeOptions = z.strictObject({ waitSeconds }).prefault({});
 const requeueOptions = z.strictObject({ delaySeconds }).prefault({});
 
 export interface QueueCaller {
@@ -52,6 +56,8 @@ export function queueCalls(
   /** Scripts settle by id alone, so their receipts are kept for them. */
   const receipts = new Map<string, string | undefined>();
   const equalPushes = new Map<string, number>();
+  const waitsEndAt =
+    host.clock.now() + (SCRIPT_TIME_LIMIT_SECONDS - TIME_AFTER_WAIT_SECONDS) * SECOND;
 
   /** An idempotency key that is the same only for the same push in a retry of this delivery. */
   function deliveryKey(queue: Queue, payload: unknown): string | undefined {
@@ -62,25 +68,27 @@ export function queueCalls(
     return `delivery ${push} ${occurrence}`;
   }
 
-  async function push(
-    queue: Queue,
-    { payload, priority, options }: z.output<z.ZodObject<typeof pushArguments>>,
-  ): Promise<MessageView> {
+  async function push(queue: Queue, given: PushRequests): Promise<MessageView[]> {
     const lineage = await consumer?.loadLineage();
-    const request = {
-      payload,
-      priority,
-      delaySeconds: options.delaySeconds,
-      idempotencyKey: options.idempotencyKey ?? deliveryKey(queue, payload),
+    const complete = (request: PushRequest): PushRequest => ({
+      ...request,
+      idempotencyKey: request.idempotencyKey ?? deliveryKey(queue, request.payload),
       lineage,
-    };
-    if (held) return held.push(queue, request);
-    const { message, repeat } = await pushMessage(host, queue, request);
-    if (lineage && !repeat) consumer?.sent(queue, lineage);
-    return message;
+    });
+    const requests = Array.isArray(given) ? given.map(complete) : complete(given);
+    const prepared = await preparePushes(host, queue, requests);
+    if (held) return held.push(prepared);
+    const messages = await prepared.send();
+    if (lineage && prepared.fresh.length > 0) consumer?.sent(queue, lineage, prepared.fresh.length);
+    return messages;
   }
 
-  async function take(queue: Queue, how: Take['how'], count: number): Promise<MessageView[]> {
+  async function take(
+    queue: Queue,
+    how: Take['how'],
+    count: number,
+    waitSeconds = 0,
+  ): Promise<MessageView[]> {
     const plain: Take = {
       how,
       count,
@@ -88,7 +96,8 @@ export function queueCalls(
       leaseSeconds: runLeaseSeconds(queue),
     };
     const request = consumer?.adjust(queue, plain) ?? plain;
-    return (await takeMessages(host, queue, request)).map((message) => {
+    const until = Math.min(host.clock.now() + waitSeconds * SECOND, waitsEndAt);
+    return (await waitAndTake(host, queue, request, until)).map((message) => {
       const now = host.clock.now();
       // The script is shown the queue's lease, which is the one that applies if its run succeeds.
       const leaseUntil = how === 'pull' ? endAfter(queue.leaseSeconds, now) : undefined;
@@ -121,6 +130,16 @@ export function queueCalls(
     return { id, status };
   }
 
+  async function ackBatch(queue: Queue, ids: string[]): Promise<AckResult[]> {
+    const acks = ids.map((id) => ({ id, receipt: receipts.get(id) }));
+    const results = await ackMessages(host, queue, acks);
+    for (const { id } of results.filter(({ ok }) => ok)) {
+      pulls.delete(id);
+      consumer?.settled(id, 'ack');
+    }
+    return results;
+  }
+
   return async (method, args) => {
     const verb = method.replace(/For$/, '');
     // Only a `For` method has the second argument.
@@ -133,16 +152,28 @@ export function queueCalls(
     switch (verb) {
       case 'push': {
         const given = parseArguments({ name, ...withIssue, ...pushArguments }, args);
-        return push(await find(given), given);
+        const { payload, priority, options } = given;
+        return (await push(await find(given), { payload, priority, ...options }))[0];
+      }
+      case 'pushBatch': {
+        const given = parseArguments({ name, ...withIssue, messages: batchOf(newMessage) }, args);
+        return shortenedTo(MAX_CALL_BYTES, await push(await find(given), given.messages));
       }
       case 'pull':
-      case 'consume':
+      case 'consume': {
+        const given = parseArguments({ name, ...withIssue, count, options: takeOptions }, args);
+        return take(await find(given), verb, given.count, given.options.waitSeconds);
+      }
       case 'peek': {
         const given = parseArguments({ name, ...withIssue, count }, args);
         return take(await find(given), verb, given.count);
       }
       case 'ack':
         return settle(verb, parseArguments({ messageId, ...withIssue }, args));
+      case 'ackBatch': {
+        const given = parseArguments({ name, ...withIssue, ids: batchOf(messageId) }, args);
+        return ackBatch(await find(given), given.ids);
+      }
       case 'reject': {
         const given = parseArguments({ messageId, ...withIssue, reason }, args);
         return settle(verb, given, { reason: given.reason });

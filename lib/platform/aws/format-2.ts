@@ -246,6 +246,10 @@ function convertSchedule(item: Json): Json {
   return converted;
 }
 
+/** A message on the FIFO queue held one push, in both earlier formats. */
+export const convertPushRecord = ({ push, ...record }: Json): Json =>
+  push ? { ...record, sentAt: own(push, 'pushedAt'), pushes: [push] } : record;
+
 const CONVERSIONS: Conversion[] = [
   { table: 'config', pk: /^backfill$/, convert: convertBackfill },
   { table: 'config', pk: /^verify$/, convert: convertVerification },

@@ -1,7 +1,10 @@
 import { SendMessageCommand, type SendMessageCommandOutput, SQSClient } from '@aws-sdk/client-sqs';
 import { type Host, perHost, requiredEnv } from '../host.ts';
+import { MB } from '../sizes.ts';
 import { clientOptions } from './client-options.ts';
 import { envNames, type QueueName } from './resources.ts';
+
+export const MAX_MESSAGE_BYTES = MB;
 
 const clientOf = perHost((host) => new SQSClient(clientOptions(host, 'sqs')));
 

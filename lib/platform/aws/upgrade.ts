@@ -2,7 +2,7 @@
 import type { Host } from '../host.ts';
 import type { Json } from '../json.ts';
 import { convertFormat1, isFormat1, type ReadRaw } from './format-1.ts';
-import { convertFormat2 } from './format-2.ts';
+import { convertFormat2, convertPushRecord } from './format-2.ts';
 import { FORMAT } from './items.ts';
 import type { TableName } from './resources.ts';
 
@@ -19,3 +19,6 @@ export async function upgradeItem(
     : item;
   return convertFormat2(host, table, inFormat2, readRaw);
 }
+
+/** Gives the body of a message on the FIFO queue in the current format. */
+export const upgradePushRecord = (record: Json): Json => convertPushRecord(record);

@@ -14,10 +14,15 @@ import { scratchFolder } from '../harness/children.ts';
 import { ratios, repeated, report, sized, sum, timed } from '../harness/report.ts';
 import { okOf, startRedis } from '../harness/sides.ts';
 
-const DEPTHS = [sized(1000, 100), sized(100_000, 1000)];
+const DEPTHS = [sized(1000, 200), sized(100_000, 1000)];
 const ROUNDS = sized(5, 1);
+/** How many messages a round takes through the queue: one at a time, and in batches. */
 const CYCLES = sized(40, 10);
+const BATCH = 100;
+const BATCHES = sized(10, 1);
 const PAYLOAD = { issueKey: 'ABC-1', note: 'x'.repeat(200) };
+
+const batchOf = <T>(make: () => T) => Array.from({ length: BATCH }, make);
 
 /** While `watch.charges` is a list, the host's DynamoDB calls are added to it. */
 function watched(host: Host, watch: { charges?: Charge[] }): Host {
@@ -38,63 +43,91 @@ function watched(host: Host, watch: { charges?: Charge[] }): Host {
 /** Straight into the ledger, which is far quicker than pushing. */
 async function fill({ host }: Service, name: string, depth: number) {
   const ledger = ledgerOf(host, (await queueStore(host).get(name)).id);
-  const push = { payload: JSON.stringify(PAYLOAD), priority: 0, pushedAt: Date.now() };
+  const push = {
+    payload: JSON.stringify(PAYLOAD),
+    priority: 0,
+    pushedAt: Date.now(),
+    unkeyed: true,
+  } as const;
   await eachOf(Array(depth).keys(), 50, (index) =>
-    ledger.add({ ...push, key: randomId(host) }, String(index).padStart(20, '0')),
+    ledger.add({ ...push, key: randomId(host) }, { sequence: String(index) }),
   );
 }
 
-/** Cycles a second, for a function that makes `CYCLES` of them one after another. */
-const rateOf = async (cycles: () => Promise<unknown>) => (CYCLES * 1000) / (await timed(cycles));
+/** One way to take messages through their cycle of push, pull and ack. */
+interface Side {
+  name: string;
+  messages: number;
+  run(this: void): Promise<unknown>;
+}
 
-/** The least that a cycle could do on the emulator: three writes of one item, with no index, SQS or HTTP. */
-function floorCycles({ host }: Service) {
-  const items = table<any>(host, 'messages');
-  return repeated(CYCLES, async () => {
-    const key = { pk: 'floor', sk: randomId(host) };
-    for (const status of ['pending', 'processing'])
-      await items.put({ ...key, status, payload: JSON.stringify(PAYLOAD) });
-    await items.put(key);
+const singly = (name: string, cycle: () => Promise<unknown>): Side => ({
+  name,
+  messages: CYCLES,
+  run: () => repeated(CYCLES, cycle),
+});
+
+const batched = (name: string, cycle: () => Promise<unknown>): Side => ({
+  name,
+  messages: BATCHES * BATCH,
+  run: () => repeated(BATCHES, cycle),
+});
+
+/** Reports each side's messages a second. The sides take turns, after one round that warms up. */
+async function measure(sides: Side[]) {
+  const round = () =>
+    repeated(sides.length, async (n) => (sides[n].messages * 1000) / (await timed(sides[n].run)));
+  const [, ...rounds] = await repeated(ROUNDS + 1, round);
+  return sides.map(({ name }, index) => {
+    const samples = rounds.map((rates) => rates[index]);
+    report({ name, unit: 'a second', samples, basis: 'measured' });
+    return samples;
   });
 }
 
-/** The same cycle on BullMQ, called as a library, with `depth` jobs waiting. */
-async function peerRates(port: number, depth: number) {
+const reportRatio = (name: string, rates: number[], bases: number[], atLeast?: number) =>
+  report({ name, unit: '×', samples: ratios(rates, bases), basis: 'measured', atLeast });
+
+/**
+ * The least that a cycle could do on the emulator: three writes of each message, with no condition,
+ * index, read, SQS or HTTP. The messages of one cycle are written at once.
+ */
+async function floorCycle({ host }: Service, count: number) {
+  const items = table<any>(host, 'messages');
+  const keys = Array.from({ length: count }, () => ({ pk: 'floor', sk: randomId(host) }));
+  const payload = JSON.stringify(PAYLOAD);
+  for (const state of [{ status: 'pending', payload }, { status: 'processing', payload }, {}])
+    await Promise.all(keys.map((key) => items.put({ ...key, ...state })));
+}
+
+/** The same cycles on BullMQ, called as a library, with `depth` jobs waiting. */
+async function openPeer(port: number, depth: number) {
   const options = { connection: { host: '127.0.0.1', port } };
   const queue = new Queue(`depth-${depth}`, options);
   const worker = new Worker(queue.name, null, options);
   const opts = { removeOnComplete: true };
-  for (let added = 0; added < depth; added += 100)
-    await queue.addBulk(Array.from({ length: 100 }, () => ({ name: 'job', data: PAYLOAD, opts })));
-  async function cycle() {
-    await queue.add('job', PAYLOAD, opts);
-    const job = await worker.getNextJob('token');
-    await job.moveToCompleted(null, 'token', false);
-  }
-  // The first round warms up.
-  const [, ...rates] = await repeated(ROUNDS + 1, () => rateOf(() => repeated(CYCLES, cycle)));
-  assert.equal(await queue.getWaitingCount(), depth);
-  await Promise.all([worker.close(), queue.close()]);
-  return rates;
+  const addBatch = () => queue.addBulk(batchOf(() => ({ name: 'job', data: PAYLOAD, opts })));
+  await repeated(depth / BATCH, addBatch);
+  const take = () => worker.getNextJob('token', { block: false });
+  const complete = (job) => job.moveToCompleted(null, 'token', false);
+  return {
+    async cycle(this: void) {
+      await queue.add('job', PAYLOAD, opts);
+      await complete(await take());
+    },
+    /** BullMQ has no call that takes or completes many jobs, so those calls are made at once. */
+    async batchCycle(this: void) {
+      await addBatch();
+      await Promise.all((await Promise.all(batchOf(take))).map(complete));
+    },
+    async close() {
+      assert.equal(await queue.getWaitingCount(), depth);
+      await Promise.all([worker.close(), queue.close()]);
+    },
+  };
 }
 
 const depthText = (index: number) => DEPTHS[index].toLocaleString('en-US');
-
-/** `rates` has the samples at each depth. */
-function reportRates(how: string, rates: number[][], atLeast?: number) {
-  for (const [index, samples] of rates.entries()) {
-    const name = `Push, pull and ack ${how}, ${depthText(index)} waiting`;
-    report({ name, unit: 'a second', samples, basis: 'measured' });
-  }
-  const samples = ratios(rates[1], rates[0]);
-  report({
-    name: `↳ rate against ${depthText(0)}`,
-    unit: '×',
-    samples,
-    basis: 'measured',
-    atLeast,
-  });
-}
 
 export async function run() {
   const watch: { charges?: Charge[] } = {};
@@ -120,18 +153,19 @@ export async function run() {
     watch.charges = undefined;
     return charges.filter(({ table }) => table === 'messages');
   }
-  async function scriptCycles(name: string) {
-    const source = `for (let n = 0; n < ${CYCLES}; n++) {
-      queue.push('${name}', event);
-      queue.ack(queue.pull('${name}')[0].id);
-    }`;
-    assert.equal((await ok('POST', '/api/scripts/run', { source, event: PAYLOAD })).ok, true);
+  async function batchCycle(name: string) {
+    const post = async (verb: string, body: object) =>
+      (await ok('POST', `/api/queues/${name}/${verb}`, body)).items;
+    await post('push', { messages: batchOf(() => ({ payload: PAYLOAD })) });
+    const pulled = await post('pull', { count: BATCH });
+    const acked = await post('ack', {
+      messages: pulled.map(({ id, receipt }) => ({ id, receipt })),
+    });
+    assert.equal(acked.filter((each) => each.ok).length, BATCH);
   }
-  /** The depths take turns, after one round that warms up. */
-  async function ratesOf(cycles: (name: string) => Promise<unknown>) {
-    const round = () => repeated(names.length, (index) => rateOf(() => cycles(names[index])));
-    const [, ...rounds] = await repeated(ROUNDS + 1, round);
-    return names.map((_, index) => rounds.map((rates) => rates[index]));
+  async function inScript(times: number, statements: string) {
+    const source = `for (let n = 0; n < ${times}; n++) { ${statements} }`;
+    assert.equal((await ok('POST', '/api/scripts/run', { source, event: PAYLOAD })).ok, true);
   }
   const usdOf = async (name: string) => {
     const charges = await chargesOf(() => repeated(CYCLES, () => cycle(name)));
@@ -142,27 +176,61 @@ export async function run() {
 
   const deep = depthText(1);
   const cost = (await usdOf(names[1])) / (await usdOf(names[0]));
-  reportRates('through REST', await ratesOf((name) => repeated(CYCLES, () => cycle(name))), 0.8);
+  const redis = await startRedis();
+  const peer = await openPeer(redis.port, DEPTHS[1]);
+  const [shallowQueue, deepQueue] = names;
+
+  const [shallowOne, deepOne] = await measure([
+    singly(`Push, pull and ack through REST, ${depthText(0)} waiting`, () => cycle(shallowQueue)),
+    singly(`↳ ${deep} waiting`, () => cycle(deepQueue)),
+    {
+      name: `↳ in a script, ${deep} waiting`,
+      messages: CYCLES,
+      run: () =>
+        inScript(
+          CYCLES,
+          `queue.push('${deepQueue}', event); queue.ack(queue.pull('${deepQueue}')[0].id)`,
+        ),
+    },
+    singly(`↳ on BullMQ, ${deep} waiting`, peer.cycle),
+  ]);
+  reportRatio(`↳ rate with ${deep} waiting, against ${depthText(0)}`, deepOne, shallowOne, 0.8);
   report({
-    name: `↳ DynamoDB cost against ${depthText(0)}`,
+    name: `↳ DynamoDB cost with ${deep} waiting, against ${depthText(0)}`,
     unit: '×',
     samples: [cost],
     basis: 'counted',
     atMost: 1.5,
   });
-  reportRates('in a script', await ratesOf(scriptCycles), 0.8);
-  const redis = await startRedis();
-  reportRates(
-    'on BullMQ',
-    await repeated(DEPTHS.length, (index) => peerRates(redis.port, DEPTHS[index])),
-  );
+
+  const [shallowMany, deepMany, , peerMany, floorOne, floorMany] = await measure([
+    batched(`In batches of ${BATCH} through REST, ${depthText(0)} waiting`, () =>
+      batchCycle(shallowQueue),
+    ),
+    batched(`↳ ${deep} waiting`, () => batchCycle(deepQueue)),
+    {
+      name: `↳ in a script, ${deep} waiting`,
+      messages: BATCHES * BATCH,
+      run: () =>
+        inScript(
+          BATCHES,
+          `queue.pushBatch('${deepQueue}', Array(${BATCH}).fill({ payload: event }));
+        const ids = queue.pull('${deepQueue}', ${BATCH}).map(({ id }) => id);
+        if (queue.ackBatch('${deepQueue}', ids).filter(({ ok }) => ok).length < ${BATCH}) throw 'short'`,
+        ),
+    },
+    batched(`↳ on BullMQ, ${deep} waiting`, peer.batchCycle),
+    batched("The emulator's floor: three bare writes, one at a time", () =>
+      repeated(BATCH, () => floorCycle(service, 1)),
+    ),
+    batched(`↳ with ${BATCH} writes at once`, () => floorCycle(service, BATCH)),
+  ]);
+  reportRatio(`Batches with ${deep} waiting, against ${depthText(0)}`, deepMany, shallowMany, 0.8);
+  reportRatio('↳ against the floor, one write at a time', deepMany, floorOne, 0.5);
+  reportRatio(`↳ against the floor, ${BATCH} writes at once`, deepMany, floorMany, 0.5);
+  reportRatio('↳ against BullMQ', deepMany, peerMany);
+  await peer.close();
   await redis.stop();
-  report({
-    name: "The emulator's floor: three bare writes",
-    unit: 'a second',
-    samples: await repeated(ROUNDS, () => rateOf(() => floorCycles(service))),
-    basis: 'measured',
-  });
 
   const tenth = DEPTHS[1] / 10;
   await ok('POST', '/api/queues', { name: 'tenth' });

@@ -57,6 +57,17 @@ export function queuesAndScripts() {
     await expectText('1 pending');
 
     await link('tasks').click();
+    await button('Push a message').click();
+    await fill({ Payload: '"no list"' });
+    await field('One message for each item').check();
+    await button('Push').click();
+    await expectFault('Payload', /must be a list/i);
+    await fill({ Payload: '["a", "b"]' });
+    await button('Push').click();
+    await expectText('Pushed 2 messages');
+    const { items } = await api('POST', 'queues/tasks/consume', { count: 3 });
+    expect(items.slice(1).map(({ payload }) => payload)).toEqual(['a', 'b']);
+    await api('POST', 'queues/tasks/push', { payload: 'to purge' });
     await button('Purge all').click();
     await button('Purge').click();
     await expectText('Deleted 1 message');

@@ -24,6 +24,15 @@ export function queuesAndScripts() {
     await api('POST', `messages/${message.id}/ack`, { receipt: message.receipt });
     expect(await api('GET', 'queues/work/stats')).toMatchObject({ total: 1 });
 
+    await api('POST', 'queues/work/push', {
+      messages: Array(5).fill({ payload: '🚀'.repeat(60_000) }),
+    });
+    const { items } = await api('POST', 'queues/work/pull', { count: 6 });
+    const acked = await api('POST', 'queues/work/ack', {
+      messages: items.map(({ id }) => ({ id })),
+    });
+    expect(acked.items).toMatchObject(Array(6).fill({ ok: true }));
+
     await api('DELETE', 'queues/work');
     await stack.skip(3 * MINUTE);
     await stack.sweep();

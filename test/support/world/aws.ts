@@ -27,6 +27,7 @@ export interface Surroundings {
 type Queues = Record<QueueName, ReturnType<typeof createQueue>>;
 
 const MAX_DELAY_SECONDS = 900;
+const MAX_MESSAGE_BYTES = 1024 * 1024;
 
 function sqsService(queues: Queues, { carry }: Surroundings): WireService {
   return async (request) => {
@@ -34,6 +35,8 @@ function sqsService(queues: Queues, { carry }: Surroundings): WireService {
     const { QueueUrl, MessageBody, MessageGroupId, DelaySeconds = 0 } = JSON.parse(request.body);
     if (!Number.isInteger(DelaySeconds) || DelaySeconds < 0 || DelaySeconds > MAX_DELAY_SECONDS)
       return fault(400, 'InvalidParameterValue', `DelaySeconds cannot be ${DelaySeconds}`);
+    if (Buffer.byteLength(MessageBody) > MAX_MESSAGE_BYTES)
+      return fault(400, 'InvalidParameterValue', 'The message is over 1 MiB');
     const queue = queueNames.find((name) => queueUrl(sqsName(name)) === QueueUrl) as QueueName;
     const [SequenceNumber] = carry('message', MessageBody).map((lateMs) =>
       queues[queue].send(MessageBody, DelaySeconds * SECOND + lateMs, MessageGroupId),
