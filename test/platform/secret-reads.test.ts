@@ -2,13 +2,13 @@ import { expect, test } from '@jest/globals';
 import { MINUTE, SECOND } from '../../lib/platform/clock.ts';
 import { createWorld, type World } from '../support/world/world.ts';
 
-/** The world signs with its first secret. Posts twice a second, and counts what that reads. */
-async function postFor(world: World, minutes: number) {
+/** The world signs with its first secret. Posts steadily, and counts what that reads. */
+async function postFor(world: World, minutes: number, everyMs = SECOND / 2) {
   world.calls.length = 0;
   const statuses = new Set<number>();
   for (const end = world.clock.now() + minutes * MINUTE; world.clock.now() < end;) {
     statuses.add((await world.postEvent({})).status);
-    await world.advance(SECOND / 2);
+    await world.advance(everyMs);
   }
   const reads = world.calls.filter(({ service }) => service === 'secretsmanager').length;
   return { statuses: [...statuses], reads };
@@ -25,10 +25,22 @@ test('bad signatures cost one read of each version a minute, and delay no rotati
   await world.ok('POST', '/api/secrets/jira/rotate', { overlap: false });
   const { statuses, reads } = await postFor(world, 1.5);
   expect(statuses).toEqual([401]);
-  // The first mismatch also learns of the rotation, and reads both versions again.
-  expect(reads).toBe(6);
+  expect(reads).toBe(4);
 
   const { secret } = await world.ok('POST', '/api/secrets/jira/rotate');
   const reply = await world.clock.until(world.clientWith({ jiraSecret: secret }).postEvent({}));
   expect(reply.status).toBe(200);
+});
+
+test('a secret that keeps matching is read once an hour', async () => {
+  const world = await createWorld();
+  expect(await postFor(world, 110, MINUTE)).toEqual({ statuses: [200], reads: 2 });
+});
+
+test('an instance that has only seen the old secret refuses it five minutes after a rotation with no overlap', async () => {
+  const world = await createWorld();
+  await postFor(world, 1, MINUTE);
+  await world.ok('POST', '/api/secrets/jira/rotate', { overlap: false });
+  await world.advance(4 * MINUTE);
+  expect((await world.postEvent({})).status).toBe(401);
 });

@@ -17,7 +17,11 @@ export const OVERLAP_MS: Record<RotatingSecret, number> = { adminToken: HOUR, ji
 
 const STAGES = ['AWSCURRENT', 'AWSPREVIOUS'] as const;
 
+/** An instance hears of a rotation within this time, and then stops accepting what it had read. */
 const CACHE_MS = 5 * MINUTE;
+
+/** While there is no rotation, a value that keeps matching is read again only this often. */
+const MATCH_CACHE_MS = HOUR;
 
 /** After a mismatch a value this old is read again, in case it was changed in Secrets Manager. */
 const MISMATCH_CACHE_MS = MINUTE;
@@ -82,8 +86,8 @@ export const readSecret = async (
 ): Promise<string> => (await readCurrent(host, name, maxAgeMs)).value;
 
 /** Drops the cached values of a secret that has been rotated since this instance last checked. */
-async function forgetIfRotated(host: Host, name: RotatingSecret): Promise<void> {
-  const rotation = await cached(host, `${name} rotation`, ROTATION_CACHE_MS, () =>
+async function forgetIfRotated(host: Host, name: RotatingSecret, maxAgeMs: number): Promise<void> {
+  const rotation = await cached(host, `${name} rotation`, maxAgeMs, () =>
     rotations(host).get({ pk: 'rotation', sk: name }),
   );
   if (seenRotationsOf(host).get(name) === rotation?.id) return;
@@ -104,8 +108,9 @@ export async function secretAccepts(
     const previous = await readVersion(host, name, 'AWSPREVIOUS', maxAgeMs);
     return previous !== undefined && matches(previous.value);
   }
-  if (await matchesEitherVersion(CACHE_MS)) return true;
-  await forgetIfRotated(host, name);
+  await forgetIfRotated(host, name, CACHE_MS);
+  if (await matchesEitherVersion(MATCH_CACHE_MS)) return true;
+  await forgetIfRotated(host, name, ROTATION_CACHE_MS);
   return matchesEitherVersion(MISMATCH_CACHE_MS);
 }
 
