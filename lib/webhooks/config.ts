@@ -1,7 +1,7 @@
 import { loadSites, type SiteRecord } from '../jira/site-store.ts';
 import { type Site, siteOf } from '../jira/site.ts';
 import { inPartition, type Key, type Table, table } from '../platform/aws/table.ts';
-import { DAY, MINUTE, sleepUntil } from '../platform/clock.ts';
+import { DAY, HOUR, MINUTE, sleepUntil } from '../platform/clock.ts';
 import { type Host, perHost } from '../platform/host.ts';
 import { randomId } from '../platform/ids.ts';
 import { invalid, notFound } from '../platform/problem.ts';
@@ -45,6 +45,8 @@ interface Root extends Key, Partial<Settings> {
   /** Set with the first team, so that a deployment with none never reads them. */
   hasTeams?: true;
   erasureVersion?: string;
+  /** By this time, the latest save of a webhook or a site has ended or died. */
+  saveEndsBy?: number;
 }
 
 const ROOT_KEY = { pk: 'settings', sk: '-' };
@@ -59,8 +61,15 @@ export const webhookTable = (host: Host): Table<Key & { etag: string; json: stri
  */
 const TRUST_MS = 100;
 
-/** Reload at least this often, in case a save crashed before it updated the revision. */
-const RELOAD_MS = MINUTE;
+/**
+ * A reload is billed on the size of every webhook, so it is frequent only while the revision is in
+ * doubt: after a save, which may have crashed before it updated the revision, and where there are
+ * teams, whose projects ingest updates with no new revision.
+ */
+const RELOAD_MS = { inDoubt: MINUTE, otherwise: HOUR };
+
+/** Twice the time for which the admin function can run. */
+const LONGEST_SAVE_MS = MINUTE;
 
 interface Cache {
   /** The latest read of the root item. */
@@ -71,12 +80,27 @@ interface Cache {
 
 const cacheOf = perHost((): Cache => ({}));
 
+function isCurrent(loaded: NonNullable<Cache['loaded']>, root: Root, now: number): boolean {
+  const isInDoubt = root.hasTeams || loaded.at < (root.saveEndsBy ?? 0);
+  const maxAgeMs = isInDoubt ? RELOAD_MS.inDoubt : RELOAD_MS.otherwise;
+  return loaded.revision === root.revision && now - loaded.at <= maxAgeMs;
+}
+
 async function readConfig(host: Host, cache: Cache): Promise<Config> {
   const at = host.clock.now();
   const root: Root = (await rootTable(host).get(ROOT_KEY)) ?? ROOT_KEY;
-  const { pk, sk, revision, hasFormerBots = false, hasTeams, erasureVersion, ...settings } = root;
+  const {
+    pk,
+    sk,
+    revision,
+    hasFormerBots = false,
+    hasTeams,
+    erasureVersion,
+    saveEndsBy,
+    ...settings
+  } = root;
   let { loaded } = cache;
-  if (!loaded || loaded.revision !== revision || at - loaded.at > RELOAD_MS) {
+  if (!loaded || !isCurrent(loaded, root, at)) {
     const [items, sites] = await Promise.all([
       webhookTable(host).all(inPartition('webhook')),
       loadSites(host),
@@ -181,4 +205,15 @@ export async function publishConfig(
   });
   await sleepUntil(host.clock, host.clock.now() + TRUST_MS);
   return published !== undefined;
+}
+
+/** Runs a write to a webhook or a site, and publishes it. If this crashes, every function still sees the write within a minute. */
+export async function changeConfig<T>(host: Host, write: () => Promise<T>): Promise<T> {
+  await rootTable(host).update(ROOT_KEY, {
+    set: ['#saveEndsBy = :at'],
+    values: { at: host.clock.now() + LONGEST_SAVE_MS },
+  });
+  const result = await write();
+  await publishConfig(host);
+  return result;
 }

@@ -3,7 +3,7 @@ import { DEFAULT_SITE } from '../jira/site.ts';
 import type { Host } from '../platform/host.ts';
 import { nearestName } from '../platform/nearest-name.ts';
 import { CONCURRENT_CHANGE, conflict, invalid, notFound } from '../platform/problem.ts';
-import { loadConfig, loadOwnTeam, publishConfig } from './config.ts';
+import { changeConfig, loadConfig, loadOwnTeam } from './config.ts';
 
 /**
  * With no name, it is the site of the host's team, or else the default one. With `field`, the name
@@ -22,8 +22,7 @@ export async function requireSite(host: Host, given?: string, field?: string): P
 
 /** Saves a changed site for every function. Throws if it has changed since it was read. */
 export async function updateSite(host: Host, site: SiteRecord): Promise<void> {
-  const isSaved = await saveSite(host, site);
-  await publishConfig(host);
+  const isSaved = await changeConfig(host, () => saveSite(host, site));
   if (!isSaved)
     throw conflict(CONCURRENT_CHANGE, 'The site was changed or deleted meanwhile. Try again.');
 }

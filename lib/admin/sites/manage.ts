@@ -27,7 +27,7 @@ import type { Host } from '../../platform/host.ts';
 import { randomId } from '../../platform/ids.ts';
 import { conflict } from '../../platform/problem.ts';
 import { catchUpRowOf } from '../../webhooks/catch-up.ts';
-import { loadConfig, publishConfig } from '../../webhooks/config.ts';
+import { changeConfig, loadConfig } from '../../webhooks/config.ts';
 import { updateSite } from '../../webhooks/sites.ts';
 import { listTokens } from '../access/tokens.ts';
 import { refuseIfUsed } from '../webhooks/in-use.ts';
@@ -53,8 +53,7 @@ export async function createSite(
   const secret = newSiteSecret(host);
   const site = { site: name, siteId: newSiteId(host), secrets: await seal(host, { secret }) };
   const namesake = [...sites.keys()].find((each) => each.toLowerCase() === name.toLowerCase());
-  const isSaved = namesake === undefined && (await saveSite(host, site));
-  await publishConfig(host);
+  const isSaved = namesake === undefined && (await changeConfig(host, () => saveSite(host, site)));
   if (isSaved) return { site, secret };
   throw conflict('name-taken', `there is already a site named "${namesake ?? name}"`, 'name');
 }
@@ -77,8 +76,7 @@ export async function deleteSite(host: Host, site: SiteRecord): Promise<void> {
   // The record goes last, so that a delete which fails halfway can be repeated.
   await deleteConnection(host, site);
   await forgetLastSeen(host, site.site);
-  await deleteSiteRecord(host, site.site);
-  await publishConfig(host);
+  await changeConfig(host, () => deleteSiteRecord(host, site.site));
 }
 
 const MAX_FORMER_URLS = 20;

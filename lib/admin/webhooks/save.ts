@@ -20,7 +20,7 @@ import { derivedId, randomId } from '../../platform/ids.ts';
 import type { Json } from '../../platform/json.ts';
 import { CONCURRENT_CHANGE, conflict, invalid, Problem } from '../../platform/problem.ts';
 import { inTeam, qualifiedName, sharesNames } from '../../platform/team-scope.ts';
-import { loadConfig, publishConfig, requireTeam, webhookTable } from '../../webhooks/config.ts';
+import { changeConfig, loadConfig, requireTeam, webhookTable } from '../../webhooks/config.ts';
 import type { Definition } from '../../webhooks/definition.ts';
 import { receiverOf, secretDestinationOf } from '../../webhooks/destination.ts';
 import { formatOf, storeFormat } from '../../webhooks/format.ts';
@@ -319,11 +319,12 @@ async function store(
   if (before) await followBotEdit(host, before, webhook, changed);
   const { id, etag, name } = stored;
   async function write(): Promise<void> {
-    const saved = await webhookTable(host).put(
-      { pk: 'webhook', sk: id, etag, json: JSON.stringify(stored) },
-      ifUnchanged('etag', before?.stored.etag, etag),
+    const saved = await changeConfig(host, () =>
+      webhookTable(host).put(
+        { pk: 'webhook', sk: id, etag, json: JSON.stringify(stored) },
+        ifUnchanged('etag', before?.stored.etag, etag),
+      ),
     );
-    await publishConfig(host);
     if (!saved)
       throw conflict(CONCURRENT_CHANGE, 'The webhook was changed or deleted meanwhile. Try again.');
   }
@@ -395,8 +396,7 @@ export async function rotateSecret(
 export async function deleteWebhook(host: Host, webhook: Webhook): Promise<void> {
   await retireWebhook(host, webhook.stored);
   if (isBot(webhook)) await keepFormerBot(host, webhook);
-  await webhookTable(host).delete({ pk: 'webhook', sk: webhook.id });
-  await publishConfig(host);
+  await changeConfig(host, () => webhookTable(host).delete({ pk: 'webhook', sk: webhook.id }));
   await followInitialMatches(host, webhook);
   // Wake the webhook's jobs. Each finds that it is deleted, cleans up and ends.
   const rows = [backlogRowOf(webhook), ...standingRowsOf(webhook)];
