@@ -3,7 +3,7 @@ import { type Attributes, fromAttributes } from '../lib/platform/aws/items.ts';
 import type { sweepEvent } from '../lib/platform/aws/resources.ts';
 import { arm } from '../lib/due/arm.ts';
 import type { DueRow } from '../lib/due/row.ts';
-import { sweep } from '../lib/due/sweep.ts';
+import { sweep, type Swept } from '../lib/due/sweep.ts';
 import { inspectSweep } from '../lib/features/monitor/inspect-sweep.ts';
 import { MINUTE } from '../lib/platform/clock.ts';
 import type { Host } from '../lib/platform/host.ts';
@@ -11,15 +11,21 @@ import { type Handler, onLambda } from '../lib/platform/lambda.ts';
 import { loadConfig } from '../lib/webhooks/config.ts';
 import { allStandingRows } from '../lib/webhooks/standing-rows.ts';
 
-/** A tally reads the log of every webhook. An idle service has too few new rows to be worth that. */
-const TALLY_EVERY_MINUTES = { busy: 5, idle: 6 * 60 };
+/** Fewer bursts than this at one time leave few enough log rows for the Overview to count by itself. */
+const MANY_BURSTS = 10;
+
+/** A tally reads the log of every webhook, so it runs less often when there are fewer new rows. */
+function minutesBetweenTallies({ active: { bursts, jobs } }: Swept): number {
+  if (jobs > 0 || bursts >= MANY_BURSTS) return 5;
+  return bursts > 0 ? 30 : 6 * 60;
+}
 
 async function runEachMinute(host: Host): Promise<void> {
   const minute = Math.floor(host.clock.now() / MINUTE);
   const config = await loadConfig(host);
   const swept = await sweep(host, allStandingRows(config));
   await inspectSweep(host, swept, config);
-  if (minute % TALLY_EVERY_MINUTES[swept.isBusy ? 'busy' : 'idle'] !== 0) return;
+  if (minute % minutesBetweenTallies(swept) !== 0) return;
   // Loaded only now, so that a cold start which arms timers does not wait for it.
   const { tallyInBackground } = await import('../lib/admin/overview/tally.ts');
   await tallyInBackground(host);

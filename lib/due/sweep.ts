@@ -22,15 +22,15 @@ export interface Swept {
   /** Rows whose runs keep throwing or dying. */
   failing: DueRow[];
   watches: DueRow[];
-  /** Whether any work was waiting or running, apart from standing rows that wait for their time. */
-  isBusy: boolean;
+  /** How many rows were waiting or running. Standing rows that wait for their time are left out. */
+  active: { bursts: number; jobs: number };
 }
 
 /** Arms overdue rows, frees expired leases, and makes whichever of the `standing` rows is missing. */
 export async function sweep(host: Host, standing: RowKey[]): Promise<Swept> {
   const missing = new Map(standing.map((key) => [key.pk, key]));
   const standingPks = new Set(missing.keys());
-  const swept: Swept = { overdue: 0, failing: [], watches: [], isBusy: false };
+  const swept: Swept = { overdue: 0, failing: [], watches: [], active: { bursts: 0, jobs: 0 } };
   // The table is small, and an index on due time would throttle ingest.
   for await (const rows of dueTable(host).pages({})) {
     const now = host.clock.now();
@@ -49,7 +49,8 @@ export async function sweep(host: Host, standing: RowKey[]): Promise<Swept> {
       ...rows.filter(({ unfinishedRuns = 0 }) => unfinishedRuns >= FAILING_AFTER_RUNS),
     );
     swept.watches.push(...rows.filter(({ pk }) => kindOf(pk) === 'watch'));
-    swept.isBusy ||= rows.some(({ pk, status }) => status !== 'PENDING' || !standingPks.has(pk));
+    const active = rows.filter(({ pk, status }) => status !== 'PENDING' || !standingPks.has(pk));
+    for (const { pk } of active) swept.active[kindOf(pk) === 'burst' ? 'bursts' : 'jobs']++;
     for (const pk of siblings.keys()) missing.delete(pk);
   }
   await eachOf(missing.values(), 16, (key) => wake(host, key));

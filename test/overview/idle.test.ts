@@ -1,20 +1,17 @@
 import { expect, test } from '@jest/globals';
 import { MINUTE } from '../../lib/platform/clock.ts';
-import { rename } from '../support/bodies.ts';
 import { createWorld } from '../support/world/world.ts';
 
-test('the log is tallied every few minutes only while there is work', async () => {
-  let reads = 0;
-  const world = await createWorld({
-    settings: { debounceSeconds: 290 },
-    onCall({ function: name, input }) {
-      if (name === 'timer' && input.IndexName === 'byFeed') reads++;
-    },
-  });
+test('the log is tallied every few minutes only while there is much work', async () => {
+  const world = await createWorld({ settings: { debounceSeconds: 7200, maxWaitSeconds: 7200 } });
   await world.webhook();
-  await world.advance(21 * MINUTE);
-  expect(reads).toBe(0);
-  await world.postEvent(rename(1));
-  await world.advance(6 * MINUTE);
-  expect(reads).toBeGreaterThan(0);
+  async function talliesIn(minutes: number, newBursts: number) {
+    for (let count = 0; count < newBursts; count++) await world.post(world.jira.create());
+    world.calls.length = 0;
+    await world.advance(minutes * MINUTE);
+    return world.calls.filter(({ input }) => input.Key?.pk.S === 'overview').length;
+  }
+  expect(await talliesIn(41, 0)).toBe(0);
+  expect(await talliesIn(60, 1)).toBe(2);
+  expect(await talliesIn(20, 9)).toBe(4);
 });
