@@ -2,7 +2,7 @@
 // it. Each claims the occurrence in one item for the entity, and gives way to the other's claim.
 //
 // A webhook that arrives promptly only reads that item. It will be queued long before catch-up looks
-// for it, so an ordinary event costs no write here.
+// for it, so it races no recovery, and costs no write and only the cheaper kind of read.
 import type { EventMeta } from '../../events/event.ts';
 import { type Occurrence, pairOccurrences } from '../../jira/occurrence.ts';
 import { ttlAt } from '../../platform/aws/items.ts';
@@ -45,10 +45,11 @@ async function changeClaims<T>(
   host: Host,
   entity: string,
   decide: (claims: Claim[]) => { result: T; save?: Claim },
+  { stale = false } = {},
 ): Promise<T> {
   const key = { pk: `claims ${entity}` };
   for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
-    const [item] = await items(host).getMany([key]);
+    const [item] = await items(host).getMany([key], { stale });
     const { result, save } = decide(item?.claims ?? []);
     if (!save) return result;
     const now = host.clock.now();
@@ -73,15 +74,23 @@ export const claimForWebhook = (
   occurrence: Occurrence,
   isLate: boolean,
 ): Promise<Claim | undefined> =>
-  changeClaims(host, entity, (claims) => {
-    const recovery = findRival(
-      occurrence,
-      claims.filter(({ state }) => state !== 'webhook'),
-    );
-    if (recovery || !isLate) return { result: recovery };
-    const claimedAt = host.clock.now();
-    return { result: undefined, save: { ...occurrence, eventId: id, claimedAt, state: 'webhook' } };
-  });
+  changeClaims(
+    host,
+    entity,
+    (claims) => {
+      const recovery = findRival(
+        occurrence,
+        claims.filter(({ state }) => state !== 'webhook'),
+      );
+      if (recovery || !isLate) return { result: recovery };
+      const claimedAt = host.clock.now();
+      return {
+        result: undefined,
+        save: { ...occurrence, eventId: id, claimedAt, state: 'webhook' },
+      };
+    },
+    { stale: !isLate },
+  );
 
 /** What catch-up found when it looked for the entity's events. */
 export interface Search {
