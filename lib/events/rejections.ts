@@ -5,7 +5,7 @@ import type { Named } from '../jira/events/naming.ts';
 import { chunked } from '../platform/batches.ts';
 import type { Host } from '../platform/host.ts';
 import { derivedId } from '../platform/ids.ts';
-import { type Evaluator, type Match, subscribesTo } from '../webhooks/filter.ts';
+import type { Evaluator, Match } from '../webhooks/filter.ts';
 import type { Webhook } from '../webhooks/webhook.ts';
 import { loadShared, storeShared } from './shared-items.ts';
 
@@ -49,7 +49,7 @@ export function findRejections(
     const match = evaluator.match(webhook);
     const code = match === 'yes' || match === 'unknown' ? exclude?.(webhook) : match;
     if (!code) continue;
-    if (code === 'not-subscribed' && !subscribesTo(webhook, event.eventType, event.body)) continue;
+    if (code === 'not-subscribed' && !evaluator.isSubscribed(webhook)) continue;
     const failed = code === 'filtered' && filter && explain(filter);
     reasons.push(failed ? [id, code, failed.clause, Object.keys(failed.values)] : [id, code]);
     if (failed) Object.assign((values ??= {}), failed.values);
@@ -68,8 +68,9 @@ export async function packRejections(
 ): Promise<Rejections | undefined> {
   if (!rejections?.reasons) return rejections;
   const { reasons: all, values } = rejections;
-  if (Buffer.byteLength(JSON.stringify(all)) <= maxBytes) return rejections;
-  const items = chunked(all, REASONS_PER_ITEM).map((reasons) => ({
+  const chunks = chunked(all, REASONS_PER_ITEM);
+  if (chunks.length === 1 && Buffer.byteLength(JSON.stringify(all)) <= maxBytes) return rejections;
+  const items = chunks.map((reasons) => ({
     pk: `reasons ${derivedId(JSON.stringify(reasons))}`,
     reasons,
   }));

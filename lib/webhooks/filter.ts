@@ -47,16 +47,19 @@ export type Match =
 type Event = Pick<Named, 'eventType' | 'issueIds' | 'twin' | 'recovered' | 'team' | 'body'>;
 
 export interface Evaluator {
+  /** Whether the webhook's `events` names the event. */
+  isSubscribed(webhook: Webhook): boolean;
   match(webhook: Webhook): Match;
   /** Undefined if the webhook's lane has no use for the event. */
   result(webhook: Webhook): FilterResult | undefined;
 }
 
+const takesAnyOf = (webhook: Webhook, names: string[]): boolean =>
+  subscriptionOf(webhook).events.some((name) => names.includes(name));
+
 /** Whether a webhook's `events` names this event. Without a body, any of the type's names counts. */
 export const subscribesTo = (webhook: Webhook, eventType: string, body: Body = {}): boolean =>
-  subscriptionNames({ eventType, body }).some((name) =>
-    subscriptionOf(webhook).events.includes(name),
-  );
+  takesAnyOf(webhook, subscriptionNames({ eventType, body }));
 
 /** Whether an event of this type can show an issue entering or leaving the webhook's filter. */
 export function canEnterOrLeave({ source }: Webhook, eventType: string): boolean {
@@ -101,12 +104,14 @@ export function evaluatorFor(event: Event): Evaluator {
   const isSecured = isSecuredIssue(body.issue);
   const isSecurityLevelUnknown = aboutAnIssue && !isSecured && !showsOpenIssue(body, event.twin);
 
+  const names = subscriptionNames(event);
+  const isSubscribed = (webhook: Webhook): boolean => takesAnyOf(webhook, names);
   const match = memoized(findMatch);
 
   function findMatch(webhook: Webhook): Match {
     const { filter, ignoreActors } = subscriptionOf(webhook);
     const { projects } = webhook.privacy;
-    if (!subscribesTo(webhook, eventType, body)) return 'not-subscribed';
+    if (!isSubscribed(webhook)) return 'not-subscribed';
     // A webhook gets no events about itself. A receiver that refused its own `recovered` event
     // would otherwise fail and recover for ever.
     if (noun === 'hookwell:webhook' && idAt(body, 'elementId') === webhook.id)
@@ -182,5 +187,5 @@ export function evaluatorFor(event: Event): Evaluator {
     }
   }
 
-  return { match, result };
+  return { isSubscribed, match, result };
 }

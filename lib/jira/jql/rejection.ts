@@ -32,13 +32,26 @@ const LIMITS = { clause: 500, value: 200, fields: 10 };
 const shortened = (text: string, length: number): string =>
   text.length > length ? `${text.slice(0, length - 1).toWellFormed()}…` : text;
 
-/** The clauses that make a predicate fail: the first of an AND, and all those of an OR. */
-function failedClauses(predicate: Predicate, facts: Facts): Predicate[] {
-  if (predicate.clause !== undefined) return [predicate];
-  if ('any' in predicate) return predicate.any.flatMap((part) => failedClauses(part, facts));
+/** Cuts a predicate that fails down to the clauses that make it fail: the first of an AND, and all those of an OR. */
+function failedPart(predicate: Predicate, facts: Facts): Predicate {
+  if (predicate.clause !== undefined) return predicate;
+  if ('any' in predicate) {
+    const any = predicate.any.map((part) => failedPart(part, facts));
+    return any.every((part, index) => part === predicate.any[index]) ? predicate : { any };
+  }
   const failed = 'all' in predicate && predicate.all.find((part) => evaluate(part, facts) === 'no');
-  return failed ? failedClauses(failed, facts) : [predicate];
+  return failed ? failedPart(failed, facts) : predicate;
 }
+
+const alternativesIn = (part: Predicate): Predicate[] =>
+  part.clause === undefined && 'any' in part ? part.any.flatMap(alternativesIn) : [part];
+
+/** Hundreds of filters can reject one event, and each usually fails in a part that has failed before. */
+const summarize = memoized((part: Predicate) => {
+  const clauses = alternativesIn(part).map(({ clause }) => clause);
+  const text = clauses.includes(undefined) ? undefined : clauses.join(' OR ');
+  return { text, factNames: [...new Set(factsIn(part))] };
+}, new WeakMap());
 
 const labelOf = (value: unknown): string | undefined =>
   idAt(value) ??
@@ -59,35 +72,27 @@ function describe(issue: Issue | undefined, fact: FactName): [field: string, val
   return [field === 'issue' ? 'key' : field, shortened(text || 'EMPTY', LIMITS.value)];
 }
 
-/**
- * Gives a function that explains any number of filters, reading each field once. Its result is
- * undefined unless the event's body is enough to reject the event.
- */
-export function rejectionExplainer(
-  event: FilteredEvent,
-): (filter: Filter) => Rejection | undefined {
+/** Gives a function that explains any number of filters which reject the event, reading each field once. */
+export function rejectionExplainer(event: FilteredEvent): (filter: Filter) => Rejection {
   const facts = factsOfEvent(event);
   const issue = isAboutAnIssue(event)
     ? presentIssueOf(event)
     : { fields: { project: projectNamedBy(event) } };
   const describeFact = memoized((fact: FactName) => describe(issue, fact));
   return ({ predicate, condition }) => {
-    if (evaluate(predicate, facts) !== 'no') return undefined;
-    const failed = failedClauses(predicate, facts);
-    const clauses = failed.map(({ clause }) => clause);
-    const values = new Map(failed.flatMap(factsIn).map(describeFact));
-    return {
-      clause: shortened(
-        clauses.includes(undefined) ? condition : clauses.join(' OR '),
-        LIMITS.clause,
-      ),
-      values: Object.fromEntries([...values].slice(0, LIMITS.fields)),
-    };
+    const { text = condition, factNames } = summarize(failedPart(predicate, facts));
+    const values: Rejection['values'] = {};
+    for (const [field, value] of factNames.map(describeFact))
+      if (Object.keys(values).length < LIMITS.fields) values[field] = value;
+    return { clause: shortened(text, LIMITS.clause), values };
   };
 }
 
+/** Undefined unless the event's body is enough to reject the event. */
 export const explainRejection = (filter: Filter, event: FilteredEvent): Rejection | undefined =>
-  rejectionExplainer(event)(filter);
+  evaluate(filter.predicate, factsOfEvent(event)) === 'no'
+    ? rejectionExplainer(event)(filter)
+    : undefined;
 
 /** Jira says only that the issue does not match, so the whole condition stands for the clause. */
 export const rejectionByJira = (condition: string): Rejection => ({
