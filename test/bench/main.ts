@@ -7,6 +7,7 @@ import { markdown, type Row } from './harness/tables.ts';
 
 /** In the order of the table. Each is `scenarios/<name>.ts`. */
 const SCENARIOS = [
+  'company',
   'cost',
   'idle',
   'outage',

@@ -1,5 +1,9 @@
 import { toAttributes } from '../../../lib/platform/aws/items.ts';
-import { functions, type TableName } from '../../../lib/platform/aws/resources.ts';
+import {
+  type FunctionName,
+  functions,
+  type TableName,
+} from '../../../lib/platform/aws/resources.ts';
 import { DAY, SECOND } from '../../../lib/platform/clock.ts';
 import { byteLengthOf } from '../../../lib/platform/long-text.ts';
 import { tableNames } from '../../../lib/local/aws/environment.ts';
@@ -32,7 +36,7 @@ export type Bill = Record<string, number>;
 export const totalOf = (bill: Bill) => sum(Object.values(bill));
 
 /** Byte-months: an item is kept until its `ttl`, and one without is counted for a month. */
-function storageOf(table: TableName, plain: any, now: number) {
+export function storageOf(table: TableName, plain: any, now: number) {
   const item = JSON.parse(JSON.stringify(toAttributes(plain), base64Values));
   const months = plain.ttl ? (plain.ttl * SECOND - now) / (30 * DAY) : 1;
   const entries = indexesOf(table).flatMap((index) => entryOf(index, item) ?? []);
@@ -43,8 +47,15 @@ function base64Values(this: any, key: string, value: unknown) {
   return key === 'B' ? Buffer.from(this.B).toString('base64') : value;
 }
 
+interface MeterOptions extends WorldOptions {
+  /** How long each function takes to start. Without this, the bill has no line for cold starts. */
+  coldStartMs?: Record<FunctionName, number>;
+}
+
+const gbMsOf = (name: FunctionName, ms: number) => (ms * functions[name].memoryMb) / 1024;
+
 /** A world that keeps count of all that AWS would charge for. */
-export async function meteredWorld(options: WorldOptions = {}) {
+export async function meteredWorld({ coldStartMs, ...options }: MeterOptions = {}) {
   let calls: Pick<Call, 'function' | 'service'>[] = [];
   let charged: Charge[] = [];
   let sentBytes = 0;
@@ -79,8 +90,8 @@ export async function meteredWorld(options: WorldOptions = {}) {
     const callsTo = (service: string) => calls.filter((call) => call.service === service).length;
     const runsOf = (...names: string[]) =>
       invocations.filter((each) => names.includes(each.function)).length;
-    const waitingGbMs = invocations.map(
-      (each) => (((each.endedAt ?? each.at) - each.at) * functions[each.function].memoryMb) / 1024,
+    const waitingGbMs = invocations.map((each) =>
+      gbMsOf(each.function, (each.endedAt ?? each.at) - each.at),
     );
     const workingGbMs =
       ((calls.length + invocations.length) * CPU_MS_PER_STEP * MB_PER_CORE) / 1024;
@@ -114,7 +125,12 @@ export async function meteredWorld(options: WorldOptions = {}) {
       'CloudWatch logs': ((logBytes + requests * ACCESS_LOG_BYTES) / GB) * PRICES.logGb,
       'Data out': ((sentBytes + requests * API_REPLY_BYTES) / GB) * PRICES.dataOutGb,
     };
-    return { ...used, bill, charges };
+    const coldStarts = invocations.filter(({ isCold }) => isCold).map((each) => each.function);
+    if (coldStartMs) {
+      const startingGbMs = sum(coldStarts.map((name) => gbMsOf(name, coldStartMs[name])));
+      bill['Cold starts'] = (startingGbMs / SECOND) * PRICES.gbSecond;
+    }
+    return { ...used, bill, charges, coldStarts: coldStarts.length };
   }
 
   return { ...world, billFor };

@@ -17,6 +17,14 @@ export const standardIssue = (index: number): Partial<IssueFields> => ({
 export const editOf = (jira: StandInJira, id: string, round: number) =>
   jira.edit(id, { summary: `${sentence(id, 6)} (${round})` });
 
+/** Tests several fields, and takes a standard issue. */
+export const takingFilter = (index: number) =>
+  `project = ABC AND issuetype in (Task, Bug) AND (labels = customer OR labels = team${index})`;
+
+/** Tests several fields, and rejects a standard issue only by its last clause. */
+export const rejectingFilter = (index: number) =>
+  `project in (ABC, P${index}) AND status != Done AND (component = Part${index} OR labels = team${index})`;
+
 export interface Plan {
   ids: string[];
   edits: number;

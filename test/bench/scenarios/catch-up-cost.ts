@@ -54,17 +54,19 @@ export async function run() {
     report({ name, unit: 'USD', samples: [value], basis: 'modelled', atMost });
 
   const busy = { perSecond: 100, together: 250 };
-  const loads: [string, Load, atMost?: number][] = [
+  const loads: [string, Load, mostInAll?: number][] = [
     [
       'Catch-up adds to a million events, if none is lost',
       { ...busy, issues: sized(500, 50), edits: 4 },
-      0.5,
     ],
-    ['↳ with 1 edit an issue', { ...busy, issues: sized(1000, 100), edits: 1 }, 0.5],
-    ['↳ at a trickle', { perSecond: 1 / 20, together: 1, issues: sized(200, 10), edits: 4 }, 0.5],
+    ['↳ with 1 edit an issue', { ...busy, issues: sized(1000, 100), edits: 1 }],
+    ['↳ at a trickle', { perSecond: 1 / 20, together: 1, issues: sized(200, 10), edits: 4 }, 7.5],
   ];
-  for (const [name, load, atMost] of loads)
-    modelled(name, (await costOfEvents(load, ON)) - (await costOfEvents(load, OFF)), atMost);
+  for (const [name, load, mostInAll] of loads) {
+    const withCatchUp = await costOfEvents(load, ON);
+    modelled(name, withCatchUp - (await costOfEvents(load, OFF)), 0.5);
+    modelled('↳ those events in all, with catch-up', withCatchUp, mostInAll);
+  }
 
   const without = await costOfIdleMonth(OFF);
   modelled('Catch-up adds to an idle month', (await costOfIdleMonth(ON)) - without, 0.25);

@@ -4,7 +4,14 @@ import { join } from 'node:path';
 import { MINUTE } from '../../../lib/platform/clock.ts';
 import type { JiraEvent } from '../../../lib/local/jira/jira.ts';
 import { type Bill, meteredWorld, totalOf } from '../billing/bill.ts';
-import { atRate, editOf, standardIssue, turnsOf } from '../harness/load.ts';
+import {
+  atRate,
+  editOf,
+  rejectingFilter,
+  standardIssue,
+  takingFilter,
+  turnsOf,
+} from '../harness/load.ts';
 import { addRow, median, repeated, REPEATS, report, sized, sum } from '../harness/report.ts';
 
 const REPLY_MS = 100;
@@ -19,6 +26,8 @@ interface Load {
   recast?: (event: JiraEvent) => object;
   /** Added to the webhook's definition. */
   fields?: object;
+  /** How many more webhooks there are, whose filters reject every event. */
+  bystanders?: number;
   settings?: object;
   atMost?: number;
 }
@@ -29,7 +38,10 @@ const BUSY = { perSecond: 100, together: 250 };
 /** One issue at a time, with its edits 20 s apart, so no timer or read of the config is shared. */
 const TRICKLE = { perSecond: 1 / 20, together: 1 };
 
-const STANDARD = { ...BUSY, issues: sized(500, 50), edits: 4, atMost: 5 };
+const STANDARD = { ...BUSY, issues: sized(500, 50), edits: 4, atMost: 6 };
+
+const IN_BATCHES = '4 edits, in batches of 100';
+const ONE_OF_200 = '4 edits, 1 of 200 webhooks';
 
 /** The real bodies that hold an issue, and take 7 to 11 KB without indentation. */
 function realBodies(folder: string) {
@@ -56,9 +68,11 @@ const recastAs =
   };
 
 async function costOf(load: Load, seed: number) {
-  const { perSecond, issues, edits, together, recast, fields, settings } = load;
+  const { perSecond, issues, edits, together, recast, fields, bystanders = 0, settings } = load;
   const world = await meteredWorld({ seed, settings });
   const hook = await world.webhook(fields, () => ({ afterMs: REPLY_MS, body: 'OK' }));
+  for (let index = 1; index <= bystanders; index++)
+    await world.webhook({ jql: rejectingFilter(index) });
   const ids = world.jira.populate(issues, standardIssue);
   const sizes: number[] = [];
   const startedAt = world.clock.now();
@@ -98,13 +112,20 @@ export async function run() {
     { name: '4 edits, 100 a second', ...STANDARD },
     { name: '1 edit, 100 a second', ...BUSY, issues: sized(1000, 100), edits: 1, atMost: 8 },
     {
-      name: '4 edits, in batches of 100',
+      name: IN_BATCHES,
       ...STANDARD,
       atMost: undefined,
       fields: { batch: { size: 100 } },
     },
     { name: '4 edits, trickle', ...TRICKLE, issues: sized(50, 10), edits: 4 },
     { name: '1 edit, trickle', ...TRICKLE, issues: sized(100, 10), edits: 1 },
+    {
+      name: ONE_OF_200,
+      ...STANDARD,
+      atMost: undefined,
+      fields: { jql: takingFilter(0) },
+      bystanders: 199,
+    },
   ];
   const real = folder ? realBodies(folder) : [];
   const forAWeek = { ...STANDARD, atMost: undefined, settings: { retentionDays: 7 } };
@@ -134,6 +155,20 @@ export async function run() {
       count('read units an event', 'reads');
       count('AWS calls an event', 'awsCalls');
     }
+  }
+
+  for (const [name, atMost] of [
+    [IN_BATCHES, 1],
+    [ONE_OF_200, 1.2],
+  ] as const) {
+    const samples = [totalOf(bills.get(name)!) / totalOf(bills.get(loads[0].name)!)];
+    report({
+      name: `Against the standard load: ${name}`,
+      unit: '×',
+      samples,
+      basis: 'modelled',
+      atMost,
+    });
   }
 
   for (const line of [...Object.keys(bills.get(loads[0].name)!), 'Total']) {

@@ -1,7 +1,7 @@
 import { eachOf } from '../../../lib/platform/batches.ts';
 import { SECOND, systemClock } from '../../../lib/platform/clock.ts';
 import { createJira } from '../../../lib/local/jira/jira.ts';
-import { editOf, standardIssue, turnsOf } from '../harness/load.ts';
+import { editOf, rejectingFilter, standardIssue, takingFilter, turnsOf } from '../harness/load.ts';
 import { ratios, repeated, report, sized, timed } from '../harness/report.ts';
 import { startHookwell, startPeer } from '../harness/sides.ts';
 import { startSink } from '../harness/sink.ts';
@@ -13,16 +13,12 @@ const WARM_UP_ROUNDS = sized(2, 0);
 /** Longer than the scenario, so that nothing is delivered while ingest is timed. */
 const SETTINGS = { debounceSeconds: 280 };
 
-/** Each tests several fields, and one in ten takes the event. */
-const filterOf = (index: number) =>
-  index % 10 === 0
-    ? `project = ABC AND issuetype in (Task, Bug) AND (labels = customer OR labels = team${index})`
-    : `project in (ABC, P${index}) AND status != Done AND (component = Part${index} OR labels = team${index})`;
-
-async function hookwellWith(url: string, filters: number) {
+/** One webhook in `oneIn` takes each event. */
+async function hookwellWith(url: string, filters: number, oneIn = filters) {
   const service = await startHookwell(SETTINGS);
   await eachOf(Array(filters).keys(), 20, (index) => {
-    const webhook = { name: `team ${index}`, url, events: ['issue'], jql: filterOf(index) };
+    const jql = (index % oneIn === 0 ? takingFilter : rejectingFilter)(index);
+    const webhook = { name: `team ${index}`, url, events: ['issue'], jql };
     return service.ok('POST', '/api/webhooks', webhook);
   });
   return service;
@@ -31,7 +27,8 @@ async function hookwellWith(url: string, filters: number) {
 export async function run() {
   await using sink = await startSink();
   await using one = await hookwellWith(sink.url, 1);
-  await using many = await hookwellWith(sink.url, 200);
+  await using many = await hookwellWith(sink.url, 200, 10);
+  await using oneOfMany = await hookwellWith(sink.url, 200);
   await using floor = await startHookwell(SETTINGS, { floor: true });
   const windowMs = SETTINGS.debounceSeconds * SECOND;
   await using peer = await startPeer({ receiverUrl: sink.url, windowMs });
@@ -42,7 +39,7 @@ export async function run() {
     const turns = turnsOf({ ids: jira.populate(ISSUES, standardIssue), edits: 4, together: 250 });
     const events = [...turns].map(({ id, round }) => editOf(jira, id, round));
     const rates: Record<string, number> = {};
-    for (const [name, side] of Object.entries({ one, floor, many, peer })) {
+    for (const [name, side] of Object.entries({ one, floor, many, oneOfMany, peer })) {
       const signed = events.map(side.sign);
       rates[name] = (events.length * SECOND) / (await timed(() => side.flood(signed, (e) => e)));
     }
@@ -61,5 +58,12 @@ export async function run() {
     samples: ratios(of('one'), of('many')),
     basis,
     atMost: 1.3,
+  });
+  report({
+    name: '↳ time for an event that 1 of 200 webhooks takes, against 1 of 1',
+    unit: '×',
+    samples: ratios(of('one'), of('oneOfMany')),
+    basis,
+    atMost: 1.2,
   });
 }

@@ -31,12 +31,24 @@ export interface Invocation {
   instance: number;
   at: number;
   endedAt?: number;
+  /** Whether an instance had to be started for it. */
+  isCold: boolean;
   /** Why the instance died during it. */
   death?: string;
 }
 
+/** An instance is not used again once it has been idle for `idleMs`, or is `ageMs` old. */
+export interface InstanceLimits {
+  idleMs: number;
+  ageMs: number;
+}
+
 /** Lambda: an idle instance is used again, a busy one is not, and one that overruns is killed. */
-export function createLambda(clock: VirtualClock, hostOf: (instance: Instance) => Host) {
+export function createLambda(
+  clock: VirtualClock,
+  hostOf: (instance: Instance) => Host,
+  limits: InstanceLimits = { idleMs: Infinity, ageMs: Infinity },
+) {
   const idle: ReturnType<typeof start>[] = [];
   const invocations: Invocation[] = [];
   let count = 0;
@@ -47,15 +59,27 @@ export function createLambda(clock: VirtualClock, hostOf: (instance: Instance) =
     const host = hostOf(instance);
     const handler =
       name === 'script' ? script(host, sandboxOn(clock, death)) : creators[name](host);
-    return { instance, die, handler: handler as AnyHandler };
+    const now = clock.now();
+    return { instance, die, handler: handler as AnyHandler, startedAt: now, idleSince: now };
   }
 
+  // An idle instance can still die, of a call that its last event left running.
+  const isUsable = ({ instance, startedAt, idleSince }: ReturnType<typeof start>) =>
+    !instance.dead &&
+    clock.now() - idleSince < limits.idleMs &&
+    clock.now() - startedAt < limits.ageMs;
+
   const invoke: Invoke = async (name, event) => {
-    // An idle instance can still die, of a call that its last event left running.
-    const warm = idle.findLastIndex(({ instance }) => instance.name === name && !instance.dead);
-    const started = warm < 0 ? start(name) : idle.splice(warm, 1)[0]!;
+    const warm = idle.findLastIndex((each) => each.instance.name === name && isUsable(each));
+    const isCold = warm < 0;
+    const started = isCold ? start(name) : idle.splice(warm, 1)[0]!;
     const { instance, die, handler } = started;
-    const invocation: Invocation = { function: name, instance: instance.id, at: clock.now() };
+    const invocation: Invocation = {
+      function: name,
+      instance: instance.id,
+      at: clock.now(),
+      isCold,
+    };
     invocations.push(invocation);
     const killed = new Promise<never>((_, reject) => {
       instance.kill = (cause) => {
@@ -71,7 +95,7 @@ export function createLambda(clock: VirtualClock, hostOf: (instance: Instance) =
       return await Promise.race([handler(event), killed]);
     } finally {
       cancel();
-      invocation.endedAt = clock.now();
+      invocation.endedAt = started.idleSince = clock.now();
       if (!instance.dead) idle.push(started);
     }
   };

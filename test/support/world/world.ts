@@ -21,7 +21,7 @@ import { type Aws, openAws, type Surroundings } from './aws.ts';
 import { createClock } from './clock.ts';
 import type { Call, Cargo, Faults } from './faults.ts';
 import { hostFor } from './host.ts';
-import { createLambda } from './lambda.ts';
+import { createLambda, type Instance, type InstanceLimits } from './lambda.ts';
 import { createNetwork, type Receiver } from './network.ts';
 import { createRandom } from './random.ts';
 
@@ -33,6 +33,8 @@ export interface WorldOptions {
   env?: Host['env'];
   schedulerOnly?: boolean;
   streamShards?: number;
+  /** By default, an instance stays warm for ever. */
+  instanceLimits?: InstanceLimits;
   jira?: Omit<JiraOptions, 'clock'>;
   startAt?: number;
   /** Takes each call in place of `calls`, which a long run would fill. */
@@ -94,7 +96,7 @@ export async function createWorld(options: WorldOptions = {}) {
   };
   const aws = await openAws(around, options.streamShards);
   const env = { ...localEnv, [envNames.schedulerOnly]: String(schedulerOnly), ...options.env };
-  const { invoke, invocations } = createLambda(clock, (instance) =>
+  const hostOf = (instance: Instance) =>
     hostFor(instance, {
       clock,
       random,
@@ -105,8 +107,8 @@ export async function createWorld(options: WorldOptions = {}) {
       send: network.send,
       onCall: options.onCall ?? ((call) => calls.push(call)),
       latencyMs: () => random.between(1, 5),
-    }),
-  );
+    });
+  const { invoke, invocations } = createLambda(clock, hostOf, options.instanceLimits);
   startTriggers(aws, around);
 
   const gateway = gatewayOf({ env, clock, randomBytes: random.bytes, log: around.log }, invoke);
