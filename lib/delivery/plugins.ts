@@ -166,8 +166,8 @@ export interface Plugins {
   /** Throws `Unsendable` or `EventUnavailable`. */
   buildBody(host: Host, webhook: Webhook | undefined, source: BodySource): Promise<BuiltBody>;
   askJira(host: Host, endpoint: Endpoint, waiting: DeliveryInLane[]): Promise<JiraAnswers>;
-  /** Gives the features' records of an entity once `fact` has happened. It does no I/O. */
-  updateRecords(records: Records, fact: Fact): Records;
+  /** Gives the features' records of an entity once `fact` has happened. `receiver` is from before it. No I/O. */
+  updateRecords(records: Records, fact: Fact, webhook: Webhook, receiver: Receiver): Records;
   /** Whether an idle lane must stay for as long as its webhook does, for the sake of what it records. */
   keepsLane(webhook: Webhook, receiver: Receiver, records: Records): boolean;
   /** Runs before each round of a backlog. True means that it did some work, and the round restarts. */

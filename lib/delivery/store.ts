@@ -175,7 +175,8 @@ export async function commit(
     const next = {
       ...result.lane,
       records: result.facts.reduce(
-        (before, fact) => endpoint.plugins.updateRecords(before, fact),
+        (before, fact) =>
+          endpoint.plugins.updateRecords(before, fact, endpoint.webhook, lane.receiver),
         records,
       ),
       revision: lane.revision + 1,

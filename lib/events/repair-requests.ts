@@ -3,9 +3,16 @@
 // works through it. So however many events come, there is one job for each mirror.
 import { wake } from '../due/wake.ts';
 import { isArchivedIssue } from '../jira/archives.ts';
-import type { Body } from '../jira/events/body.ts';
+import { type Body, type ChangeItem, changeItemsOf } from '../jira/events/body.ts';
 import { typeNamed } from '../jira/events/catalogue.ts';
 import { fitsKey } from '../jira/events/naming.ts';
+import { canonicalField, changesField } from '../jira/fields.ts';
+import {
+  FIELDS_WITH_RELATIVES,
+  mayHaveChildren,
+  relativeIdsOf,
+  SHOWN_OF_RELATIVE,
+} from '../jira/relatives.ts';
 import { ttlAt } from '../platform/aws/items.ts';
 import { EXISTS, type Key, type Table, table } from '../platform/aws/table.ts';
 import { DAY, SECOND } from '../platform/clock.ts';
@@ -17,21 +24,18 @@ import type { EventMeta } from './event.ts';
 import { takesProjectAway } from './gone-projects.ts';
 
 /** The kinds of object that an issue's fields can show, and that Jira sends events about. */
-export const SHOWN_NOUNS = [
-  'sprint',
-  'project',
-  'version',
-  'user',
-  'component',
-  'issuetype',
-] as const;
-export type ShownNoun = (typeof SHOWN_NOUNS)[number];
+const SHOWN_NOUNS = ['sprint', 'project', 'version', 'user', 'component', 'issuetype'] as const;
+
+/** The kinds of subject whose issues a search finds. */
+export const SEARCHED_NOUNS = [...SHOWN_NOUNS, 'relative', 'parent'] as const;
+export type SearchedNoun = (typeof SEARCHED_NOUNS)[number];
 
 /**
  * Says which issues to repair: those that show an object, one issue, or those of a project that has
- * gone, by its key. `all` is for a change whose issues no search can find.
+ * gone, by its key. A `relative` is an issue that shows another one which has changed, and a `parent`
+ * stands for an epic's children. `all` is for a change whose issues no search can find.
  */
-export type Subject = `${ShownNoun | 'issue' | 'gone-project'} ${string}` | 'all';
+export type Subject = `${SearchedNoun | 'issue' | 'gone-project'} ${string}` | 'all';
 
 /** More subjects than this are not listed. Every issue is checked instead. */
 export const MAX_SUBJECTS = 200;
@@ -45,7 +49,7 @@ const requests = (host: Host): Table<Key & { subjects?: Set<Subject> }> => table
 const keyOf = (webhookId: string): Key => ({ pk: `repair-requests ${webhookId}` });
 
 /** What a mirror must look at after this event, if anything. */
-export function subjectOf({ eventType, elementId }: EventMeta, body: Body): Subject | undefined {
+function subjectOf({ eventType, elementId }: EventMeta, body: Body): Subject | undefined {
   const { noun, phase } = typeNamed(eventType);
   if (noun === 'issue') return isArchivedIssue(body.issue) ? `issue ${elementId}` : undefined;
   const shown = SHOWN_NOUNS.find((each) => each === noun);
@@ -64,23 +68,57 @@ export function subjectOf({ eventType, elementId }: EventMeta, body: Body): Subj
   return `${shown} ${name && fitsKey(name) ? name : elementId}`;
 }
 
-/** Has each mirror among the webhooks repair the subject's issues soon. */
+/** A change to any of these alters what a mirror is sent of the issue inside its relatives. */
+const SEEN_IN_RELATIVES = [...SHOWN_OF_RELATIVE, 'key', 'security'];
+
+/** The issues that show this event's issue, if the event changes what they show. */
+function relativesToRepair({ eventType, elementId }: EventMeta, body: Body): Subject[] {
+  const { noun, phase } = typeNamed(eventType);
+  const isSeen = (item: ChangeItem): boolean =>
+    SEEN_IN_RELATIVES.some((field) => changesField(item, field));
+  if (noun !== 'issue' || (phase === 'change' && !changeItemsOf(body).some(isSeen))) return [];
+  const relatives = relativeIdsOf(body.issue)
+    .filter(fitsKey)
+    .map((id) => `relative ${id}` as const);
+  const hasChildren = phase !== 'create' && mayHaveChildren(body.issue);
+  return hasChildren ? [...relatives, `parent ${elementId}`] : relatives;
+}
+
+const isSentRelatives = ({ privacy: { fields } }: Webhook): boolean =>
+  fields?.some((field) => FIELDS_WITH_RELATIVES.includes(canonicalField(field))) ?? true;
+
+/** Requests the repair of whatever issues this event changes without an event of their own. */
+export async function requestRepairsFor(
+  host: Host,
+  webhooks: Webhook[],
+  event: EventMeta,
+  body: Body,
+): Promise<void> {
+  const subject = subjectOf(event, body);
+  if (subject) await requestRepair(host, webhooks, subject);
+  const relatives = relativesToRepair(event, body);
+  if (relatives.length > 0)
+    await requestRepair(host, webhooks.filter(isSentRelatives), ...relatives);
+}
+
+/** Has each mirror among the webhooks repair the subjects' issues soon. */
 export async function requestRepair(
   host: Host,
   webhooks: Webhook[],
-  subject: Subject,
+  ...subjects: Subject[]
 ): Promise<void> {
   const now = host.clock.now();
+  const room = MAX_SUBJECTS - subjects.length;
   await forEachMirror(webhooks, async (mirror) => {
-    const add = (added: Subject, condition?: string): Promise<unknown> =>
+    const add = (added: Subject[], condition?: string): Promise<unknown> =>
       requests(host).update(keyOf(mirror.id), {
         add: ['#subjects :added'],
         set: ['#ttl = :ttl'],
         condition,
-        values: { added: new Set([added]), ttl: ttlAt(now + KEPT_MS), most: MAX_SUBJECTS },
+        values: { added: new Set(added), ttl: ttlAt(now + KEPT_MS), room },
       });
-    if (!(await add(subject, 'attribute_not_exists(#subjects) OR size(#subjects) < :most')))
-      await add('all');
+    const fits = 'attribute_not_exists(#subjects) OR size(#subjects) <= :room';
+    if (room < 0 || !(await add(subjects, fits))) await add(['all']);
     await wake(host, mirrorRowOf(mirror, 'repair'), now + GATHER_MS);
   });
 }

@@ -1,13 +1,13 @@
 // Decides which parts of a body are left out: issues in a list, comments and worklogs inside an
 // issue, the fields of linked issues and epics, past changes, and all that is another team's.
-import type { BodySource, SkipCode } from '../delivery/index.ts';
+import { type BodySource, type SkipCode, Unsendable } from '../delivery/index.ts';
 import { pastChangesIn } from '../events/fold.ts';
 import { hasMovedOut, issueEntity, loadRestrictions } from '../events/restrictions.ts';
 import type { StoredEvent } from '../events/store.ts';
 import { CALLS_PER_JOB } from '../jira/call-limits.ts';
 import { unlessUnavailable } from '../jira/errors.ts';
-import { type Issue, issueTime } from '../jira/events/body.ts';
-import { askJira, IDS_PER_CALL } from '../jira/jql/ask.ts';
+import { type Body, type Issue, issueTime } from '../jira/events/body.ts';
+import { askJira, IDS_PER_CALL, type JiraAnswer } from '../jira/jql/ask.ts';
 import { evaluate, factsOf } from '../jira/jql/evaluate.ts';
 import type { Answer, Filter } from '../jira/jql/predicate.ts';
 import { type Project, showsProjectAmong } from '../jira/jql/projects.ts';
@@ -29,7 +29,7 @@ import { isRendered, limitsOf, renderPayload } from './body.ts';
 import { type Inputs, loadParts, policyOf } from './kinds.ts';
 import { optionalJira, type Origin } from './optional-jira.ts';
 import { distinctProjects, projectsMentioned, withoutOtherProjects } from './other-projects.ts';
-import { redact } from './redaction.ts';
+import { type Limits, redact } from './redaction.ts';
 import { isKnownRestricted } from './visibility.ts';
 
 /** The most ids to store with a request, and the most that a delivery waits for Jira to check. */
@@ -52,6 +52,13 @@ interface Contents {
   outside: string[];
   /** For a list whose filter has been edited, what the new filter says of each issue. */
   answers: Record<Answer, string[]>;
+}
+
+/** The relatives whose fields are sent only if they are not secured. A trial redaction finds those that `fields` leaves in. */
+function relativesIn(body: Body, limits: Limits): string[] {
+  const ids = new Set<string>();
+  if (!limits.includeRestricted) redact(body, { ...limits, isOpen: (id) => Boolean(ids.add(id)) });
+  return [...ids];
 }
 
 async function scanBody(
@@ -96,12 +103,19 @@ async function scanBody(
     // Redaction removes a comment or worklog that the body marks as restricted, so it need not be looked up.
     for (const { entity, json } of items)
       if (!isMarkedRestricted(json)) contents.copies.set(entity, lastEditedAt(json));
-    // A trial redaction finds the relatives that `fields` leaves in. No preset shows a relative.
+    // No preset shows a relative.
     if (!format.preset)
-      redact(part, { ...format, team, isOpen: (id) => Boolean(contents.relatives.add(id)) });
+      for (const id of relativesIn(part, { ...format, team })) contents.relatives.add(id);
   }
   return contents;
 }
+
+const openAmong = (answers: Map<string, JiraAnswer>, projects: Project[] | undefined): string[] =>
+  [...answers].flatMap(([id, answer]) =>
+    answer.outcome === 'match' && !answer.restricted && isWithin(projects, answer.projectId)
+      ? id
+      : [],
+  );
 
 /** Those of the issues that Jira says are in the `projects`, and not secured. If it cannot be asked, none are. */
 async function askWhichAreOpen(
@@ -122,9 +136,7 @@ async function askWhichAreOpen(
       batch.map((id) => ({ id, receivedAt })),
       JIRA_TIMEOUT,
     );
-    for (const [id, answer] of await forRelatives.orEmpty(host, site, asking))
-      if (answer.outcome === 'match' && !answer.restricted && isWithin(projects, answer.projectId))
-        open.push(id);
+    open.push(...openAmong(await forRelatives.orEmpty(host, site, asking), projects));
   }
   return open.sort();
 }
@@ -145,7 +157,7 @@ export async function askAheadAboutRelatives(
   for (const event of events) {
     const { issuelinks, parent, issuetype } = (await event.loadBody()).issue?.fields ?? {};
     const body = { issue: { fields: { issuelinks, parent, issuetype } } };
-    redact(body, { ...format, isOpen: (id) => Boolean(relatives.add(id)) });
+    for (const id of relativesIn(body, format)) relatives.add(id);
   }
   const receivedAt = Math.max(...events.map((event) => event.receivedAt));
   await eachOf(chunked([...relatives], IDS_PER_CALL), CALLS_PER_JOB, (ids) =>
@@ -175,16 +187,61 @@ async function findExcluded(
 /** Jira is asked about relatives only if its answer could change the text. */
 async function showsRelatives(
   host: Host,
-  source: BodySource,
+  buildPayload: () => Promise<Body>,
   format: PayloadFormat,
   ids: string[],
   forTeam: Inputs,
 ): Promise<boolean> {
   if (ids.length === 0 || !isRendered(format)) return ids.length > 0;
-  const payload = await policyOf(source.content.kind).build(host, source);
+  const payload = await buildPayload();
   const text = (openIssues: string[]): Promise<string> =>
     renderPayload(host, format, redact(payload, limitsOf(format, { ...forTeam, openIssues })));
   return (await text(ids)) !== (await text([]));
+}
+
+/**
+ * What `decideOmissions` would give for each of these issues, if it were sent now. Without `asksJira`,
+ * a relative is taken to be open unless Hookwell has learnt that it is secured.
+ */
+export async function predictOmissions(
+  host: Host,
+  webhook: Webhook,
+  bodies: Body[],
+  { asksJira }: { asksJira: boolean },
+): Promise<Map<Body, Inputs>> {
+  const { format, privacy } = webhook;
+  const predicted = await eachOf(bodies, 1, async (body) => {
+    const forTeam = { projects: privacy.projects && projectsMentioned(body, privacy.projects) };
+    const ids = relativesIn(body, limitsOf(format, forTeam));
+    const shows = showsRelatives(host, () => Promise.resolve(body), format, ids, forTeam);
+    // A delivery would report a template's error. Here it only means that no relative is shown.
+    return { body, forTeam, ids: (await shows.catch(falseIfUnsendable)) ? ids : [] };
+  });
+  const shown = [...new Set(predicted.flatMap(({ ids }) => ids))];
+  const records = await loadRestrictions(host, webhook, shown.map(issueEntity));
+  let open = shown.filter((id) => !isKnownRestricted(records.get(issueEntity(id)), 0));
+  if (asksJira)
+    open = openAmong(
+      await askJira(
+        host,
+        webhook,
+        undefined,
+        open.map((id) => ({ id })),
+      ),
+      privacy.projects,
+    );
+  const isOpen = new Set(open);
+  return new Map(
+    predicted.map(({ body, forTeam, ids }) => [
+      body,
+      { ...forTeam, openIssues: ids.filter((id) => isOpen.has(id)) },
+    ]),
+  );
+}
+
+function falseIfUnsendable(error: unknown): false {
+  if (error instanceof Unsendable) return false;
+  throw error;
 }
 
 /** The past changes that left the issue secured or outside the team's projects. Live, they would not have been sent. */
@@ -257,7 +314,13 @@ export async function decideOmissions(
   );
   const open =
     openBefore?.filter((id) => mayBeOpen.has(id)) ??
-    ((await showsRelatives(host, source, format, [...mayBeOpen], { ...forTeam }))
+    ((await showsRelatives(
+      host,
+      () => policyOf(source.content.kind).build(host, source),
+      format,
+      [...mayBeOpen],
+      { ...forTeam },
+    ))
       ? await askWhichAreOpen(host, site, [...mayBeOpen], receivedAt, projects)
       : []);
   return {

@@ -24,9 +24,9 @@ describe.each(DEPLOYMENTS)('on %s', (deployment) => {
     await world.advance(MINUTE);
     jira.comment(first, 'For staff', { role: 'Administrators' });
     jira.logWork(first, 60);
+    await world.post(jira.move(second, 'OPS'));
     jira.relate(first, { parent: second, links: [third] });
     await world.post(jira.edit(first, { status: 'Done', assignee: 'Tester' }));
-    await world.post(jira.move(second, 'OPS'));
     await world.advance(MINUTE);
     const sent = hook.accepted.length;
     expect(await verify()).toMatchObject({ clean: true, checked: 3 });

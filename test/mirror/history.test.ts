@@ -1,3 +1,4 @@
+import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from '@jest/globals';
 import { DAY, HOUR, isoTime, MINUTE, SECOND } from '../../lib/platform/clock.ts';
 import { DEPLOYMENTS } from '../schedules/rig.ts';
@@ -256,4 +257,64 @@ test.each([
   const { world, hook } = await mirrored(0, definition);
   const { status, body } = await world.api('POST', `${hook.path}/backfill`, request);
   expect([status, body.detail]).toEqual([400, expect.stringContaining(cause)]);
+});
+
+describe('a mirror in a bucket', () => {
+  const s3 = { bucket: 'warehouse' };
+  const inBucket = {
+    mirror: true,
+    jql: 'status = Done',
+    url: undefined,
+    s3,
+    batch: { size: 100, waitSeconds: 1 },
+    fields: ['summary', 'status'],
+  };
+
+  async function withBucket(definition = {}) {
+    const rig = await mirrored(0, { ...inBucket, ...definition });
+    const { world, jira } = rig;
+    const lines = () =>
+      [...world.aws.blobs].flatMap(([path, bytes]) =>
+        path.endsWith('.json.gz') ? gunzipSync(bytes).toString().trim().split('\n') : [],
+      );
+    async function tell(event) {
+      await world.post(event);
+      await world.advance(3 * MINUTE);
+    }
+    const summaries = () => summariesIn(lines().map((line) => JSON.parse(line)));
+    return { ...rig, id: jira.populate(1, () => ({ status: 'To Do' }))[0], tell, lines, summaries };
+  }
+
+  test('is sent the history of an issue that an edit brings in, each time that it enters', async () => {
+    const { jira, id, tell, lines, summaries, verify } = await withBucket();
+    renamed(jira, id, 2);
+    await tell(jira.edit(id, { status: 'Done' }));
+    expect(summaries()).toEqual(['v1', 'v2']);
+    await tell(jira.edit(id, { summary: 'Inside' }));
+    expect([await verify(), lines().length]).toMatchObject([{ clean: true }, 3]);
+
+    await tell(jira.edit(id, { status: 'To Do' }));
+    await tell(jira.edit(id, { summary: 'Outside' }));
+    await tell(jira.edit(id, { status: 'Done' }));
+    expect(summaries().slice(3)).toEqual(['v1', 'v2', 'Inside', 'Outside']);
+  });
+
+  test('is sent an issue that is created inside it only once', async () => {
+    const { jira, tell, lines, verify } = await withBucket();
+    const created = jira.create({ status: 'Done' });
+    await tell(created);
+    await tell(jira.edit(created.issueId, { summary: 'Edited' }));
+    expect([await verify(), lines().length]).toMatchObject([{ clean: true }, 2]);
+  });
+
+  test('is not clean while it lacks a history, even if no repair was requested', async () => {
+    const { world, jira, id, summaries, verify } = await withBucket();
+    renamed(jira, id, 1);
+    await world.post(jira.edit(id, { status: 'Done' }));
+    await world.advance(30 * SECOND);
+    expect(summaries()).toEqual([]);
+    expect(await verify()).toMatchObject({ missing: 1, unrepaired: 0, clean: false });
+    await world.advance(5 * MINUTE);
+    expect(summaries()).toEqual(['v1']);
+  });
 });

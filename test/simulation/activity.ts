@@ -186,13 +186,8 @@ export function createActivity(context: Context) {
   }));
   issueStates.push(...[...live, ...dormant].map((issueId) => stateOf(issueId, 0)));
 
-  /** The one issue that each issue links to, and has as its parent. */
-  const links = new Map<string, string>();
-
   function link(from: string, to: string | undefined) {
-    if (!to) return;
-    links.set(from, to);
-    jira.relate(from, { parent: to, links: [to] });
+    if (to) jira.relate(from, { parent: to, links: [to] });
   }
 
   function edit(id: string, isPoison = random.chance(plan.poisonShare)) {
@@ -202,8 +197,6 @@ export function createActivity(context: Context) {
     if (plan.teams && random.chance(0.5))
       link(id, random.pick(live.filter((other) => other !== id)));
     record(jira.edit(id, { summary, ...(reclassifies && anyFields()) }, random.pick(ACTORS)));
-    // Jira shows a linked issue as it is now.
-    for (const [from, to] of links) if (to === id && live.includes(from)) link(from, to);
   }
 
   const toggleSecurity = (id: string) =>

@@ -13,6 +13,7 @@ import type { EventSummary } from '../../events/receipts.ts';
 import type { Body } from '../../jira/events/body.ts';
 import { typeNamed } from '../../jira/events/catalogue.ts';
 import { canonicalField } from '../../jira/fields.ts';
+import { FIELDS_WITH_RELATIVES, mayHaveChildren } from '../../jira/relatives.ts';
 import { isWholeIssue } from '../../jira/restriction.ts';
 import { idAt, isObject, own } from '../../platform/json.ts';
 import type { Pass } from './pass.ts';
@@ -40,12 +41,6 @@ const attachmentsIn = (body: Body): string[] =>
     ...sidesOfChanges(body, ['attachment'], ['from', 'to']),
   ].map(attachmentName);
 
-/** An epic's children embed it as their parent, and it does not list them. */
-function mayHaveChildren(issue: unknown): boolean {
-  const type = own(issue, 'fields', 'issuetype');
-  return Number(idAt(type, 'hierarchyLevel')) > 0 || idAt(type, 'name') === 'Epic';
-}
-
 /** Learns from a state of the erased issue, and from the changes that came with it. */
 export function learnFromIssue(
   pass: Pass,
@@ -54,7 +49,7 @@ export function learnFromIssue(
   listsRelatives: boolean,
 ): Promise<void> {
   const { issue } = body;
-  const embedded = ['issuelinks', 'parent', 'subtasks'].map((field) => own(issue, 'fields', field));
+  const embedded = FIELDS_WITH_RELATIVES.map((field) => own(issue, 'fields', field));
   return pass.learn(record, {
     names: [...namesOfIssue(issue), ...keysInChanges(body, ['key']), ...attachmentsIn(body)],
     relatives: [

@@ -9,7 +9,7 @@ import { loadWholeBurst, packBurst } from '../../events/id-lists.ts';
 import { recordMove } from '../../events/moves.ts';
 import { RECEIPT_REASON_BYTES, recordArrival } from '../../events/receipts.ts';
 import { type Exclusion, findRejections, packRejections } from '../../events/rejections.ts';
-import { requestRepair, subjectOf } from '../../events/repair-requests.ts';
+import { requestRepairsFor } from '../../events/repair-requests.ts';
 import { learnRestrictions } from '../../events/restrictions.ts';
 import { requireEvents, type StoredEvent, storeEvent } from '../../events/store.ts';
 import { takeBackDeleted } from '../../events/take-backs.ts';
@@ -92,8 +92,7 @@ export async function storeIncoming(
     await learnRestrictions(host, event, body);
     await takeBackDeleted(host, event, body);
     await learnProjectState(host, event, body);
-    const changed = subjectOf(event, body);
-    if (changed) await requestRepair(host, webhooks, changed);
+    await requestRepairsFor(host, webhooks, event, body);
   }
   await recordMove(host, event, body, settings);
   const isStored = windowsOf(event).length > 0;

@@ -16,7 +16,7 @@ import {
   type ListKind,
   type UnreadList,
 } from './comments-and-worklogs.ts';
-import { mirrorsHistory } from './history.ts';
+import { mirrorsHistory } from './record.ts';
 import { loadRun, requireConnection, type Run, RUN_KEPT_MS, saveRun, startRun } from './runs.ts';
 
 type Included = ListKind | 'history';

@@ -11,6 +11,8 @@ import { typeNamed } from '../../jira/events/catalogue.ts';
 import { isMarkedRestricted, isSecuredIssue } from '../../jira/restriction.ts';
 import { idOf } from '../../jira/search.ts';
 import { siteKey } from '../../jira/site.ts';
+import type { Inputs } from '../../payloads/kinds.ts';
+import { predictOmissions } from '../../payloads/omissions.ts';
 import { WRITES_AT_ONCE } from '../../platform/aws/table.ts';
 import { eachOf } from '../../platform/batches.ts';
 import type { Host } from '../../platform/host.ts';
@@ -23,7 +25,7 @@ import {
   readWholeList,
 } from './comments-and-worklogs.ts';
 import { fingerprintOfEntry, fingerprintOfIssue, isSameContent } from './fingerprint.ts';
-import { mirrorRecordOf } from './record.ts';
+import { lacksHistory, mirrorRecordOf } from './record.ts';
 import { asUpdate, fieldsFor, type Found, readCurrent } from './searched.ts';
 
 /** `unrecorded` means that release 0.2.0 or earlier sent it last, and so recorded no fingerprint. */
@@ -70,7 +72,13 @@ function copyAtDestination(
 /** Undefined means that the present destination has accepted this very content. */
 type Compare = (webhook: Webhook, lane: LaneView, found: Found) => Difference | undefined;
 
-const compareIssue: Compare = (webhook, lane, { event: { updatedAt = 0, body } }) => {
+function compareIssue(
+  webhook: Webhook,
+  lane: LaneView,
+  { event }: Found,
+  omissions?: Inputs,
+): Difference | undefined {
+  const { updatedAt = 0, body } = event;
   const { tombstone, deliveries } = lane;
   // Search can still list an issue that has just been deleted, or has just stopped matching.
   if (tombstone?.cause === 'delete' || updatedAt < (tombstone?.position.updatedAt ?? 0))
@@ -78,17 +86,16 @@ const compareIssue: Compare = (webhook, lane, { event: { updatedAt = 0, body } }
   // If this state or a newer one is on its way, what the receiver will end up with is not yet known.
   if (deliveries.length > 0 && (mirrorRecordOf(lane).seenAt ?? 0) >= updatedAt) return 'unchecked';
   const copy = copyAtDestination(lane, webhook);
-  if (!copy) return 'missing';
+  if (!copy || lacksHistory(webhook, lane)) return 'missing';
   const acceptedAt = copy.accepted?.state.updatedAt ?? 0;
   if (acceptedAt < updatedAt) return 'stale';
   if (deliveries.length > 0) return 'unchecked';
   if (!copy.accepted?.fingerprint) return 'unrecorded';
-  const { format, privacy } = webhook;
-  const fingerprint = fingerprintOfIssue(body.issue as Issue, format, privacy.projects);
+  const fingerprint = fingerprintOfIssue(body.issue as Issue, webhook.format, omissions);
   if (isSameContent(copy.accepted.fingerprint, fingerprint)) return undefined;
   // If the receiver's state is newer than the one listed, it is Jira's index that is out of date.
   return acceptedAt > updatedAt ? 'unchecked' : 'stale';
-};
+}
 
 const compareEntry: Compare = (webhook, lane, entry) => {
   if (lane.tombstone?.cause === 'delete' || lane.deliveries.length > 0) return 'unchecked';
@@ -160,15 +167,26 @@ const withOptions =
     return difference === 'unrecorded' && doubtsUnrecorded ? 'stale' : difference;
   };
 
-/** A list may come from an index that is behind, so each issue that differs is read and compared a second time. */
+/**
+ * A list may come from an index that is behind, so each issue that differs is read and compared a second
+ * time. Only then is Jira asked which of its relatives are secured.
+ */
 async function compareIssues(
   host: Host,
   webhook: Webhook,
   issues: Issue[],
-  compare: Compare,
+  options: Options,
 ): Promise<Comparison> {
+  async function compareEach(updates: Found[], asksJira: boolean): Promise<Differences> {
+    const bodies = updates.map(({ event }) => event.body);
+    const omissions = await predictOmissions(host, webhook, bodies, { asksJira });
+    const compare: Compare = (_, lane, update) =>
+      compareIssue(webhook, lane, update, omissions.get(update.event.body));
+    return compareAll(host, webhook, updates, withOptions(compare, options));
+  }
+
   const listed = issues.map((issue) => asUpdate(issue));
-  const { missing, stale, ...rest } = await compareAll(host, webhook, listed, compare);
+  const { missing, stale, ...rest } = await compareEach(listed, false);
   const differing = [...missing, ...stale];
   const ids = differing.map(({ event }) => event.elementId);
   const current = (await readCurrent(host, webhook, ids))
@@ -176,7 +194,7 @@ async function compareIssues(
     .map((issue) => asUpdate(issue));
   const currentIds = new Set(current.map(({ event }) => event.elementId));
   const leftMeanwhile = differing.filter(({ event }) => !currentIds.has(event.elementId));
-  return joined(rest, await compareAll(host, webhook, current, compare), {
+  return joined(rest, await compareEach(current, true), {
     unchecked: leftMeanwhile,
     wanted: listed.map(({ event }) => event.entity),
   });
@@ -267,7 +285,7 @@ export async function compareMatches(
     mirroredListsOf(webhook).map((kind) => ({ issue, kind })),
   );
   return joined(
-    await compareIssues(host, webhook, issues, withOptions(compareIssue, options)),
+    await compareIssues(host, webhook, issues, options),
     await compareLists(host, webhook, lists, withOptions(compareEntry, options)),
   );
 }

@@ -5,9 +5,9 @@ import { createHash } from 'node:crypto';
 import type { BuiltBody } from '../../delivery/index.ts';
 import type { Body, Issue } from '../../jira/events/body.ts';
 import { typeNamed } from '../../jira/events/catalogue.ts';
-import type { Project } from '../../jira/jql/projects.ts';
-import { projectsMentioned } from '../../payloads/other-projects.ts';
 import { isMarkedRestricted, mayBeInternal } from '../../jira/restriction.ts';
+import { limitsOf } from '../../payloads/body.ts';
+import type { Inputs } from '../../payloads/kinds.ts';
 import { redact } from '../../payloads/redaction.ts';
 import { SECOND } from '../../platform/clock.ts';
 import { idAt, isObject, type Json, own } from '../../platform/json.ts';
@@ -52,6 +52,7 @@ const REFERENCE_KEYS = new Set([
   'type',
   'inwardIssue',
   'outwardIssue',
+  'fields',
   'displayName',
   'active',
 ]);
@@ -105,16 +106,16 @@ function normalise(value: unknown): string {
 }
 
 /**
- * A fingerprint's last character. Restricted comments and the fields of linked issues are not in the
- * digest, so this records whether the body had any, or could have had any taken out. `possible` is
+ * A fingerprint's last character. The comments and worklogs inside an issue are not in the
+ * digest, so this records whether the body had restricted ones, or could have had any taken out. `possible` is
  * for a service desk's comment that does not say whether it is internal.
  */
 const RESTRICTED_PARTS = { removed: '-', included: '+', possible: '?', none: '=' } as const;
 
 function markRestrictedParts(issue: Issue, { includeRestricted }: PayloadFormat): string {
   if (!includeRestricted) return RESTRICTED_PARTS.removed;
-  const isOpen = redact({ issue }, { includeRestricted: false }).issue === issue;
-  return isOpen ? RESTRICTED_PARTS.none : RESTRICTED_PARTS.included;
+  const redacted = redact({ issue }, { includeRestricted: false, isOpen: () => true });
+  return redacted.issue === issue ? RESTRICTED_PARTS.none : RESTRICTED_PARTS.included;
 }
 
 /** It is stored in every issue's lane, which must stay within one write unit. */
@@ -140,11 +141,9 @@ function fingerprintOfRedacted(issue: Issue, format: PayloadFormat): string {
 export function fingerprintOfIssue(
   issue: Issue,
   format: PayloadFormat,
-  projects?: Project[],
+  inputs: Inputs = {},
 ): string {
-  const { fields, includeRestricted } = format;
-  const team = projects && { projects: projectsMentioned({ issue }, projects) };
-  const redacted = redact({ issue }, { fields, includeRestricted, team });
+  const redacted = redact({ issue }, limitsOf(format, inputs));
   return fingerprintOfRedacted(redacted.issue ?? {}, format);
 }
 

@@ -12,14 +12,14 @@ import { typeNamed } from '../../jira/events/catalogue.ts';
 import { siteKey } from '../../jira/site.ts';
 import type { Host } from '../../platform/host.ts';
 import { mirroredNounsOf, type Webhook } from '../../webhooks/webhook.ts';
-import { mirrorRecordOf } from './record.ts';
+import { mirrorRecordOf, mirrorsHistory } from './record.ts';
 
 const isAboutOwnIssue = (webhook: Webhook, { lane }: DeliveryInLane): boolean =>
   lane.entity === siteKey(webhook, issueEntity(lane.elementId));
 
 /**
- * A check in the review. An issue that enters a mirror must bring its comments and worklogs, and one
- * that goes must take them along, but Jira sends no event for those. A load or a repair sees to them itself.
+ * A check in the review. An issue that enters a mirror must bring its history, comments and worklogs, and one
+ * that goes must take the last two along, but Jira sends no event for those. A load or a repair sees to them itself.
  */
 export async function requestRepairOfLists(
   host: Host,
@@ -27,12 +27,13 @@ export async function requestRepairOfLists(
   candidate: Candidate,
 ): Promise<undefined> {
   const { lane, delivery, events } = candidate;
-  if (mirroredNounsOf(webhook).length === 0 || !isAboutOwnIssue(webhook, candidate)) return;
+  const hasLists = mirroredNounsOf(webhook).length > 0;
+  if (!(hasLists || mirrorsHistory(webhook)) || !isAboutOwnIssue(webhook, candidate)) return;
   if (events.every(({ backfill, repair }) => backfill ?? repair)) return;
   const { phase } = typeNamed(delivery.eventType);
   const goes = delivery.kind === LEAVE || phase === 'delete';
   const enters = phase === 'change' && !hasCopyAt(lane.receiver, webhook.receiverNumber);
-  if (goes || enters) await requestRepair(host, [webhook], `issue ${lane.elementId}`);
+  if (enters || (goes && hasLists)) await requestRepair(host, [webhook], `issue ${lane.elementId}`);
 }
 
 /** An event is skipped if the token cannot see its issue just then. A mirror is still owed what it told of. */

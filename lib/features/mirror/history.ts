@@ -9,7 +9,7 @@ import { idOf, incompleteList } from '../../jira/search.ts';
 import type { Host } from '../../platform/host.ts';
 import { own } from '../../platform/json.ts';
 import { KB, MB } from '../../platform/sizes.ts';
-import type { Webhook } from '../../webhooks/webhook.ts';
+import { mirrorsHistory } from './record.ts';
 import { asUpdate, enqueueFound, fieldsFor, type Found, type Source } from './searched.ts';
 
 const MAX_CHANGES = 500;
@@ -76,10 +76,6 @@ export async function readUpdatesWithHistory(
     return asUpdates(endpoint, issue, changes);
   });
 }
-
-/** A bucket is a log of changes, so a mirror there is given the past ones without being asked. */
-export const mirrorsHistory = ({ source, destination }: Webhook): boolean =>
-  source.kind === 'mirror' && destination.kind === 's3';
 
 /** Where a mirror has history, an issue that it lacks comes with its own, as it would have in the load. */
 export async function enqueueRepairs(

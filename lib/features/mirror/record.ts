@@ -1,7 +1,16 @@
 // What backfills and verifications record about an entity, in its lane's item. This file does no I/O.
-import { describeSkip, type Fact, type LaneView, type Records } from '../../delivery/index.ts';
+import {
+  describeSkip,
+  type Fact,
+  hasCopyAt,
+  type LaneView,
+  LEAVE,
+  type Receiver,
+  type Records,
+} from '../../delivery/index.ts';
 import { typeNamed } from '../../jira/events/catalogue.ts';
 import { isWanted } from '../../webhooks/filter.ts';
+import type { Webhook } from '../../webhooks/webhook.ts';
 
 /** The two kinds of event whose deliveries are counted. Each is named for its key in `EventMeta`. */
 export type Counted = 'backfill' | 'repair';
@@ -17,6 +26,8 @@ export type MirrorRecord = {
   seenAt?: number;
   /** For a comment or a worklog, the id of its issue. */
   issueId?: string;
+  /** For a mirror that keeps history. An issue `lacks` it if it entered by an update, or its history did not arrive. */
+  history?: 'enqueued' | 'lacks';
   /** About the latest event that a backfill made, and the latest that a verification made. */
   backfill?: Progress;
   repair?: Progress;
@@ -35,6 +46,32 @@ function issueIdIn(fact: Fact): string | undefined {
   const event = fact.type === 'enqueued' ? fact.arrivals.at(-1)?.event : undefined;
   const { noun } = typeNamed(event?.eventType ?? '');
   return noun === 'comment' || noun === 'worklog' ? event?.issueIds[0] : undefined;
+}
+
+/** A bucket is a log of changes, so a mirror there is given the past ones without being asked. */
+export const mirrorsHistory = ({ source, destination }: Webhook): boolean =>
+  source.kind === 'mirror' && destination.kind === 's3';
+
+export const lacksHistory = (webhook: Webhook, lane: LaneView): boolean =>
+  mirrorsHistory(webhook) && mirrorRecordOf(lane).history === 'lacks';
+
+function historyAfter(
+  { history: before, backfill }: MirrorRecord,
+  fact: Fact,
+  receiver: Receiver,
+): MirrorRecord['history'] {
+  const { outcome } = progressAfter('backfill', backfill, fact) ?? {};
+  if (backfill?.outcome === 'waiting' && (outcome === 'failed' || outcome === 'skipped'))
+    return before && 'lacks';
+  if (fact.type === 'enqueued')
+    return fact.arrivals.some(({ event }) => event.hasHistory) ? 'enqueued' : before;
+  if (fact.type !== 'attempted' || fact.arrived === 'no') return before;
+  // The issue's changes are not sent while it is out of the mirror, so it needs them if it returns.
+  if (fact.delivery.kind === LEAVE) return undefined;
+  const { noun, phase } = typeNamed(fact.delivery.eventType);
+  const enters =
+    noun === 'issue' && phase === 'change' && !hasCopyAt(receiver, fact.request.receiverNumber);
+  return before ?? (enters ? 'lacks' : undefined);
 }
 
 function progressAfter(
@@ -70,11 +107,18 @@ function progressAfter(
   }
 }
 
-export function updateMirrorRecord(records: Records, fact: Fact): Records {
-  const { seenAt, issueId, backfill, repair } = mirrorRecordOf({ records });
+export function updateMirrorRecord(
+  records: Records,
+  fact: Fact,
+  webhook: Webhook,
+  receiver: Receiver,
+): Records {
+  const before = mirrorRecordOf({ records });
+  const { seenAt, issueId, backfill, repair } = before;
   const mirror = {
     seenAt: seenAtAfter(seenAt, fact),
     issueId: issueIdIn(fact) ?? issueId,
+    history: mirrorsHistory(webhook) ? historyAfter(before, fact, receiver) : undefined,
     backfill: progressAfter('backfill', backfill, fact),
     repair: progressAfter('repair', repair, fact),
   };

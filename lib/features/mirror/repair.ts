@@ -7,8 +7,8 @@ import {
   clearRequests,
   loadRequests,
   MAX_SUBJECTS,
-  SHOWN_NOUNS,
-  type ShownNoun,
+  SEARCHED_NOUNS,
+  type SearchedNoun,
   type Subject,
 } from '../../events/repair-requests.ts';
 import { describeConnection } from '../../jira/connection.ts';
@@ -104,17 +104,19 @@ const PROJECT_AGAIN_MS = 15 * MINUTE;
 /** The least time between the verifications that are started for the subject `all`. */
 const VERIFICATION_GAP_MS = HOUR;
 
-const FIELDS_SHOWING: Record<ShownNoun, string[]> = {
+const FIELDS_SHOWING: Record<SearchedNoun, string[]> = {
   sprint: ['sprint'],
   project: ['project'],
   version: ['fixVersion', 'affectedVersion'],
   user: ['assignee', 'reporter', 'creator'],
   component: ['component'],
   issuetype: ['issuetype'],
+  relative: ['id'],
+  parent: ['parent'],
 };
 
 /** Custom fields can show these too. */
-const PICKED_NOUNS: ShownNoun[] = ['version', 'user'];
+const PICKED_NOUNS: SearchedNoun[] = ['version', 'user'];
 
 const subjectsIn = (record: Partial<Record<Subject, unknown>> = {}): Subject[] =>
   Object.keys(record) as Subject[];
@@ -124,7 +126,7 @@ const valuesOf = (subjects: Subject[], noun: string): string[] =>
 
 async function planSteps(host: Host, webhook: Webhook, subjects: Subject[]): Promise<Step[]> {
   const steps: Step[] = [];
-  for (const noun of SHOWN_NOUNS) {
+  for (const noun of SEARCHED_NOUNS) {
     const values = valuesOf(subjects, noun);
     if (values.length === 0) continue;
     const fields = [...FIELDS_SHOWING[noun]];

@@ -111,7 +111,12 @@ function unchangedJson(site: Site, kind: string, name: string): Json {
       };
     }
     case 'issuetype':
-      return { ...described, iconUrl: `${avatar}?size=medium`, subtask: false, hierarchyLevel: 0 };
+      return {
+        ...described,
+        iconUrl: `${avatar}?size=medium`,
+        subtask: false,
+        hierarchyLevel: name === 'Epic' ? 1 : 0,
+      };
     case 'priority':
       return {
         ...base,

@@ -81,13 +81,14 @@ function strangersAnswer(path: string): Answer {
 
 export function createJira(options: JiraOptions): StandInJira {
   const { clock, deployment = 'cloud', scoped = false, url = 'https://jira.example.com' } = options;
+  const behaviour = { ...goodBehaviour(), ...options.behaviour };
+  const store = createStore(clock, () => behaviour.indexLagMs);
   const site = createSite(
     deployment,
     scoped ? 'https://site.example.com' : url,
+    (id) => store.find(id),
     options.serviceDesks,
   );
-  const behaviour = { ...goodBehaviour(), ...options.behaviour };
-  const store = createStore(clock, () => behaviour.indexLagMs);
   const world = { site, store, clock, behaviour };
   const calls: StandInJira['calls'] = [];
   const registrations: Registration[] = [];

@@ -56,7 +56,10 @@ const FIELDS: Record<string, Spellings> = {
   component: named('component', (issue) => issue.components),
   fixversion: named('version', (issue) => issue.fixVersions),
   level: named('securitylevel', (issue) => issue.security),
-  parent: () => [],
+  parent({ parentId = '' }, site) {
+    const parent = site.issueOf(parentId);
+    return parent ? identity(parent, site) : [];
+  },
   summary: (issue) => [issue.summary],
   description: (issue) => [issue.description ?? []].flat(),
   comment: (issue) => issue.comments.map((comment) => comment.text),

@@ -1,10 +1,9 @@
 // Edits that join an issue to something else: another issue, or a file.
 
-import { idAt, type Json } from '../../platform/json.ts';
+import type { Json } from '../../platform/json.ts';
 import { BadEdit, changeItem, DEFAULT_ACTOR, type Editor, type JiraEvent } from './editor.ts';
 import { attachmentJson } from './entities.ts';
-import type { Attachment, IssueState } from './model.ts';
-import { issueJson } from './render.ts';
+import { type Attachment, BLOCKS, type IssueState, type Link } from './model.ts';
 
 export interface AttachmentEvent extends JiraEvent {
   attachmentId: string;
@@ -14,35 +13,22 @@ export interface LinkEdits {
   /** Makes `issue` block `other`. The twins are the updates of the two issues, in that order. */
   link(issue: string, other: string, by?: string): JiraEvent;
   unlink(issue: string, other: string, by?: string): JiraEvent;
-  /** Gives an issue a parent and links, as those issues are now. It leaves no history, and sends no webhook. */
+  /** Gives an issue a parent and links. It leaves no history, and sends no webhook. */
   relate(issue: string, relatives: { parent?: string; links?: string[] }): void;
   /** Cloud sends the attachment's own webhook, whose twin is the issue's update. Data Center sends only the update. */
   attach(issue: string, filename: string, by?: string): AttachmentEvent;
   deleteAttachment(issue: string, attachmentId: string, by?: string): AttachmentEvent;
 }
 
-const STUB_FIELDS = ['summary', 'status', 'priority', 'issuetype'];
-const BLOCKS = { name: 'Blocks', inward: 'is blocked by', outward: 'blocks' };
-
 type Verb = 'created' | 'deleted';
-type Direction = 'outward' | 'inward';
 
 /** The side of a changelog item that names what was added or removed. */
 const sideOf = (verb: Verb, id: string, text: string): Json =>
   verb === 'created' ? { to: id, toString: text } : { from: id, fromString: text };
 
-const linksOf = ({ relatives }: IssueState): Json[] => (relatives?.issuelinks ?? []) as Json[];
-
 export function createLinkEdits(editor: Editor): LinkEdits {
   const { site, behaviour, nextId, existing, touched, save, event, update } = editor;
   const isCloud = site.deployment === 'cloud';
-
-  const stubOf = (other: string): Json => issueJson(site, existing(other), STUB_FIELDS);
-  const linkJson = (id: string, direction: Direction, other: string): Json => ({
-    id,
-    type: BLOCKS,
-    [`${direction}Issue`]: stubOf(other),
-  });
 
   function reportLink(
     verb: Verb,
@@ -51,15 +37,15 @@ export function createLinkEdits(editor: Editor): LinkEdits {
     destination: IssueState,
     by: string,
   ): JiraEvent {
-    function updateEnd(state: IssueState, direction: Direction, { key }: IssueState): JiraEvent {
-      const issuelinks =
-        verb === 'created'
-          ? [...linksOf(state), linkJson(id, direction, key)]
-          : linksOf(state).filter((link) => link.id !== id);
+    function updateEnd(
+      state: IssueState,
+      direction: Link['direction'],
+      { id: otherId, key }: IssueState,
+    ): JiraEvent {
+      const others = state.links?.filter((link) => link.id !== id) ?? [];
+      const links = verb === 'created' ? [...others, { id, direction, otherId }] : others;
       const item = changeItem('Link', sideOf(verb, key, `This issue ${BLOCKS[direction]} ${key}`));
-      return update(touched({ ...state, relatives: { ...state.relatives, issuelinks } }), by, [
-        item,
-      ]);
+      return update(touched({ ...state, links }), by, [item]);
     }
     const twin = {
       ...updateEnd(source, 'outward', destination),
@@ -108,19 +94,21 @@ export function createLinkEdits(editor: Editor): LinkEdits {
     },
     unlink(issue, other, by = DEFAULT_ACTOR) {
       const [source, destination] = [existing(issue), existing(other)];
-      const link = linksOf(source).find(
-        (each) => idAt(each, 'outwardIssue', 'id') === destination.id,
+      const link = source.links?.find(
+        ({ direction, otherId }) => direction === 'outward' && otherId === destination.id,
       );
       if (!link) throw new BadEdit(`${source.key} does not block ${destination.key}.`);
-      return reportLink('deleted', String(link.id), source, destination, by);
+      return reportLink('deleted', link.id, source, destination, by);
     },
     relate(issue, { parent, links = [] }) {
-      const issuelinks = links.map((other, index) =>
-        linkJson(nextId('link'), index % 2 === 0 ? 'outward' : 'inward', other),
-      );
       save({
         ...existing(issue),
-        relatives: { issuelinks, ...(parent && { parent: stubOf(parent) }) },
+        parentId: parent && existing(parent).id,
+        links: links.map((other, index) => ({
+          id: nextId('link'),
+          direction: index % 2 === 0 ? 'outward' : 'inward',
+          otherId: existing(other).id,
+        })),
       });
     },
     attach(issue, filename, by = DEFAULT_ACTOR) {

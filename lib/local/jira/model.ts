@@ -98,9 +98,18 @@ export interface IssueState extends IssueFields {
   attachments: Attachment[];
   /** Oldest first. */
   history: HistoryEntry[];
-  /** The fields `parent` and `issuelinks`. */
-  relatives?: Record<string, unknown>;
+  parentId?: string;
+  links?: Link[];
 }
+
+/** One end of a link of the type "Blocks". */
+export interface Link {
+  id: string;
+  direction: 'outward' | 'inward';
+  otherId: string;
+}
+
+export const BLOCKS = { name: 'Blocks', inward: 'is blocked by', outward: 'blocks' };
 
 /** The values that exist from the start. */
 export const BUILT_IN = {
@@ -150,6 +159,8 @@ export interface Site {
   closedProjects: Map<string, 'archived' | 'archived and readable' | 'deleted'>;
   /** What has been changed in users, sprints and the like, by kind and name, such as `user Tester`. */
   changes: Map<string, Json>;
+  /** An issue as it is now, by its id. */
+  issueOf(this: void, id: string): IssueState | undefined;
   /** The id of a named thing, such as the status "Done". */
   idOf(kind: string, name: string): string;
   namesOf(kind: string): string[];
@@ -157,7 +168,12 @@ export interface Site {
   addName(kind: string, oldName: string, name: string): void;
 }
 
-export function createSite(deployment: Deployment, siteUrl: string, serviceDesks = ['HELP']): Site {
+export function createSite(
+  deployment: Deployment,
+  siteUrl: string,
+  issueOf: Site['issueOf'],
+  serviceDesks = ['HELP'],
+): Site {
   const kinds = new Map<string, Map<string, string>>();
   function idOf(kind: string, name: string): string {
     const ids = kinds.get(kind) ?? new Map<string, string>();
@@ -172,6 +188,7 @@ export function createSite(deployment: Deployment, siteUrl: string, serviceDesks
     customFields: { ...CUSTOM_FIELDS },
     closedProjects: new Map(),
     changes: new Map(),
+    issueOf,
     idOf,
     addName(kind, oldName, name) {
       const id = idOf(kind, oldName);

@@ -1,4 +1,5 @@
 import type { Issue } from '../../jira/events/body.ts';
+import { SHOWN_OF_RELATIVE } from '../../jira/relatives.ts';
 import { DAY } from '../../platform/clock.ts';
 import type { Json } from '../../platform/json.ts';
 import {
@@ -11,6 +12,7 @@ import {
   userJson,
 } from './entities.ts';
 import {
+  BLOCKS,
   isMarkedIn,
   type IssueFields,
   type IssueState,
@@ -127,6 +129,20 @@ function restrictionJson(site: Site, { restrictedTo: role }: IssueState): Json {
   return { issuerestrictions, shouldDisplay: role !== null };
 }
 
+/** Jira shows each relative as it is now, and leaves out one that has been deleted. */
+function relativesJson(site: Site, { parentId, links }: IssueState): Json {
+  function stubOf(id: string | undefined): Issue | undefined {
+    const relative = id === undefined ? undefined : site.issueOf(id);
+    return relative && issueJson(site, relative, SHOWN_OF_RELATIVE);
+  }
+  const issuelinks = links?.flatMap(({ id, direction, otherId }) => {
+    const other = stubOf(otherId);
+    return other ? { id, type: BLOCKS, [`${direction}Issue`]: other } : [];
+  });
+  const parent = stubOf(parentId);
+  return { ...(issuelinks && { issuelinks }), ...(parent && { parent }) };
+}
+
 /** An issue as REST v2 and webhooks show it, with all its fields or only those named. */
 export function issueJson(site: Site, state: IssueState, only?: string[]): Issue {
   const { id, key, comments, archived } = state;
@@ -152,7 +168,7 @@ export function issueJson(site: Site, state: IssueState, only?: string[]): Issue
   if (!only?.every((name) => name in fields || name === 'security')) {
     Object.assign(fields, background(site, state));
   }
-  Object.assign(fields, state.relatives);
+  if (only !== SHOWN_OF_RELATIVE) Object.assign(fields, relativesJson(site, state));
   const shown =
     only &&
     Object.fromEntries(only.filter((name) => name in fields).map((name) => [name, fields[name]]));

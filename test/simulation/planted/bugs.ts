@@ -562,9 +562,9 @@ const MOVES_TEST = { test: 'test/mirror/moves.test.ts' };
 const LISTS_TEST = { test: 'test/mirror/lists.test.ts' };
 
 const BENEATH_A_MIRROR = [
-  bugsIn('features/ingest/intake.ts', [
+  bugsIn('events/repair-requests.ts', [
     "Jira's event about a sprint or a user starts no repair",
-    'if (changed)',
+    'if (subject)',
     'if (false)',
     beneath('endsEqualToJira', spares('lostWebhooks'), spares('edits')),
   ]),
@@ -621,8 +621,8 @@ const BENEATH_A_MIRROR = [
   ]),
   bugsIn('features/mirror/follow-ups.ts', [
     'An issue that enters a mirror does not bring its comments',
-    'goes || enters',
-    'goes',
+    'enters || (goes && hasLists)',
+    'goes && hasLists',
     LISTS_TEST,
   ]),
 ];

@@ -74,6 +74,8 @@ export function hostFor(instance: Instance, setting: Setting): Host {
     log: logTo((entry) => instance.dead || setting.onLog(entry), instance.name),
     clientOptions: (service) =>
       sdkOptions(service, ownClock, random, (request) => callAws(service, request)),
+    // Of the AWS destinations, the world has only buckets. Their files are in `aws.blobs`.
+    destinationOptions: sdkOptions('s3', ownClock, random, (request) => callAws('s3', request)),
     async send(request) {
       const call = begin('http', { operation: request.method, input: request });
       if (instance.dead) await ifAlive();
