@@ -52,11 +52,7 @@ describe.each(DEPLOYMENTS)('on %s', (deployment) => {
       expect(late.events.toSorted()).toEqual(lost.events.toSorted());
       // With no webhook to go by, a worklog or a link is taken to update its issue too.
       const isOwn = (event: string) => !/WorklogId=|Link=/.test(event);
-      // Jira's own attachment events name no issue, so they cannot be shown to be unrestricted.
-      const isSendable = (event: string) => isOwn(event) && !event.startsWith('attachment_');
-      expect(lost.events.filter(isSendable).toSorted()).toEqual(
-        prompt.events.filter(isSendable).toSorted(),
-      );
+      expect(lost.events.filter(isOwn).toSorted()).toEqual(prompt.events.filter(isOwn).toSorted());
       expect(lost.events).toEqual(expect.arrayContaining(prompt.events));
       expect(lost.events).toEqual(
         expect.arrayContaining(['comment_updated', 'worklog_deleted', 'issuelink_created']),

@@ -173,3 +173,42 @@ test('a few lost webhooks among many that arrive are not taken for silence', asy
   expect(hook.accepted).toHaveLength(10);
   expect(await codesOf(world)).toEqual([]);
 });
+
+test('its progress is gone as soon as Jira is disconnected', async () => {
+  const world = await catchingUp();
+  await world.webhook();
+  await world.advance(90 * SECOND);
+  const note = async () => (await world.ok('GET', '/api/explain?issueKey=ABC-9')).note;
+  expect(await note()).toContain('Catch-up has read');
+  await world.ok('DELETE', '/api/jira');
+  expect(await note()).toContain('Catch-up is off.');
+});
+
+test("the log's list marks the attempts and the skips of recovered events", async () => {
+  const world = await catchingUp();
+  const hook = await world.webhook({ immediate: true });
+  await world.send(world.jira.create());
+  await world.later(() => world.jira.create());
+  await world.later(() => world.jira.create({ security: 'Staff' }));
+  await world.advance(3 * MINUTE);
+  const rows = (await hook.log()).map((row) => `${row.issueKey} ${row.status} ${row.recovered}`);
+  expect(rows.sort()).toEqual([
+    'ABC-1 success undefined',
+    'ABC-2 success true',
+    'ABC-3 skipped true',
+  ]);
+});
+
+test.each([false, true])(
+  "a recovered attachment goes where Jira's own does, with includeRestricted %s",
+  async (includeRestricted) => {
+    const world = await catchingUp();
+    const hook = await world.webhook({ events: ['attachment'], includeRestricted });
+    await world.send(world.jira.create());
+    await world.send(await world.later(() => world.jira.attach('ABC-1', 'sent.pdf')));
+    await world.later(() => world.jira.attach('ABC-1', 'lost.pdf'));
+    await world.advance(5 * MINUTE);
+    const code = includeRestricted ? 'delivered' : 'no-issue';
+    expect(await hook.log()).toMatchObject([{ code }, { code }]);
+  },
+);

@@ -103,10 +103,7 @@ test("connect --jql filters Jira's webhook too, and a rotation keeps that filter
 test('doctor and explain show what catch-up has read and recovered', async () => {
   const receiver = await startReceiver();
   await service.api('POST', '/api/webhooks', { name: 'all', url: receiver.url, events: ['issue'] });
-  // The last test's progress is shown until the job has run, and found its connection gone.
-  await eventually(async () =>
-    expect((await command('explain ABC-9')).stdout).toContain('Catch-up is off.'),
-  );
+  expect((await command('explain ABC-9')).stdout).toContain('Catch-up is off.');
   await connect('--poll', '--catch-up-seconds', '1');
   jira.create();
   const progress = /read Jira's history up to \S+Z, and recovered 1 event in the last 24 hours/;

@@ -70,3 +70,15 @@ describe.each(DEPLOYMENTS)('on %s, catch-up', (deployment) => {
     expect(eventsAt(hook)).toEqual(['jira:issue_created', 'priority=Low']);
   });
 });
+
+test("catch-up recovers no attachment of an erased issue, though the erasure could not learn the file's id", async () => {
+  const world = await catchingUp({}, { catchUpSeconds: 600 });
+  const hook = await world.webhook({ ...EVERYTHING, includeRestricted: true });
+  await world.send(await world.later(() => world.jira.create()));
+  await world.later(() => world.jira.attach('ABC-1', 'Planted.pdf'));
+  world.jira.behaviour.outage = 503;
+  await erase(world, 'ABC-1');
+  world.jira.behaviour.outage = undefined;
+  await world.advance(30 * MINUTE);
+  expect(eventsAt(hook)).toEqual(['jira:issue_created']);
+});

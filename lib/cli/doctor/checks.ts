@@ -186,6 +186,7 @@ const ADVICE: Record<Concern['code'], string | undefined> = {
   'catch-up-failing': 'Fix the Jira connection, or its jql. Nothing is skipped meanwhile.',
   'catch-up-behind':
     'Check that Jira is not slow, or limiting requests. Nothing is skipped meanwhile.',
+  'catch-up-unreadable': 'Open the issue in Jira, and repair or delete it.',
   'bad-signature': `If they are Jira's, run <connect>. ${RECOVERED}`,
   'bad-body': `Check what sends them. ${RECOVERED}`,
   'too-large': `Look for an issue with a very large field. ${RECOVERED}`,

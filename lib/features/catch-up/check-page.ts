@@ -54,6 +54,8 @@ export interface Checked {
   /** The times of the events that were recovered, and that a webhook wanted. */
   recoveredAt: number[];
   hasDeferred: boolean;
+  /** The issues that Jira failed to give, each with the time from which it has still to be checked. */
+  failed: { id: string; key: string; from: number; cause: string }[];
 }
 
 /** Some databases keep `updated` to the second, so an edit can follow a read and leave it the same. */
@@ -88,6 +90,9 @@ function isOfUse({ served, scope }: Check, event: PastEvent): boolean {
 const checkedThrough = ({ ledger, uncheckedFrom }: Check, issueId: string): number =>
   ledger.get(issueId)?.through ?? uncheckedFrom;
 
+const oldestToCheck = (check: Check, issueId: string): number =>
+  Math.max(check.floor, checkedThrough(check, issueId) - MARGIN_MS);
+
 /** Jira's history has no entry for a restriction to roles, so such an edit shows only as a state that differs from what is known. */
 async function findRestrictionEdits(
   host: Host,
@@ -114,26 +119,39 @@ async function findRestrictionEdits(
 }
 
 function candidatesIn(check: Check, past: IssueWithPast, restrictionEdit?: PastEvent): Candidate[] {
-  const from = Math.max(check.floor, checkedThrough(check, idOf(past.issue)) - MARGIN_MS);
+  const from = oldestToCheck(check, idOf(past.issue));
   const events = eventsInPast(past, check.jira.deployment, from - NEIGHBOURS_MS);
   return [...events, ...(restrictionEdit ? [restrictionEdit] : [])].map((event) =>
     asCandidate(event, past, event.at >= from && event.at <= check.until && isOfUse(check, event)),
   );
 }
 
+/** An attachment's event does not name its issue, whose erasure must still keep it from coming back. */
+async function findErasedAmong(
+  host: Host,
+  site: Site,
+  candidates: Candidate[],
+): Promise<Set<Candidate>> {
+  const named = candidates.map(({ event, past: { issue } }) =>
+    event.issueIds.length > 0 ? event : { ...event, issueIds: [idOf(issue)], issueKey: issue.key },
+  );
+  const erased = await findErased(host, site, named);
+  return new Set(candidates.filter((_, index) => erased.has(named[index] as PastEvent)));
+}
+
 /** Gives the times of the events that a webhook wanted. */
 async function recoverLost(host: Host, check: Check, candidates: Candidate[]): Promise<number[]> {
   const { site, sendsUpdatesFor } = check;
   const lost = await findLostEvents(host, site, candidates, sendsUpdatesFor);
-  const erased = await findErased(
+  const erased = await findErasedAmong(
     host,
     site,
-    lost.flatMap((each) => each.candidates.map(({ event }) => event)),
+    lost.flatMap((each) => each.candidates),
   );
   const recoveredAt: number[] = [];
   const contested = new Set<string>();
   await eachOf(lost, WRITES_AT_ONCE, async ({ candidates: ofEntity, search }) => {
-    for (const { event } of ofEntity.filter((each) => !erased.has(each.event))) {
+    for (const { event } of ofEntity.filter((each) => !erased.has(each))) {
       const { causedBy: _cause, ...recovered } = event;
       const outcome = await ingestRecovered(host, site, recovered, search);
       if (outcome === 'wanted') recoveredAt.push(event.at);
@@ -149,7 +167,7 @@ async function recoverLost(host: Host, check: Check, candidates: Candidate[]): P
 
 /** `listed` need have only `updated`. */
 export async function checkPage(host: Host, check: Check, listed: Issue[]): Promise<Checked> {
-  const { site, config, ledger, floor, until } = check;
+  const { ledger, floor, until } = check;
   // An issue that has just been edited waits for the next pass, so that it is read once and its burst
   // stays whole. It does not wait twice, or an issue that is always being edited would never be read.
   const { deferred = [], unread = [] } = Object.groupBy(listed, (issue) => {
@@ -157,7 +175,18 @@ export async function checkPage(host: Host, check: Check, listed: Issue[]): Prom
     if (updatedAt < floor - STAMP_LAG_MS || updatedAt <= (entry?.through ?? -1)) return 'done';
     return updatedAt > until && !entry?.isOwed ? 'deferred' : 'unread';
   });
-  const pasts = await readPasts(host, check, unread.map(idOf), listsWanted(check));
+  return checkIssues(host, check, unread, deferred);
+}
+
+/** Reads and checks `unread`, and records that the next pass must read `deferred`. Each needs only its id and key. */
+export async function checkIssues(
+  host: Host,
+  check: Check,
+  unread: Issue[],
+  deferred: Issue[] = [],
+): Promise<Checked> {
+  const { site, config, until } = check;
+  const { pasts, failures } = await readPasts(host, check, unread.map(idOf), listsWanted(check));
   const restrictionEdits = await findRestrictionEdits(host, site, pasts);
   const candidates = pasts.flatMap((past) => candidatesIn(check, past, restrictionEdits.get(past)));
   const recoveredAt = await recoverLost(host, check, candidates);
@@ -187,5 +216,10 @@ export async function checkPage(host: Host, check: Check, listed: Issue[]): Prom
     });
   }
   await addToLedger(host, site, entries, config.settings.retentionDays);
-  return { recoveredAt, hasDeferred: deferred.length > 0 };
+  const failed = unread.flatMap((issue) => {
+    const id = idOf(issue);
+    const cause = failures.get(id);
+    return cause ? { id, key: issue.key ?? id, from: oldestToCheck(check, id), cause } : [];
+  });
+  return { recoveredAt, hasDeferred: deferred.length > 0, failed };
 }

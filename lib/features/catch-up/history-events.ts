@@ -117,7 +117,10 @@ function worklogDelete({ issue, worklogs }: IssueWithPast, entry: HistoryEntry):
   return [{ timestamp: entry.at, webhookEvent: name, user: entry.author, worklog, issue: shown }];
 }
 
-/** Only Cloud has these webhooks. Of a file that has been deleted, the history has only the id and name. */
+/**
+ * Only Cloud has these webhooks, and they do not name the issue. Nor do these, so that both reach the
+ * same receivers. Of a file that has been deleted, the history has only the id and name.
+ */
 function attachmentBodies(issue: Issue, { at, author, items }: HistoryEntry): PastBody[] {
   const files = entriesIn(issue.fields, 'attachment');
   return items
@@ -129,8 +132,7 @@ function attachmentBodies(issue: Issue, { at, author, items }: HistoryEntry): Pa
         : files.find((file) => idAt(file, 'id') === idAt(item, 'to'));
       if (!attachment) return [];
       const webhookEvent = `attachment_${removedId ? 'deleted' : 'created'}`;
-      const shown = issueShownWith(issue, attachment);
-      return { timestamp: at, webhookEvent, user: author, attachment, issue: shown };
+      return { timestamp: at, webhookEvent, user: author, attachment };
     });
 }
 

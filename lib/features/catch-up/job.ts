@@ -9,6 +9,7 @@ import { JiraUnavailable } from '../../jira/errors.ts';
 import { parseJql } from '../../jira/jql/parse.ts';
 import { translate } from '../../jira/jql/translate.ts';
 import { patientJira, readIssues } from '../../jira/reader.ts';
+import { idOf } from '../../jira/search.ts';
 import type { SiteRecord } from '../../jira/site-store.ts';
 import { WRITES_AT_ONCE } from '../../platform/aws/table.ts';
 import { eachOf } from '../../platform/batches.ts';
@@ -20,7 +21,7 @@ import { subscriptionOf, type Webhook } from '../../webhooks/webhook.ts';
 import { lastEventAt } from '../ingest/last-seen.ts';
 import { clearReadFailure, reportReadFailure } from '../reads/failures.ts';
 import { changedIdsChooser } from './changed-ids.ts';
-import { type Check, checkPage } from './check-page.ts';
+import { type Check, type Checked, checkIssues, checkPage } from './check-page.ts';
 import { type Ledger, loadLedger } from './ledger.ts';
 import {
   beginPass,
@@ -32,17 +33,24 @@ import {
   type Progress,
   progressFrom,
   withJql,
+  withoutUnreadable,
   withRecovered,
+  withUnreadable,
 } from './progress.ts';
 
 /** A run hands over to the next after this long, which then starts from the settings as they are. */
 const RUN_MS = MINUTE;
+/** With more unreadable issues than this, the fault is Jira's own, and the pass waits for it. */
+const MAX_UNREADABLE = 1000;
+const RETRIES_PER_PASS = 20;
 
 /** One run of the job. `progress` changes as it goes, so that a failure keeps what was done. */
 interface Run extends CatchUp {
   site: SiteRecord;
   config: Config;
   served: Webhook[];
+  /** Once an event's log row has expired, nothing shows that it arrived. */
+  retainedSince: number;
   progress: Progress;
   checkpoint: JobRun<Progress>['checkpoint'];
 }
@@ -79,26 +87,66 @@ async function countRecovered(host: Host, run: Run, times: number[]): Promise<vo
   if (run.progress.silence !== before) await signal(host, 'catch-up', site);
 }
 
-/** Continues the pass, until it ends or the run's time is up. */
-async function readPass(host: Host, run: Run, begun: Pass): Promise<void> {
+async function prepareCheck(host: Host, run: Run, { until }: Pass): Promise<Omit<Check, 'ledger'>> {
   const { site, config, served, progress } = run;
-  const stopAt = host.clock.now() + RUN_MS;
-  const uncheckedFrom = progress.cursor - LOOK_BACK_MS;
-  const check: Omit<Check, 'ledger'> = {
+  return {
     site,
     jira: await patientJira(host, site),
     config,
     scope: site.jql ? translate(parseJql(site.jql).logic, undefined) : undefined,
     served,
     floor: progress.floor,
-    uncheckedFrom,
-    until: begun.until,
+    uncheckedFrom: progress.cursor - LOOK_BACK_MS,
+    until,
     sendsUpdatesFor: new Set(progress.sendsUpdatesFor),
   };
+}
+
+/** Puts what a check has found in the run's progress. */
+async function recordChecked(
+  host: Host,
+  run: Run,
+  { sendsUpdatesFor }: Pick<Check, 'sendsUpdatesFor'>,
+  { recoveredAt, failed }: Checked,
+): Promise<void> {
+  run.progress = { ...run.progress, sendsUpdatesFor: [...sendsUpdatesFor] };
+  if (recoveredAt.length > 0) await countRecovered(host, run, recoveredAt);
+  if (failed.length === 0) return;
+  const progress = withUnreadable(run.progress, failed, host.clock.now());
+  const { issues = [], cause = '' } = progress.unreadable ?? {};
+  if (issues.length > MAX_UNREADABLE) throw new JiraUnavailable('partial', cause);
+  await signal(host, 'catch-up', run.site.site);
+  run.progress = progress;
+}
+
+/** Tries some of the issues that Jira had failed to give before this pass, each from where it was left. */
+async function retryUnreadable(host: Host, run: Run, pass: Pass): Promise<void> {
+  const waiting = run.progress.unreadable?.issues.filter(({ since }) => since < pass.startedAt);
+  if (!waiting?.length) return;
+  // Each try may take until a call times out, and the next pass must not wait for them all.
+  const stopAt = host.clock.now() + Math.min(RUN_MS, run.periodMs);
+  const check = await prepareCheck(host, run, pass);
+  for (const { id, key, from } of waiting.slice(0, RETRIES_PER_PASS)) {
+    const floor = Math.max(from, run.retainedSince);
+    const own = { ...check, floor, uncheckedFrom: floor, ledger: new Map() };
+    const checked = await checkIssues(host, own, [{ id, key }]);
+    await recordChecked(host, run, check, checked);
+    if (checked.failed.length === 0) run.progress = withoutUnreadable(run.progress, id);
+    if (host.clock.now() > stopAt) return;
+  }
+}
+
+/** Continues the pass, until it ends or the run's time is up. */
+async function readPass(host: Host, run: Run, begun: Pass): Promise<void> {
+  const { site } = run;
+  const stopAt = host.clock.now() + RUN_MS;
+  const check = await prepareCheck(host, run, begun);
+  const unreadableIds = new Set(run.progress.unreadable?.issues.map(({ id }) => id));
   const list = { condition: site.jql, updatedSince: begun.from, after: begun.after };
   // A pass that lists nothing need not read the ledger.
   let loading: Promise<Ledger> | undefined;
-  const ledgerOnce = (): Promise<Ledger> => (loading ??= loadLedger(host, site, uncheckedFrom));
+  const ledgerOnce = (): Promise<Ledger> =>
+    (loading ??= loadLedger(host, site, check.uncheckedFrom));
   const content = {
     fields: [],
     areSmall: true,
@@ -107,10 +155,12 @@ async function readPass(host: Host, run: Run, begun: Pass): Promise<void> {
   let pass = begun;
   for await (const { issues, next } of readIssues(host, site, list, content)) {
     const ledger = issues.length > 0 ? await ledgerOnce() : new Map();
-    const { recoveredAt, hasDeferred } = await checkPage(host, { ...check, ledger }, issues);
+    const readable = issues.filter((issue) => !unreadableIds.has(idOf(issue)));
+    const checked = await checkPage(host, { ...check, ledger }, readable);
+    await recordChecked(host, run, check, checked);
+    const { recoveredAt, hasDeferred } = checked;
     pass = { ...pass, after: next, hasDeferred: hasDeferred || pass.hasDeferred };
-    run.progress = { ...run.progress, pass, sendsUpdatesFor: [...check.sendsUpdatesFor] };
-    if (recoveredAt.length > 0) await countRecovered(host, run, recoveredAt);
+    run.progress = { ...run.progress, pass };
     if (!next) run.progress = endPass(run.progress, pass);
     else if (host.clock.now() > stopAt) return;
     else if (recoveredAt.length > 0 && !(await run.checkpoint(run.progress))) return;
@@ -140,7 +190,8 @@ async function runPass(host: Host, plugins: Plugins, run: Run): Promise<number> 
   const pass = resumed ?? beginPass(run.progress, now, expectsWebhooks ? run.waitMs : 0);
   try {
     if (served.length > 0) await readPass(host, run, pass);
-    else run.progress = endPass(run.progress, pass);
+    else run.progress = endPass({ ...run.progress, unreadable: undefined }, pass);
+    if (!run.progress.pass) await retryUnreadable(host, run, pass);
   } catch (error) {
     if (!(error instanceof JiraUnavailable)) throw error;
     await signal(host, 'catch-up', site.site);
@@ -170,7 +221,6 @@ export const catchUpJob =
         : progressFrom(site, await loadStart(host, served, catchUp));
 
     const now = host.clock.now();
-    // Once an event's log row has expired, nothing shows that it arrived.
     const retainedSince = now - config.settings.retentionDays * DAY;
     const wantedSince = Math.min(now, ...catchUp.servedSince.values());
     const floor = Math.max(saved.floor, retainedSince, wantedSince);
@@ -179,7 +229,7 @@ export const catchUpJob =
     if (!progress.pass && !progress.failure && now < dueAt)
       return { state: progress, nextAt: dueAt };
 
-    const run: Run = { ...catchUp, site, config, served, progress, checkpoint };
+    const run: Run = { ...catchUp, site, config, served, retainedSince, progress, checkpoint };
     const nextAt = await runPass(host, plugins, run);
     return { state: run.progress, nextAt };
   };

@@ -4,7 +4,9 @@ import type { Cursor } from '../../jira/reader.ts';
 import type { SiteRecord } from '../../jira/site-store.ts';
 import { DAY, HOUR, MINUTE } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
-import { catchUpRowOf } from '../../webhooks/catch-up.ts';
+import { inTeam } from '../../platform/team-scope.ts';
+import { catchUpOf, catchUpRowOf } from '../../webhooks/catch-up.ts';
+import { loadConfig } from '../../webhooks/config.ts';
 import { LAST_EVENT_LAG_MS } from '../ingest/last-seen.ts';
 import type { Cause } from './history-events.ts';
 
@@ -19,6 +21,17 @@ export interface Pass {
   hasDeferred?: true;
 }
 
+/** An issue that Jira lists, but has failed to give. */
+export interface UnreadableIssue {
+  id: string;
+  key: string;
+  /** The time of the oldest event of its own that has still to be looked for. */
+  from: number;
+  /** When it first failed, and the site's `through` at that time. */
+  since: number;
+  through: number;
+}
+
 export interface Progress {
   siteId: string;
   /** The site's `jql` that this is about. */
@@ -27,12 +40,14 @@ export interface Progress {
   floor: number;
   /** The `until` of the last pass that ended. */
   cursor: number;
-  /** Every event before this has been looked for, if Jira's index had its issue. */
+  /** Every event before this has been looked for, if Jira's index had its issue and that is not `unreadable`. */
   through: number;
   /** For each of `OVERLAPS`, the start of the last pass that went back that far. */
   lookedAt: number[];
   pass?: Pass;
   failure?: { cause: string; since: number };
+  /** The issues that passes leave out, the next to be tried again first. `cause` is that of the latest failure. */
+  unreadable?: { issues: UnreadableIssue[]; cause: string };
   /** How many events were recovered in each of the last hours, by the hour's number. */
   recovered: Record<string, number>;
   /** The events that were recovered, and happened after the last webhook had arrived. */
@@ -97,6 +112,30 @@ export function endPass(
   };
 }
 
+/** Puts issues that have just failed at the end of the list, so that each gets its turn. */
+export function withUnreadable(
+  progress: Progress,
+  failed: (Pick<UnreadableIssue, 'id' | 'key' | 'from'> & { cause: string })[],
+  now: number,
+): Progress {
+  const last = failed.at(-1);
+  if (!last) return progress;
+  const byId = new Map(progress.unreadable?.issues.map((issue) => [issue.id, issue]));
+  for (const { id, key, from } of failed) {
+    const issue = byId.get(id) ?? { id, key, from, since: now, through: progress.through };
+    byId.delete(id);
+    byId.set(id, issue);
+  }
+  return { ...progress, unreadable: { issues: [...byId.values()], cause: last.cause } };
+}
+
+export function withoutUnreadable({ unreadable, ...progress }: Progress, id: string): Progress {
+  const issues = unreadable?.issues.filter((issue) => issue.id !== id) ?? [];
+  return unreadable && issues.length > 0
+    ? { ...progress, unreadable: { ...unreadable, issues } }
+    : progress;
+}
+
 const hourOf = (at: number): number => Math.floor(at / HOUR);
 
 const recentCounts = ({ recovered }: Progress, now: number): [string, number][] =>
@@ -120,6 +159,8 @@ export function withRecovered(
 
 /** Undefined while catch-up is off, and until its first run. */
 export async function loadProgress(host: Host, site: SiteRecord): Promise<Progress | undefined> {
+  // The row stays until the job has run, and found that catch-up is off.
+  if (!catchUpOf(site, (await loadConfig(inTeam(host, undefined))).webhooks)) return undefined;
   const progress = (await dueTable(host).get(catchUpRowOf(site)))?.state as Progress | undefined;
   return progress?.siteId === site.siteId ? progress : undefined;
 }
@@ -132,8 +173,9 @@ export async function loadCatchUpStatus(
   const progress = await loadProgress(host, site);
   if (!progress) return undefined;
   const counts = recentCounts(progress, host.clock.now());
+  const unreadable = progress.unreadable?.issues ?? [];
   return {
-    through: progress.through,
+    through: Math.min(progress.through, ...unreadable.map(({ through }) => through)),
     recovered: counts.reduce((sum, [, count]) => sum + count, 0),
   };
 }

@@ -1,5 +1,6 @@
 // Reads issues from Jira, each with its whole history, comments and worklogs.
 import type { Jira } from '../../jira/client.ts';
+import { JiraUnavailable } from '../../jira/errors.ts';
 import { type Issue, issueTime } from '../../jira/events/body.ts';
 import { fetchIssues } from '../../jira/fetch-issues.ts';
 import {
@@ -13,7 +14,7 @@ import {
 import { securityFieldsOf } from '../../jira/restriction.ts';
 import { idOf, searchAll } from '../../jira/search.ts';
 import type { Site } from '../../jira/site.ts';
-import { eachOf } from '../../platform/batches.ts';
+import { chunked, eachOf } from '../../platform/batches.ts';
 import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { idAt, type Json, own } from '../../platform/json.ts';
@@ -55,17 +56,12 @@ function asInWebhook({ deployment }: Jira, issue: Issue): Issue {
   return deployment === 'cloud' ? { ...issue, fields } : issue;
 }
 
-/**
- * Up to 100 issues. One that has been deleted or hidden is left out. Of a list whose noun is not in
- * `wholeLists`, there is only the part that came with the issue.
- */
-export async function readPasts(
+async function readWholePasts(
   host: Host,
   { site, jira }: { site: Site; jira: Jira },
   ids: string[],
   wholeLists: EntryNoun[],
 ): Promise<IssueWithPast[]> {
-  if (ids.length === 0) return [];
   const issues = await fetchWithChangelog(jira, ids);
   const histories = await readHistories(host, site, issues);
   const shown = issues.filter((issue) => histories.has(idOf(issue)));
@@ -85,4 +81,42 @@ export async function readPasts(
       worklogs: await read('worklog'),
     };
   });
+}
+
+export interface Pasts {
+  /** An issue that has been deleted or hidden is left out. */
+  pasts: IssueWithPast[];
+  /** Why Jira failed to give each of the other issues, by its id. */
+  failures: Map<string, string>;
+}
+
+/** A refused token or a rate limit is never the fault of one issue. */
+const mayBeOneIssuesFault = (error: unknown): error is JiraUnavailable =>
+  error instanceof JiraUnavailable && ['partial', 'unreachable', 'query'].includes(error.reason);
+
+/**
+ * Up to 100 issues. Of a list whose noun is not in `wholeLists`, there is only the part that came with
+ * the issue. One issue can make a call for many fail, and the reply seldom says which. So a read that
+ * fails is made again in halves, unless Jira is failing altogether, which throws `JiraUnavailable`.
+ */
+export async function readPasts(
+  host: Host,
+  source: { site: Site; jira: Jira },
+  ids: string[],
+  wholeLists: EntryNoun[],
+): Promise<Pasts> {
+  const result: Pasts = { pasts: [], failures: new Map() };
+  async function read(some: string[]): Promise<void> {
+    try {
+      result.pasts.push(...(await readWholePasts(host, source, some, wholeLists)));
+    } catch (error) {
+      if (!mayBeOneIssuesFault(error)) throw error;
+      // This throws if Jira cannot even list them.
+      await searchAll(source.jira, { jql: `id in (${some.join(', ')})`, fields: ['id'] });
+      if (some.length === 1) result.failures.set(some[0] as string, error.message);
+      else for (const half of chunked(some, Math.ceil(some.length / 2))) await read(half);
+    }
+  }
+  if (ids.length > 0) await read(ids);
+  return result;
 }

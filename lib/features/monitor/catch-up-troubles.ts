@@ -48,6 +48,25 @@ function findDelay(situation: Situation, usualDelayMs: number): Trouble[] {
   return troubleOf(situation, trouble, { eventType, count: 1, since });
 }
 
+const KEYS_NAMED = 5;
+
+function findUnreadable(situation: Situation): Trouble[] {
+  const { site, progress } = situation;
+  if (!progress.unreadable) return [];
+  const { issues, cause: lastCause } = progress.unreadable;
+  const keys = issues.map(({ key }) => key).sort();
+  const named =
+    keys.slice(0, KEYS_NAMED).join(', ') + (keys.length > KEYS_NAMED ? ' and more' : '');
+  const summary = `Catch-up cannot read ${counted(issues.length, 'issue')} of the site ${site}`;
+  const cause = `Jira fails to give ${named}. ${lastCause}. Catch-up keeps trying, and goes on with the other issues`;
+  const since = Math.min(...issues.map((issue) => issue.since));
+  return troubleOf(
+    situation,
+    { code: 'catch-up-unreadable', severity: 'warning', summary, cause },
+    { eventType: 'hookwell:job.failing', count: issues.length, since },
+  );
+}
+
 async function findSilence(host: Host, situation: Situation): Promise<Trouble[]> {
   const { site, progress, now, alertAfterMs } = situation;
   if (!progress.silence) return [];
@@ -78,6 +97,7 @@ export async function findCatchUpTroubles(
   return [
     // An issue that is being edited can wait for a second pass.
     ...findDelay(situation, 2 * catchUp.periodMs + catchUp.waitMs),
+    ...findUnreadable(situation),
     ...(site.pollOnly ? [] : await findSilence(host, situation)),
   ];
 }

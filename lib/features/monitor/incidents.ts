@@ -38,6 +38,7 @@ const OUTAGES = new Set<Trouble['code']>([
   'jira-silent',
   'catch-up-failing',
   'catch-up-behind',
+  'catch-up-unreadable',
 ]);
 
 /** The event that ends a watch's outage. */

@@ -34,6 +34,7 @@ const SELF_HEALING = new Set<Trouble['code']>([
   'jira-silent',
   'catch-up-failing',
   'catch-up-behind',
+  'catch-up-unreadable',
 ]);
 
 function idOf(subject: Subject): string {

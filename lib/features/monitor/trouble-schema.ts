@@ -21,6 +21,7 @@ export const troubleSchema = z.object({
     'jira-silent',
     'catch-up-failing',
     'catch-up-behind',
+    'catch-up-unreadable',
     'bad-signature',
     'bad-body',
     'too-large',

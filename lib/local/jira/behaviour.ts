@@ -90,6 +90,8 @@ export interface Behaviour extends Unconfirmed {
   ownIssuesOnly: Set<string>;
   /** The ids of issues that Jira fails to read: `bulkfetch` lists them under `issueErrors`. */
   unreadable: Set<string>;
+  /** The ids of issues that make Data Center's search answer 500 if it is asked for their history. */
+  brokenHistories: Set<string>;
   /** A delete's webhook has only the issue's id and key. */
   bareDeletes: boolean;
 }
@@ -117,5 +119,6 @@ export const goodBehaviour = (): Behaviour => ({
   hiddenProjects: new Set(),
   ownIssuesOnly: new Set(),
   unreadable: new Set(),
+  brokenHistories: new Set(),
   bareDeletes: false,
 });

@@ -113,7 +113,7 @@ export function matches(
 export function queryErrors(world: World, jql: string): string[] {
   const { site } = world;
   function errorsFor(field: string, value: string): string[] {
-    if (KEY_FIELDS.includes(field) && !visibleIssue(world, value)) {
+    if ([...KEY_FIELDS, 'parent'].includes(field) && !visibleIssue(world, value)) {
       return [`An issue with key '${value}' does not exist for field '${field}'.`];
     }
     if (!Object.hasOwn(BUILT_IN, field) || /^unresolved$|\(\)$/i.test(value)) return [];
@@ -265,9 +265,11 @@ export function createSearch(
         const message = `Search limit exceeded. It requests ${end} results, and the limit is ${behaviour.resultWindow}.`;
         return [500, { message }];
       }
-      const issues = isPastWindow
-        ? []
-        : list.slice(startAt, end).map((state) => issueAsRead(world, state, input));
+      const page = isPastWindow ? [] : list.slice(startAt, end);
+      const hasHistories = namesIn(input.expand).includes('changelog');
+      if (hasHistories && page.some(({ id }) => behaviour.brokenHistories.has(id)))
+        return [500, { errorMessages: ['Internal server error'] }];
+      const issues = page.map((state) => issueAsRead(world, state, input));
       return [200, { startAt, maxResults, total: list.length, issues }];
     },
   };
