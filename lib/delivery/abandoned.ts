@@ -1,5 +1,7 @@
 // Keeps a record of each delivery that was given up, until it is made good or dismissed.
 import { signal } from '../due/watch.ts';
+import type { EventMeta } from '../events/event.ts';
+import { loadEvents } from '../events/store.ts';
 import { typeNamed } from '../jira/events/catalogue.ts';
 import { ttlAt } from '../platform/aws/items.ts';
 import {
@@ -47,15 +49,23 @@ export async function forgetAbandoned(host: Host, webhookId: string, key: string
   await records(host).delete({ pk: webhookId, sk: PREFIX + key });
 }
 
-/** Writes a delivery's log row, and keeps the records of abandoned deliveries in step with it. */
+/**
+ * Writes a delivery's log row, and keeps the records of abandoned deliveries in step with it. An
+ * attempt gives the `events` that it has read. A skip is decided without them, so they are read here.
+ */
 export async function logDelivery(
   host: Host,
   endpoint: Pick<Endpoint, 'webhook' | 'settings'>,
   entry: LogEntry,
+  events?: EventMeta[],
 ): Promise<void> {
   const { status, final, code, error, statusCode, content, replayId, attempt = 1 } = entry;
   const pk = endpoint.webhook.id;
-  const { ttl } = await writeLog(host, endpoint, entry);
+  const ids = code === 'expired' ? [] : (content?.eventIds ?? []);
+  const recovered = (events ?? (await loadEvents(host, ids))).find(
+    (each) => each.recovered,
+  )?.recovered;
+  const { ttl } = await writeLog(host, endpoint, { ...entry, recovered });
   if (status === 'failed' && !final) return;
   const key = (final || code === 'expired') && content && replayKeyOf(content);
   if (key) {

@@ -417,7 +417,7 @@ async function settle(
   const { lane, lease, events } = claim;
   const delivery = lane.deliveries[0] as Delivery;
   if (row) {
-    await logDelivery(host, endpoint, {
+    const entry = {
       eventType: delivery.eventType,
       elementId: lane.elementId,
       issueKey: lane.issueKey,
@@ -426,7 +426,8 @@ async function settle(
       replayId: delivery.replayId,
       ...(claim.message && { request: claim.claim.request, attempt: delivery.attempts }),
       ...row,
-    });
+    };
+    await logDelivery(host, endpoint, entry, events);
   }
   const issueKey = claim.claim.request.stateId ? undefined : events.at(-1)?.issueKey;
   const shown = { issueKey, fingerprint: claim.message?.fingerprint };

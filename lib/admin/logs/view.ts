@@ -52,6 +52,7 @@ export const logRowSchema = z
       .literal(true)
       .optional()
       .describe('It failed, and will not be tried again unless replayed'),
+    recovered: z.literal(true).optional().describe('Catch-up recovered some or all of its events'),
     at: z.iso.datetime(),
   })
   .meta({ id: 'LogRow' });
@@ -79,7 +80,6 @@ export const logDetailSchema = logRowSchema
       .object({ logId: z.string().optional().describe('Absent until it has been tried') })
       .optional()
       .describe('The latest replay of its events'),
-    recovered: z.literal(true).optional().describe('Catch-up recovered some or all of its events'),
   })
   .meta({ id: 'LogDetail' });
 
@@ -274,6 +274,5 @@ export async function loadLogDetail(host: Host, item: LogItem): Promise<LogRowDe
         : { statusCode: row.statusCode, body: response, truncated: isResponseCut },
     replayable,
     replay,
-    recovered: events.find(({ recovered }) => recovered)?.recovered,
   };
 }

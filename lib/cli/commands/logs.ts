@@ -34,7 +34,8 @@ const COLUMNS: Columns<LogRow & { webhook: string }> = {
   code: ({ statusCode }) => statusCode || '',
   try: ({ attempt }) => attempt || '',
   webhook: ({ webhook }) => webhook,
-  event: ({ eventType }) => eventType.replace(/^avi:jira:/, ''),
+  event: ({ eventType, recovered }) =>
+    eventType.replace(/^avi:jira:/, '') + (recovered ? ' (recovered)' : ''),
   about: ({ issueKey, elementId }) => issueKey ?? elementId,
   id: ({ id }) => id,
   error: ({ error }) => error,

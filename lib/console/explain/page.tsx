@@ -13,7 +13,7 @@ import type { TimelineQuery } from '../navigation/links.ts';
 import { navigate } from '../navigation/route.ts';
 import { useWebhookNames, type WebhookNames } from '../teams/parts.tsx';
 import { Button, RefreshButton } from '../ui/button.tsx';
-import { relative, Time } from '../ui/format.tsx';
+import { relative, Time, WithTimes } from '../ui/format.tsx';
 import { Page } from '../ui/page.tsx';
 import { Badge, Empty, Loaded, type Tone } from '../ui/states.tsx';
 
@@ -103,7 +103,7 @@ function Timeline({ search, webhooks }: Named & { search: Query<'GET /explain'> 
       {({ items, cursor, note }) =>
         items.length === 0 ? (
           <Empty icon="search" title="Nothing to show">
-            {note}
+            <WithTimes text={note} />
           </Empty>
         ) : (
           <>

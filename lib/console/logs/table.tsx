@@ -48,7 +48,15 @@ export function LogTable({ filters, nameOf, empty }: LogTableProps): VNode {
       ),
     },
     { title: 'Status', width: 125, cell: (row) => <Outcome {...row} /> },
-    { title: 'Subject', width: 100, cell: subjectOf },
+    {
+      title: 'Subject',
+      width: 100,
+      cell: (row) => (
+        <>
+          {subjectOf(row)} {row.recovered && <Badge tone="info">Recovered</Badge>}
+        </>
+      ),
+    },
     nameOf && { title: 'Webhook', width: 130, cell: (row) => nameOf(row.webhookId) },
     { title: 'Event type', width: 185, kind: 'minor', cell: (row) => <code>{row.eventType}</code> },
     { title: 'Events', width: 65, kind: 'minor figure', cell: (row) => number(row.eventCount) },

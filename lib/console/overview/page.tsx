@@ -12,7 +12,14 @@ import { withLabels } from '../words/labels.ts';
 import { siteHref } from '../navigation/links.ts';
 import { hrefIn } from '../state/team.ts';
 import { useShowsAllTeams } from '../teams/parts.tsx';
-import { DAY_AND_MINUTE, duration, number, relative, timeFormat } from '../ui/format.tsx';
+import {
+  DAY_AND_MINUTE,
+  duration,
+  number,
+  relative,
+  timeFormat,
+  WithTimes,
+} from '../ui/format.tsx';
 import { Icon } from '../ui/icon.tsx';
 import { Card, Figure, Page, Tabs } from '../ui/page.tsx';
 import { Empty, Loaded, Notice } from '../ui/states.tsx';
@@ -175,7 +182,9 @@ function Attention({ concerns }: { concerns: Concern[] }): VNode {
                 {concern.summary}
                 {showsTeams && concern.team && `, in the team ${concern.team}`}
               </strong>
-              <small>{concern.cause}</small>
+              <small>
+                <WithTimes text={concern.cause} />
+              </small>
             </span>
             <Icon name="next" />
           </a>

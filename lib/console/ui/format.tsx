@@ -44,3 +44,16 @@ export const Time = ({ at, zone }: { at: string; zone?: string }): VNode => (
     {zone ? `${timeFormat({ ...DAY_AND_MINUTE, timeZone: zone })(at)} (${zone})` : toTheSecond(at)}
   </time>
 );
+
+const ISO_TIME = /(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z)/;
+
+/** A sentence of the API's, with each time in it shown as the console shows any other. */
+export const WithTimes = ({ text = '' }: { text?: string }): VNode => (
+  <>
+    {text
+      .split(ISO_TIME)
+      .map((part, index) =>
+        index % 2 === 1 && Date.parse(part) ? <Time key={index} at={part} /> : part,
+      )}
+  </>
+);

@@ -28,6 +28,8 @@ export interface LogSummary {
   privateError?: string;
   /** Set if the delivery was given up. */
   final?: true;
+  /** Set if catch-up recovered some or all of its events. */
+  recovered?: true;
   /** The retention period when the row was written. */
   keptDays?: number;
 }

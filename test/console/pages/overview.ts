@@ -17,6 +17,7 @@ import {
   open,
   page,
   receiver,
+  rows,
   service,
   visit,
 } from '../browser.ts';
@@ -37,6 +38,23 @@ export function overview() {
     await expectUsable();
     await link('See the log row').click();
     await expectText('Recovered by catch-up', dialog());
+    await visit('logs');
+    await expectText('Recovered', rows().first());
+    await expectUsable();
+  });
+
+  test("shows the times in a trouble and in explain's note as it shows any other", async () => {
+    const cause = 'None has come since about 2027-01-02T10:00:00.000Z, and so on';
+    const trouble = { code: 'jira-silent', about: 'site', severity: 'warning', summary: 'Silent' };
+    await page.route('**/api/overview*', async (route) => {
+      const overview = await (await route.fetch()).json();
+      await route.fulfill({ json: { ...overview, attention: [{ ...trouble, cause }] } });
+    });
+    await service.postEvent(rename(1));
+    await open('');
+    await expectText(/since about 2 Jan, \d\d:\d\d:00, and so on/);
+    await visit('explain?issueKey=NONE-1');
+    await expectText(/last sent an event at about \d+ \w+, \d\d:/);
   });
 
   test('the checklist leads to a first delivery, and the figures then count it', async () => {
