@@ -7,8 +7,8 @@ import type { Arrival, Delivery, PayloadKind, Waiting } from './lane.ts';
 import { describeSkip } from './log/codes.ts';
 import { detailOf, type LogItem, summaryOf, timeOf, webhookIdOf } from './log/row.ts';
 import type { Candidate, Endpoint, Message } from './plugins.ts';
-import { applyInputs, type Input, newLane, type StoredLane } from './records.ts';
-import { replayableEvents } from './replay.ts';
+import { applyInputs, newLane, type StoredLane } from './records.ts';
+import { prepareReplays } from './replay.ts';
 import { loadLane, unpackLane } from './store.ts';
 import { type DeliveryInLane, viewDeliveryAt } from './view.ts';
 
@@ -52,12 +52,11 @@ async function* previewLane(
 
 /**
  * A lane that holds only a logged request, as one that may have landed. Its preview is therefore
- * the same bytes, unless they are now forbidden. It is empty for a row that has no request.
+ * the same bytes, unless they are now forbidden. Undefined for a row that has no request.
  */
-function laneOfLoggedRequest(row: LogItem): StoredLane {
+function laneOfLoggedRequest(row: LogItem): StoredLane | undefined {
   const { entity = '', content, request } = detailOf(row);
-  const empty = newLane({ pk: webhookIdOf(row), sk: entity });
-  if (!content || !request) return empty;
+  if (!content || !request) return undefined;
   const at = timeOf(row);
   const { stateId, inputs } = request;
   const delivery: Delivery = {
@@ -72,7 +71,7 @@ function laneOfLoggedRequest(row: LogItem): StoredLane {
     at: 0,
   };
   return {
-    ...empty,
+    ...newLane({ pk: webhookIdOf(row), sk: entity }),
     elementId: row.pk,
     issueKey: row.issueKey,
     deliveries: [delivery],
@@ -82,34 +81,28 @@ function laneOfLoggedRequest(row: LogItem): StoredLane {
   };
 }
 
-/** The row's lane as it would be if it held nothing but a replay of the row. */
-async function loadLaneOfReplay(host: Host, row: LogItem): Promise<StoredLane> {
-  const { content } = detailOf(row);
-  const events = content ? replayableEvents(content, await loadEvents(host, content.eventIds)) : [];
-  const key = { pk: webhookIdOf(row), sk: events[0]?.entity ?? '' };
-  if (!content || events.length === 0) return newLane(key);
-  const idle = { ...(await loadLane(host, key)), deliveries: [] };
-  const replay: Input = {
-    type: 'replay',
-    content,
-    events,
-    replayId: 'preview',
-    wasDelivered: false,
-    expiresAt: Infinity,
-  };
-  return applyInputs(idle, [replay], host.clock.now()).lane;
+/** The row's lane as it would be if it held nothing but a replay of the row. Undefined if it cannot be replayed. */
+async function loadLaneOfReplay(
+  host: Host,
+  endpoint: Endpoint,
+  row: LogItem,
+): Promise<StoredLane | undefined> {
+  const [replay] = await prepareReplays(host, endpoint, [row]);
+  if (!replay) return undefined;
+  const lane = await loadLane(host, { pk: webhookIdOf(row), sk: replay.entity });
+  return applyInputs({ ...lane, deliveries: [] }, replay.inputs, host.clock.now()).lane;
 }
 
 type PreviewSource = { row: LogItem } | { replayOf: LogItem } | { entity: string };
 
 async function loadLaneToPreview(
   host: Host,
-  { webhook }: Endpoint,
+  endpoint: Endpoint,
   source: PreviewSource,
-): Promise<StoredLane> {
+): Promise<StoredLane | undefined> {
   if ('row' in source) return laneOfLoggedRequest(source.row);
-  if ('replayOf' in source) return loadLaneOfReplay(host, source.replayOf);
-  return unpackLane(host, await loadLane(host, { pk: webhook.id, sk: source.entity }));
+  if ('replayOf' in source) return loadLaneOfReplay(host, endpoint, source.replayOf);
+  return unpackLane(host, await loadLane(host, { pk: endpoint.webhook.id, sk: source.entity }));
 }
 
 /**
@@ -123,6 +116,7 @@ export async function previewDeliveries(
   maxBytes: number,
 ): Promise<Preview[]> {
   const lane = await loadLaneToPreview(host, endpoint, source);
+  if (!lane) return [];
   const cache: EventCache = new Map();
   const events = await loadEvents(
     host,

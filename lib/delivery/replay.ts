@@ -48,17 +48,19 @@ async function forgetNeedless(host: Host, lane: StoredLane, inputs: Input[]): Pr
 export const replayableEvents = ({ kind }: Content, events: StoredEvent[]): StoredEvent[] =>
   events.filter((event) => !event.erasedAt || kind === LEAVE || goesWithIdsAlone(event));
 
-/**
- * Puts logged deliveries back in their lanes. Returns how many of them still had their events.
- * `wereDropped` says that the destination may not have kept them, though it accepted them.
- */
-export async function replayRows(
+interface RowReplay {
+  /** The lane's entity. */
+  entity: string;
+  inputs: Input[];
+}
+
+/** What a replay of each row would put in its lane. A row none of whose events can be replayed is left out. */
+export async function prepareReplays(
   host: Host,
-  endpoint: Endpoint,
+  { settings }: Pick<Endpoint, 'settings'>,
   rows: LogItem[],
   { wereDropped = false } = {},
-): Promise<number> {
-  const { webhook, settings } = endpoint;
+): Promise<RowReplay[]> {
   const contents = rows.flatMap((row) => {
     const { content, request } = detailOf(row);
     const wasDelivered = statusOf(row) === 'success' && !wereDropped;
@@ -71,7 +73,7 @@ export async function replayRows(
     cache,
   );
   const expiresAt = host.clock.now() + settings.retentionDays * DAY;
-  const replays = contents.flatMap(({ content, wasDelivered, dropped }) => {
+  return contents.flatMap(({ content, wasDelivered, dropped }) => {
     const events = replayableEvents(
       content,
       content.eventIds.flatMap((id) => cache.get(id) ?? []),
@@ -91,6 +93,20 @@ export async function replayRows(
       : [];
     return events[0] ? { entity: events[0].entity, inputs: [...corrections, input] } : [];
   });
+}
+
+/**
+ * Puts logged deliveries back in their lanes. Returns how many of them still had their events.
+ * `wereDropped` says that the destination may not have kept them, though it accepted them.
+ */
+export async function replayRows(
+  host: Host,
+  endpoint: Endpoint,
+  rows: LogItem[],
+  { wereDropped = false } = {},
+): Promise<number> {
+  const { webhook } = endpoint;
+  const replays = await prepareReplays(host, endpoint, rows, { wereDropped });
   const byEntity = Map.groupBy(replays, ({ entity }) => entity);
   await withLaneCheck(host, webhook.id, [...byEntity.keys()], async () => {
     const stored = await loadLanes(

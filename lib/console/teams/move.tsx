@@ -8,8 +8,8 @@ import { Chips, named, type Options, SelectField } from '../forms/inputs.tsx';
 import type { Bound } from '../forms/use-form.ts';
 import { invalid } from '../forms/values.ts';
 import { hrefIn } from '../state/team.ts';
-import { Action, Button } from '../ui/button.tsx';
-import { ask } from '../ui/dialog.tsx';
+import { Action } from '../ui/button.tsx';
+import { ask, DoneRow } from '../ui/dialog.tsx';
 import { Notice } from '../ui/states.tsx';
 import { type Kind, useNamesIn } from './parts.tsx';
 
@@ -75,18 +75,14 @@ function askAndMove(
 }
 
 const showWarnings = (warnings: string[]): Promise<void> =>
-  ask('Moved', (close) => (
+  ask('Moved', () => (
     <>
       {warnings.map((warning) => (
         <Notice key={warning} tone="warn">
           {warning}
         </Notice>
       ))}
-      <div class="row end">
-        <Button kind="primary" onClick={() => close()}>
-          Done
-        </Button>
-      </div>
+      <DoneRow />
     </>
   ));
 

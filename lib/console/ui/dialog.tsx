@@ -33,6 +33,15 @@ export const CancelButton = (): VNode => (
   <Button onClick={useContext(DismissalContext)?.dismiss}>Cancel</Button>
 );
 
+/** The last row of a dialog that only tells something. */
+export const DoneRow = (): VNode => (
+  <div class="row end">
+    <Button kind="primary" onClick={useContext(DismissalContext)?.dismiss}>
+      Done
+    </Button>
+  </div>
+);
+
 /** Modal for as long as it is rendered. */
 export function Dialog({ title, drawer, onClose, children }: DialogProps): VNode {
   const ref = useRef<HTMLDialogElement>(null);
@@ -140,7 +149,7 @@ export const showSecret = (
 ): Promise<void> =>
   ask(
     title,
-    (close) => (
+    () => (
       <>
         {/* On a button, a repeat of the Enter that sent the form would close the secret unread. */}
         <p tabIndex={-1} autofocus>
@@ -148,11 +157,7 @@ export const showSecret = (
         </p>
         <Copyable text={secret} what="the secret" />
         {more}
-        <div class="row end">
-          <Button kind="primary" onClick={() => close()}>
-            Done
-          </Button>
-        </div>
+        <DoneRow />
       </>
     ),
     { outlastsPage: true },
