@@ -1,6 +1,7 @@
 // Converts between typed text and the API's values. Empty text becomes null, which clears a value.
 import { ApiError } from '../../admin/client.ts';
 import { parseJson } from '../../platform/json.ts';
+import { memoized } from '../../platform/memoized.ts';
 import { findAmbiguousNumber, parseDuration } from '../words/durations.ts';
 
 /** An error that the console found in a field before sending it. */
@@ -58,4 +59,13 @@ export function jsonOf(field: string, typed: string): unknown {
   } catch (error) {
     throw invalid(field, `is not JSON. ${(error as Error).message}`);
   }
+}
+
+/**
+ * Makes a function that gives a form's values their idempotency key. Submitting again after a lost
+ * reply then repeats nothing, unless the form was changed.
+ */
+export function idempotencyKeys(): (values: object) => string {
+  const keyOf = memoized((_text: string) => crypto.getRandomValues(new Uint32Array(4)).join('-'));
+  return (values) => keyOf(JSON.stringify(values));
 }

@@ -7,7 +7,7 @@ import { useIsAdmin } from '../api/session.ts';
 import { REFRESH_MS, useGet, usePages } from '../api/use-data.ts';
 import { askForm } from '../forms/form.tsx';
 import { DurationField, TextField, Toggle } from '../forms/inputs.tsx';
-import { invalid, jsonOf, numberOf, secondsOf, textOf } from '../forms/values.ts';
+import { idempotencyKeys, invalid, jsonOf, numberOf, secondsOf, textOf } from '../forms/values.ts';
 import { navigate } from '../navigation/route.ts';
 import { MoveAction } from '../teams/move.tsx';
 import { Action } from '../ui/button.tsx';
@@ -138,13 +138,7 @@ function Messages({ name, status = '' }: { name: string; status?: string }): VNo
 }
 
 function push(queue: QueueView): Promise<string | undefined> {
-  // Pressing Push again after a lost reply must not make a second message, unless the form was changed.
-  const keys = new Map<string, string>();
-  function idempotencyKeyOf(values: object): string {
-    const text = JSON.stringify(values);
-    if (!keys.has(text)) keys.set(text, crypto.getRandomValues(new Uint32Array(4)).join('-'));
-    return keys.get(text) as string;
-  }
+  const idempotencyKeyOf = idempotencyKeys();
   return askForm({
     title: `Push a message to ${queue.name}`,
     submit: 'Push',

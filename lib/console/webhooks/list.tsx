@@ -9,11 +9,12 @@ import { REFRESH_MS, useAll } from '../api/use-data.ts';
 import { TextField } from '../forms/inputs.tsx';
 import { hrefIn } from '../state/team.ts';
 import { useTeamColumn } from '../teams/parts.tsx';
-import { NewLink } from '../ui/button.tsx';
+import { Action, NewLink } from '../ui/button.tsx';
 import { number } from '../ui/format.tsx';
 import { Page } from '../ui/page.tsx';
 import { Empty } from '../ui/states.tsx';
 import { type Column, Table } from '../ui/table.tsx';
+import { sendEvent } from './send-event.tsx';
 import { Health, Purpose } from './summary.tsx';
 
 const columns: Column<WebhookView>[] = [
@@ -46,7 +47,12 @@ export function WebhooksPage(): VNode {
     <Page
       title="Webhooks"
       about="Where Jira’s events and scheduled searches are delivered."
-      actions={<NewLink href="#/webhooks?new">New webhook</NewLink>}
+      actions={
+        <>
+          {hasAny && <Action run={sendEvent}>Send an event</Action>}
+          <NewLink href="#/webhooks?new">New webhook</NewLink>
+        </>
+      }
     >
       {hasAny && (
         <div class="filters">

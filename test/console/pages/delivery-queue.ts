@@ -6,11 +6,13 @@ import {
   api,
   button,
   dialog,
+  expectFault,
   expectRows,
   expectShownAsText,
   expectText,
   expectUsable,
   field,
+  fill,
   HOSTILE,
   open,
   page,
@@ -25,6 +27,24 @@ const styleOf = (of, name: string) =>
   of.evaluate((element, key) => getComputedStyle(element)[key], name);
 
 export function deliveryQueue() {
+  test('a custom event can be sent, and the form says what is wrong with one', async () => {
+    await addWebhook({ events: ['custom'], immediate: true });
+    await open('webhooks');
+    await button('Send an event').click();
+    await fill({ 'Event type': 'deploy', Data: '{' });
+    await button('Send', dialog()).click();
+    await expectFault('Data', /not JSON/);
+    await fill({ Data: '{"version": "1.4.0"}' });
+    await button('Send', dialog()).click();
+    await expectFault('Event type', /custom:<name>/);
+    await fill({ 'Event type': 'custom:deploy' });
+    await expectUsable();
+    await button('Send', dialog()).click();
+    await expectText('The event is queued');
+    const [{ json }] = await receiver.waitFor(1);
+    expect(json).toMatchObject({ eventType: 'custom:deploy', data: { version: '1.4.0' } });
+  });
+
   test('filters on the client, while its header acts on the whole queue', async () => {
     await addWebhook();
     await page.clock.install();
