@@ -37,6 +37,10 @@ export interface Erasure {
   site?: Site;
   /** All the names of its subject that are known so far. See `mentions.ts`. */
   names: string[];
+  /** When the site was connected to this Jira, if it has had others. A queue's message names only the site. */
+  connected?: { from?: number; until?: number };
+  /** An id means another thing in each Jira. So each that the site has replaced has an erasure of its own, which is part of this one. */
+  partIds?: string[];
 }
 
 /** Jira retries a webhook for 75 minutes, so an event from before an erasure can arrive this long after it. */
@@ -233,9 +237,10 @@ export const hasErased = async (host: Host): Promise<boolean> =>
 /** Once this returns, no request starts that was prepared without the erasure and all of its names. */
 export async function publishErasure(
   host: Host,
-  { id, at, subject, site, names }: Erasure,
+  { id, at, subject, site, names, connected, partIds }: Erasure,
 ): Promise<void> {
-  await activeTable(host).put({ pk: ACTIVE, sk: id, erasure: { id, at, subject, site, names } });
+  const erasure = { id, at, subject, site, names, connected, partIds };
+  await activeTable(host).put({ pk: ACTIVE, sk: id, erasure });
   await publishConfig(host, { erasureVersion: randomId(host) });
 }
 

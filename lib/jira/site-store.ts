@@ -41,6 +41,8 @@ export interface SiteRecord extends Site, CatchUpSettings {
   connectionRevision?: string;
   /** When the site was last connected to another Jira. */
   replacedAt?: number;
+  /** The ids that it had before, oldest first. Erasure finds the events of those Jiras by them. */
+  formerIds?: { siteId: string; replacedAt: number }[];
   /** The addresses of the Jiras that it was connected to before, which may still be posting to it. */
   formerUrls?: string[];
   /** Changes with each save. The default site has none until it is first connected. */

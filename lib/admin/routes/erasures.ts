@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import type { Erasure } from '../../events/erasures.ts';
 import { isIssueKey, keyName, userName } from '../../events/mentions.ts';
 import {
   ERASURE_STATUSES,
@@ -7,8 +6,8 @@ import {
   listRecords,
   loadRecords,
   startErasure,
+  withParts,
 } from '../../features/erasure/record.ts';
-import { siteOf } from '../../jira/site.ts';
 import { DAY, isoTime, optionalTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { invalid, notFound } from '../../platform/problem.ts';
@@ -134,9 +133,9 @@ const requestSchema = z.strictObject({
 async function erasureFrom(
   host: Host,
   { issueKey, accountId, site: siteName }: z.infer<typeof requestSchema>,
-): Promise<Omit<Erasure, 'id' | 'at'>> {
+): Promise<Parameters<typeof startErasure>[1]> {
   if (issueKey && accountId) throw invalid('accountId', 'cannot be given with issueKey');
-  const site = siteOf(await requireSite(host, siteName, 'site'));
+  const site = await requireSite(host, siteName, 'site');
   if (issueKey) return { subject: 'issue', site, names: [keyName(issueKey)] };
   if (!accountId) throw invalid('issueKey', 'is required, unless accountId is given');
   return { subject: 'person', site: siteName ? site : undefined, names: [userName(accountId)] };
@@ -189,7 +188,7 @@ export const erasureRoutes = [
     async ({ host, params: { id } }) => {
       const [record] = await loadRecords(host, /^\w{1,100}$/.test(id) ? [id] : []);
       if (!record) throw notFound(`erasure with the id ${JSON.stringify(id.slice(0, 100))}`);
-      return viewOf(record, await loadConfig(host));
+      return viewOf(await withParts(host, record), await loadConfig(host));
     },
   ),
 ];

@@ -101,11 +101,13 @@ async function replaceJira(
     .filter((url) => !after.urls.includes(url))
     .slice(0, MAX_FORMER_URLS);
   const replacedAt = host.clock.now();
+  const formerIds = [...(site.formerIds ?? []), { siteId: site.siteId, replacedAt }];
   const catchUpSince = site.catchUpSeconds ? replacedAt : undefined;
   const replaced = {
     ...site,
     siteId: newSiteId(host),
     jira: after,
+    formerIds,
     formerUrls,
     replacedAt,
     catchUpSince,

@@ -145,7 +145,9 @@ async function eraseMessage(
   seen: Message,
   evidence?: Evidence,
 ): Promise<void> {
-  const erasures = evidence?.by ?? pass.erasures.filter(({ at }) => seen.pushedAt <= at);
+  const mayBeAbout = ({ at, connected: { from = 0, until = at } = {} }: Erasure): boolean =>
+    seen.pushedAt >= from && seen.pushedAt <= until;
+  const erasures = evidence?.by ?? pass.erasures.filter(mayBeAbout);
   if (erasures.length === 0) return;
   const body = deliveryIn(queue, seen);
   let change = body && changeToDelivery(body, erasures);

@@ -3,11 +3,15 @@
 import { rowKey } from '../../due/row.ts';
 import { wake } from '../../due/wake.ts';
 import { type Erasure, publishErasure } from '../../events/erasures.ts';
+import type { SiteRecord } from '../../jira/site-store.ts';
+import { siteOf } from '../../jira/site.ts';
 import { compressJson, decompressJson } from '../../platform/aws/compression.ts';
 import { ttlAt } from '../../platform/aws/items.ts';
 import { IS_NEW, type Key, type Table, table } from '../../platform/aws/table.ts';
+import { eachOf } from '../../platform/batches.ts';
 import { DAY, MINUTE, sortableTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
+import { PAST_ANY_RETENTION_MS } from '../../webhooks/config.ts';
 import type { Task } from './tasks.ts';
 
 export const ERASURE_STATUSES = ['running', 'done', 'failed'] as const;
@@ -109,10 +113,43 @@ export async function saveRecord(host: Host, record: ErasureRecord): Promise<voi
 export const loadRecords = async (host: Host, ids: string[]): Promise<ErasureRecord[]> =>
   (await items(host).getMany(ids.map((sk) => ({ pk: PARTITION, sk })))).map(recordIn);
 
-/** Newest first. */
+/** Adds what its parts have done to an erasure's record. It has ended only when they all have. */
+export async function withParts(host: Host, record: ErasureRecord): Promise<ErasureRecord> {
+  const parts = await loadRecords(host, record.partIds ?? []);
+  if (parts.length === 0) return record;
+  const all = [record, ...parts];
+  const latest = (key: 'finishedAt' | 'recheckedAt'): number | undefined =>
+    all.every((each) => each[key]) ? Math.max(...all.map((each) => each[key] ?? 0)) : undefined;
+  const erased = { ...record.erased };
+  for (const kind of Object.keys(erased) as (keyof Counts)[])
+    erased[kind] = all.reduce((sum, each) => sum + each.erased[kind], 0);
+  const byWebhook = Map.groupBy(
+    all.flatMap(({ recipients }) => recipients),
+    ({ webhookId }) => webhookId,
+  );
+  const unfinished = ['running', 'failed'] as const;
+  return {
+    ...record,
+    status: unfinished.find((status) => all.some((each) => each.status === status)) ?? 'done',
+    error: all.find(({ error }) => error)?.error,
+    finishedAt: latest('finishedAt'),
+    recheckedAt: latest('recheckedAt'),
+    erased,
+    recipients: Array.from(byWebhook, ([webhookId, same]) => ({
+      webhookId,
+      locations: [...new Set(same.flatMap(({ locations }) => locations))],
+      hasMoreLocations: same.find((each) => each.hasMoreLocations)?.hasMoreLocations,
+    })),
+  };
+}
+
+/** A part's id starts with this, and so sorts after those that are listed. */
+const PART_PREFIX = '~';
+
+/** Newest first, each with its parts. */
 export async function listRecords(
   host: Host,
-  { limit, before = '~' }: { limit: number; before?: string },
+  { limit, before = PART_PREFIX }: { limit: number; before?: string },
 ): Promise<{ records: ErasureRecord[]; before?: string }> {
   const page = await items(host).page({
     where: '#pk = :pk AND #sk < :before',
@@ -120,24 +157,48 @@ export async function listRecords(
     descending: true,
     limit: limit + 1,
   });
-  const records = page.items.slice(0, limit).map(recordIn);
+  const listed = page.items.slice(0, limit).map(recordIn);
+  const records = await eachOf(listed, 8, (record) => withParts(host, record));
   const hasMore = page.next !== undefined || page.items.length > limit;
   return { records, before: hasMore ? records.at(-1)?.id : undefined };
+}
+
+async function publishNew(host: Host, erasure: Erasure): Promise<ErasureRecord> {
+  await publishErasure(host, erasure);
+  // The job may be running already, and have saved its progress.
+  const record = newRecord(erasure);
+  await items(host).put(itemOf(record), { condition: IS_NEW });
+  return record;
 }
 
 /** Once this returns, no new request carries the text. The job then takes it out of the store. */
 export async function startErasure(
   host: Host,
-  given: Omit<Erasure, 'id' | 'at'>,
+  { site, ...subject }: Pick<Erasure, 'subject' | 'names'> & { site?: SiteRecord },
 ): Promise<ErasureRecord> {
   const at = host.clock.now();
-  const erasure = { ...given, id: sortableTime(at) + host.randomBytes(4).toString('hex'), at };
+  const id = sortableTime(at) + host.randomBytes(4).toString('hex');
+  const former = site?.formerIds ?? [];
+  const parts = former
+    .map(({ siteId, replacedAt }, index) => ({
+      ...subject,
+      id: PART_PREFIX + id + siteId,
+      at,
+      site: siteOf({ ...site, siteId }),
+      connected: { from: former[index - 1]?.replacedAt, until: replacedAt },
+    }))
+    .filter(({ connected }) => connected.until > at - PAST_ANY_RETENTION_MS);
   // The due row comes first, so that a crash cannot leave an erasure that nothing will run.
   await wake(host, JOB_ROW, at + MINUTE);
-  await publishErasure(host, erasure);
-  // The job may be running already, and have saved its progress.
-  const record = newRecord(erasure);
-  await items(host).put(itemOf(record), { condition: IS_NEW });
+  for (const part of parts) await publishNew(host, part);
+  const record = await publishNew(host, {
+    ...subject,
+    id,
+    at,
+    site: site && siteOf(site),
+    connected: { from: former.at(-1)?.replacedAt },
+    partIds: parts.map((part) => part.id),
+  });
   await wake(host, JOB_ROW);
   return record;
 }

@@ -250,6 +250,13 @@ function convertSchedule(item: Json): Json {
 export const convertPushRecord = ({ push, ...record }: Json): Json =>
   push ? { ...record, sentAt: own(push, 'pushedAt'), pushes: [push] } : record;
 
+/** Release 0.2.0 kept no site's former ids. Only the default site's first is known, since it is empty. */
+function convertSite(item: Json): Json {
+  const { sk, replacedAt, formerIds } = item;
+  if (sk !== 'default' || replacedAt === undefined || formerIds) return item;
+  return { ...item, formerIds: [{ siteId: '', replacedAt }] };
+}
+
 const CONVERSIONS: Conversion[] = [
   { table: 'config', pk: /^backfill$/, convert: convertBackfill },
   { table: 'config', pk: /^verify$/, convert: convertVerification },
@@ -259,6 +266,7 @@ const CONVERSIONS: Conversion[] = [
   { table: 'config', pk: /^session$/, convert: convertSession },
   { table: 'events', pk: /^thread /, convert: convertThread },
   { table: 'due', pk: /^watch /, convert: convertWatch },
+  { table: 'config', pk: /^site$/, convert: convertSite },
   { table: 'config', pk: /^webhook$/, convert: convertWebhook },
 ];
 

@@ -841,7 +841,7 @@ const CATCH_UP = [
   ),
   bugsIn('features/catch-up/check-page.ts', [
     'Catch-up brings back an event that was erased',
-    '!erased.has(each.event)',
+    '!erased.has(each)',
     'true',
     { test: 'test/erasure/catch-up.test.ts', named: 'cloud.*however long' },
   ]),
