@@ -287,13 +287,12 @@ describe('work that is in flight', () => {
     expect(hook.requests).toHaveLength(1);
   });
 
-  test('a push that only SQS has does not reach its queue', async () => {
+  test('a push that was cut short does not reach its queue', async () => {
     const { world, jira, post, erase, placesWith, messagesOf } = await erasureWorld();
     await world.ok('POST', '/api/queues', { name: 'work' });
     await world.webhook({ url: undefined, queue: 'work', immediate: true });
-    world.faults.carry = (_, body = '') => (PLANTED.test(body) ? [30 * MINUTE] : undefined);
     world.faults.call = ({ service, input }) =>
-      service === 'sqs' && PLANTED.test(input.MessageBody) ? { crash: 'after' } : undefined;
+      service === 'sqs' && input.MessageGroupId ? { crash: 'after' } : undefined;
     await post(jira.create({ summary: 'Planted' }));
     await world.advance(2 * SECOND);
     await erase('ABC-1');
@@ -304,6 +303,40 @@ describe('work that is in flight', () => {
 });
 
 describe('a queue', () => {
+  test("is given an issue's text without SQS, whose dead-letter queues no erasure can reach", async () => {
+    const { world, jira, tell, messagesOf } = await erasureWorld();
+    await world.ok('POST', '/api/queues', { name: 'work' });
+    await world.webhook({ url: undefined, queue: 'work' });
+    const carried: string[] = [];
+    world.faults.carry = (_, body = '') => void carried.push(body);
+    await tell(jira.create({ summary: 'Planted' }));
+    expect(JSON.stringify(await messagesOf('work'))).toMatch(PLANTED);
+    expect(carried.join()).toContain('"work"');
+    expect(carried.join()).not.toMatch(PLANTED);
+  });
+
+  test.each([
+    ['SQS has its record', ({ input }) => input.MessageGroupId],
+    ['the ledger has its message', ({ input }) => input.Item?.place],
+  ])(
+    'and its consumer get a delivery once, if the pusher dies as soon as %s',
+    async (_, isLast) => {
+      const { world, jira, tell } = await erasureWorld();
+      const source = `for (const { id } of queue.pull('work', 10)) { queue.ack(id); store.increment('got') }`;
+      await world.ok('POST', '/api/scripts', { name: 'count', source });
+      await world.ok('POST', '/api/queues', { name: 'work', consumer: 'count' });
+      await world.webhook({ url: undefined, queue: 'work' });
+      await world.advance(MINUTE);
+      let crashes = 0;
+      world.faults.call = (call) =>
+        isLast(call) && crashes++ === 0 ? { crash: 'after' } : undefined;
+      await tell(jira.create());
+      await world.advance(10 * MINUTE);
+      expect(crashes).toBeGreaterThan(0);
+      expect((await world.ok('GET', '/api/store')).items).toMatchObject([{ key: 'got', value: 1 }]);
+    },
+  );
+
   test('keeps a delete with ids alone, and whatever a program pushed, even after the log has expired', async () => {
     const { world, jira, tell, erase, messagesOf } = await erasureWorld({
       settings: { retentionDays: 1 },

@@ -1,5 +1,5 @@
 // A push goes to SQS FIFO, which orders it, and then to the ledger. The FIFO queue's trigger writes
-// it to the ledger if the pusher died between the two.
+// it to the ledger if the pusher died between the two. A webhook's push leaves no copy in SQS.
 import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
 import { MAX_MESSAGE_BYTES, messageBody, sendMessage } from '../../platform/aws/sqs.ts';
 import { upgradePushRecord } from '../../platform/aws/upgrade.ts';
@@ -67,23 +67,50 @@ async function storeInOrder(
   }
 }
 
-/** The pusher's side. It gives what the ledger has for each key, once it has them all. */
-export async function sendPushes(
+const referenceTo = ({ team, name, id }: Queue): Reference => ({ team, name, id });
+
+/** Sends one record with `copies` in it, and stores the pushes under its sequence number. */
+async function sendAndStore(
   host: Host,
-  { team, name, id }: Queue,
-  all: Push[],
-): Promise<Map<string, Found>> {
-  const stored = new Map<string, Found>();
-  for (const pushes of splitBySize(all)) {
-    const record: PushRecord = { queue: { team, name, id }, sentAt: host.clock.now(), pushes };
-    const { SequenceNumber } = await sendMessage(host, 'pushes', record, {
-      MessageGroupId: id,
-      MessageDeduplicationId: derivedId(pushes.map(({ key }) => key).join()),
-    });
-    await storeInOrder(ledgerOf(host, id), pushes, SequenceNumber as string, stored);
-  }
-  return stored;
+  queue: Queue,
+  { pushes, copies }: Record<'pushes' | 'copies', Push[]>,
+  stored: Map<string, Found>,
+): Promise<void> {
+  const record: PushRecord = {
+    queue: referenceTo(queue),
+    sentAt: host.clock.now(),
+    pushes: copies,
+  };
+  const { SequenceNumber } = await sendMessage(host, 'pushes', record, {
+    MessageGroupId: queue.id,
+    MessageDeduplicationId: derivedId(pushes.map(({ key }) => key).join()),
+  });
+  await storeInOrder(ledgerOf(host, queue.id), pushes, SequenceNumber as string, stored);
 }
+
+/** The pusher's side. It gives what the ledger has for each key, once it has them all. */
+export type SendPushes = (host: Host, queue: Queue, pushes: Push[]) => Promise<Map<string, Found>>;
+
+export const sendPushes: SendPushes = async (host, queue, all) => {
+  const stored = new Map<string, Found>();
+  for (const pushes of splitBySize(all))
+    await sendAndStore(host, queue, { pushes, copies: pushes }, stored);
+  return stored;
+};
+
+/**
+ * For a pusher that repeats its push until it has succeeded, as a webhook's lane does. SQS gives it only
+ * a sequence number, since erasure could not reach a copy in the dead-letter queue. The trigger then cannot
+ * tell when the ledger has the messages, so the pusher wakes the consumer, even for a repeat that adds none.
+ */
+export const sendWithoutCopies: SendPushes = async (host, queue, pushes) => {
+  const stored = new Map<string, Found>();
+  if (pushes.length > 0) await sendAndStore(host, queue, { pushes, copies: [] }, stored);
+  // The queue may have been given a consumer, or been moved, since it was read.
+  const current = await queueStore(host).follow(referenceTo(queue));
+  if (current) await wakeConsumer(host, current);
+  return stored;
+};
 
 /** Without this wait, the trigger would race a living pusher, and each write would be paid for twice. */
 async function waitForPusher(
@@ -105,6 +132,7 @@ async function admitToQueue(host: Host, received: SQSRecord[]): Promise<void> {
     ...(upgradePushRecord(JSON.parse(body)) as unknown as PushRecord),
     sequence: attributes.SequenceNumber as string,
   }));
+  if (records.every(({ pushes }) => pushes.length === 0)) return;
   const queue = await queueStore(host).follow((records[0] as PushRecord).queue);
   if (!queue) return;
 

@@ -12,6 +12,7 @@ import { messageOf, Problem } from '../../platform/problem.ts';
 import { MB } from '../../platform/sizes.ts';
 import { inTeam } from '../../platform/team-scope.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
+import { sendWithoutCopies } from './admit.ts';
 import { ledgerOf } from './ledger.ts';
 import { MAX_PAYLOAD_BYTES } from './limits.ts';
 import type { Message as QueuedMessage, Origin } from './message.ts';
@@ -30,7 +31,7 @@ export const keyOfDelivery = (queue: Queue, deliveryId: string): string =>
   keyFor(queue, idempotencyKeyOf(deliveryId));
 
 /**
- * Keeps the message of a request that is being given up from reaching its queue through SQS. If it
+ * Keeps the message of a request that is being given up from reaching its queue late. If it
  * has reached the queue already, it is left there, and returned.
  */
 export async function excludeDelivery(
@@ -81,7 +82,7 @@ async function push(host: Host, name: string, sent: Message[]): Promise<Outcome 
       idempotencyKey: idempotencyKeyOf(message.deliveryId),
       origin: originOf(message),
     }));
-    return (await pushMessages(host, queue, requests)).map(({ id }) => ({
+    return (await pushMessages(host, queue, requests, sendWithoutCopies)).map(({ id }) => ({
       kind: 'accepted',
       statusCode: 200,
       response: JSON.stringify({ id }),

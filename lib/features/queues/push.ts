@@ -4,7 +4,7 @@ import { derivedId, randomId } from '../../platform/ids.ts';
 import { nestsDeeper } from '../../platform/json.ts';
 import { invalid, Problem } from '../../platform/problem.ts';
 import { KB } from '../../platform/sizes.ts';
-import { sendPushes } from './admit.ts';
+import { type SendPushes, sendPushes } from './admit.ts';
 import { type Found, ledgerOf } from './ledger.ts';
 import { MAX_PAYLOAD_BYTES, MAX_PAYLOAD_DEPTH } from './limits.ts';
 import {
@@ -64,6 +64,7 @@ export async function preparePushes(
   host: Host,
   queue: Queue,
   requests: PushRequests,
+  send: SendPushes = sendPushes,
 ): Promise<PreparedPushes> {
   const now = host.clock.now();
   const pushes = [requests].flat().map((request, index): Push => {
@@ -100,7 +101,7 @@ export async function preparePushes(
   return {
     fresh,
     preview: () => viewsOf(),
-    send: async () => viewsOf(await sendPushes(host, queue, fresh)),
+    send: async () => viewsOf(await send(host, queue, fresh)),
   };
 }
 
@@ -109,7 +110,8 @@ export const pushMessages = async (
   host: Host,
   queue: Queue,
   requests: PushRequests,
-): Promise<MessageView[]> => (await preparePushes(host, queue, requests)).send();
+  send?: SendPushes,
+): Promise<MessageView[]> => (await preparePushes(host, queue, requests, send)).send();
 
 /** Keeps the reply to a batch within a size: each message past it is given without its long parts. */
 export function shortenedTo(maxBytes: number, messages: MessageView[]): MessageView[] {
