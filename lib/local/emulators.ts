@@ -7,6 +7,7 @@ import { openStore } from './aws/dynalite-store.ts';
 import { dynamoDbService } from './aws/dynamodb.ts';
 import { serveAws } from './aws/endpoint.ts';
 import { type Fauxqs, openFauxqs } from './aws/fauxqs.ts';
+import { hasClientGone } from './aws/gateway.ts';
 import { type Invoke, lambdaService } from './aws/lambda.ts';
 import { createScheduler, type Scheduler } from './aws/scheduler.ts';
 import { secretsService, type Vault } from './aws/secrets.ts';
@@ -48,6 +49,7 @@ export async function openEmulators(options: EmulatorOptions = {}): Promise<Emul
     clock,
     randomBytes,
     log: logTo(onLog, source),
+    hasClientGone,
     clientOptions: (service) => endpoint.clientOptions(service),
     destinationOptions: destinationEndpoint
       ? dummyClientOptions(destinationEndpoint)

@@ -39,6 +39,8 @@ export interface Host {
   destinationOptions?: object;
   /** Stands in for the network between us and receivers or Jira. */
   send?: Send;
+  /** Whether the client of the current REST request has hung up. Lambda is never told, so only the local runtime has this. */
+  hasClientGone?(): boolean;
   /** The team to whose objects the stores are limited. Only `inTeam` sets it. */
   team?: string;
   /** A job's limit on its calls to each Jira connection. Only `withCallLimits` sets it. */

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { eventually } from '../support/eventually.ts';
 import { type Service, startService } from '../support/service.ts';
@@ -22,6 +23,21 @@ const issue = {
   key: 'PROJ-1',
   fields: { project: { key: 'PROJ' }, issuetype: { name: 'Bug' }, summary: 'A fault' },
 };
+
+test('a waiting consume whose client has hung up takes nothing', async () => {
+  await post('queues', { name: 'abandoned' });
+  const request = fetch(`${service.url}/api/queues/abandoned/consume`, {
+    method: 'POST',
+    headers: { authorization: `Bearer ${service.token}` },
+    body: '{"waitSeconds": 20}',
+    signal: AbortSignal.timeout(1000),
+  });
+  await expect(request).rejects.toThrow(/timeout/);
+  await sleep(500);
+  await post('queues/abandoned/push', { payload: 'kept' });
+  await sleep(1000);
+  expect(await payloads('abandoned')).toEqual(['kept']);
+});
 
 test('a message goes through its life over REST', async () => {
   await post('queues', { name: 'life' });

@@ -51,7 +51,7 @@ export interface PreparedPushes {
   fresh: Push[];
   /** For each request, its message as it will be, or the one that was added earlier with its key. */
   preview(this: void): MessageView[];
-  /** Adds the fresh pushes in their order, and gives each request's message. It can be repeated. */
+  /** Adds the fresh pushes in their order, and gives each request's message. */
   send(this: void): Promise<MessageView[]>;
 }
 

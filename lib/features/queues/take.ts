@@ -143,6 +143,7 @@ export async function waitAndTake(
     // The caller has no right to a queue that has since moved to another team.
     if ((await queueStore(host).find(queue.name))?.id !== queue.id)
       throw new Problem(404, `The queue "${queue.name}" was deleted or moved during the wait`);
+    if (host.hasClientGone?.()) return [];
   }
 }
 

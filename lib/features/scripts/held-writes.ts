@@ -8,14 +8,16 @@ import { eachOf } from '../../platform/batches.ts';
 import type { Host } from '../../platform/host.ts';
 import { Problem } from '../../platform/problem.ts';
 import { MB } from '../../platform/sizes.ts';
-import type { MessageView } from '../queues/message.ts';
+import { sendPushes } from '../queues/admit.ts';
+import type { MessageView, Push } from '../queues/message.ts';
 import { type PreparedPushes, storedJson } from '../queues/push.ts';
+import type { Queue } from '../queues/queue.ts';
 import { MAX_HELD_BYTES, MAX_HELD_PUSHES } from './limits.ts';
 import { sharedStore, type Store, sumOf } from './shared-store.ts';
 
 export interface HeldWrites {
   /** Gives the messages as they will be. */
-  push(pushes: PreparedPushes): Promise<MessageView[]>;
+  push(queue: Queue, pushes: PreparedPushes): Promise<MessageView[]>;
   /** The store as the run should see it, with its own held writes. */
   store(): Store;
   /** Makes the held writes, with the pushes in their order. Later ones are made at once. */
@@ -46,7 +48,8 @@ function apply(store: Store, key: string, change: Change): Promise<unknown> {
 
 export function heldWrites(host: Host): HeldWrites {
   const shared = sharedStore(host);
-  const sends: (() => Promise<unknown>)[] = [];
+  /** Pushes that follow each other to one queue are sent as one batch. */
+  const batches: { queue: Queue; pushes: Push[] }[] = [];
   const changes = new Map<string, Change>();
   /** The bytes that are held for each key of the store. */
   const valueBytes = new Map<string, number>();
@@ -84,21 +87,23 @@ export function heldWrites(host: Host): HeldWrites {
   };
 
   return {
-    async push({ fresh, preview, send }) {
+    async push(queue, { fresh, preview, send }) {
       if (isReleased) return send();
       if (heldPushes + fresh.length > MAX_HELD_PUSHES) throw overLimit();
       reserve(fresh.reduce((bytes, { payload }) => bytes + Buffer.byteLength(payload), 0));
       heldPushes += fresh.length;
-      sends.push(send);
+      const last = batches.at(-1);
+      if (last?.queue.id === queue.id) last.pushes.push(...fresh);
+      else batches.push({ queue, pushes: [...fresh] });
       return preview();
     },
     store: () => (isReleased ? shared : heldStore),
     async release() {
       // Each write is removed only once it is made, so that after a failure the next call makes the
       // rest. The pushes go first, since the store may be where the script marks them as made.
-      while (sends[0]) {
-        await sends[0]();
-        sends.shift();
+      while (batches[0]) {
+        await sendPushes(host, batches[0].queue, batches[0].pushes);
+        batches.shift();
       }
       await eachOf([...changes], WRITES_AT_ONCE, async ([key, change]) => {
         await apply(shared, key, change);

@@ -77,7 +77,7 @@ export function queueCalls(
     });
     const requests = Array.isArray(given) ? given.map(complete) : complete(given);
     const prepared = await preparePushes(host, queue, requests);
-    if (held) return held.push(prepared);
+    if (held) return held.push(queue, prepared);
     const messages = await prepared.send();
     if (lineage && prepared.fresh.length > 0) consumer?.sent(queue, lineage, prepared.fresh.length);
     return messages;

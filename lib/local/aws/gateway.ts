@@ -1,5 +1,6 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { isUtf8 } from 'node:buffer';
-import type { IncomingMessage, RequestListener } from 'node:http';
+import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
 import { gzipSync } from 'node:zlib';
 import { unescape as decodePercents } from 'node:querystring';
 import type {
@@ -156,6 +157,10 @@ function readBody(request: IncomingMessage): Promise<Buffer | undefined> {
   });
 }
 
+const currentResponse = new AsyncLocalStorage<ServerResponse>();
+
+export const hasClientGone = (): boolean => currentResponse.getStore()?.destroyed ?? false;
+
 export function gateway(host: Host, invoke: Invoke): RequestListener {
   async function answer(request: IncomingMessage): Promise<Result> {
     const body = await readBody(request);
@@ -173,7 +178,7 @@ export function gateway(host: Host, invoke: Invoke): RequestListener {
     });
   }
   return (request, response) =>
-    void answer(request)
+    void currentResponse.run(response, answer, request)
       .then(({ statusCode = 200, headers = {}, cookies, body = '', isBase64Encoded }) => {
         response.statusCode = statusCode;
         for (const [name, value] of Object.entries(headers))

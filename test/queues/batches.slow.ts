@@ -378,6 +378,16 @@ describe('a script', () => {
   });
 });
 
+test("the held pushes of a batch's run go to SQS together", async () => {
+  const source = `for (let n = 0; n < 40; n++) queue.push('work', n, 0, { idempotencyKey: String(n % 30) })`;
+  await world.ok('POST', '/api/scripts', { name: 'many', source });
+  const hook = { name: 'many', script: 'many', events: ['issue'], batch: { size: 2, waitSeconds: 1 } };
+  await world.ok('POST', '/api/webhooks', hook);
+  await world.post(world.jira.create({}));
+  await world.advance(10 * SECOND);
+  expect([await waiting(), sentToSqs().length]).toEqual([range(30), 1]);
+});
+
 describe("a webhook's backlog", () => {
   async function drain(settings: object) {
     const hook = { name: 'hook', queue: 'work', events: ['issue'], enabled: false, ...settings };
