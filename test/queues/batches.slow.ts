@@ -381,7 +381,12 @@ describe('a script', () => {
 test("the held pushes of a batch's run go to SQS together", async () => {
   const source = `for (let n = 0; n < 40; n++) queue.push('work', n, 0, { idempotencyKey: String(n % 30) })`;
   await world.ok('POST', '/api/scripts', { name: 'many', source });
-  const hook = { name: 'many', script: 'many', events: ['issue'], batch: { size: 2, waitSeconds: 1 } };
+  const hook = {
+    name: 'many',
+    script: 'many',
+    events: ['issue'],
+    batch: { size: 2, waitSeconds: 1 },
+  };
   await world.ok('POST', '/api/webhooks', hook);
   await world.post(world.jira.create({}));
   await world.advance(10 * SECOND);

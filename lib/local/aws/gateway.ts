@@ -178,7 +178,8 @@ export function gateway(host: Host, invoke: Invoke): RequestListener {
     });
   }
   return (request, response) =>
-    void currentResponse.run(response, answer, request)
+    void currentResponse
+      .run(response, answer, request)
       .then(({ statusCode = 200, headers = {}, cookies, body = '', isBase64Encoded }) => {
         response.statusCode = statusCode;
         for (const [name, value] of Object.entries(headers))
