@@ -138,8 +138,10 @@ export async function startReading(site: Site) {
     verify: () =>
       measure(async () => {
         await service.ok('POST', `${copy}/verify`);
-        const { clean, checked } = await statusAtEnd('verify');
-        assert.deepEqual([clean, checked], [true, site.issues]);
+        assert.partialDeepStrictEqual(await statusAtEnd('verify'), {
+          clean: true,
+          checked: site.issues,
+        });
       }),
 
     async list() {
