@@ -31,6 +31,7 @@ const SCENARIOS = [
   'queues',
   'markup',
   'overview',
+  'log-page',
   'explain',
   'features',
 ];

@@ -53,3 +53,21 @@ export async function sites(course: Course, sizes: Sizes) {
   await page('settings/jira', 'sites', 'form');
   await times(names.length, (n) => ok('DELETE', `/api/sites/${names[n]}`));
 }
+
+export async function importing({ once, hookwell, jira, folder }: Course, { webhooks }: Sizes) {
+  for (let n = 1; n <= webhooks; n++)
+    jira.registrations.push({
+      id: n,
+      name: `hook ${n}`,
+      url: `https://receiver-${n}.example.com/in/\${issue.key}`,
+      events: ['jira:issue_updated', 'comment_created'],
+      filters: { 'issue-related-events-section': `project = P${n}` },
+    });
+  await once('hookwell import', 'webhooks', () =>
+    hookwell('import', jira.url, '-o', join(folder, 'imported.yaml')),
+  );
+  await once('hookwell import --disable', 'webhooks', () =>
+    hookwell('import', jira.url, '--disable', 'hook 1'),
+  );
+  jira.registrations.length = 0;
+}

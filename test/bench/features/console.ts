@@ -13,8 +13,8 @@ export async function openConsole({ url, token }: { url: string; token: string }
   });
   return {
     /** Loads a page afresh until `selector` is there. */
-    async load(path: string, selector: string) {
-      await page.goto(`${url}/#/${path}`, { waitUntil: 'commit' });
+    async load(address: string, selector: string) {
+      await page.goto(url + address, { waitUntil: 'commit' });
       // A locator looks at ever longer intervals; this looks at every frame.
       await page.waitForFunction((wanted) => document.querySelector(wanted) !== null, selector);
       // A page that stayed open would poll while other things are timed.

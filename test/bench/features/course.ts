@@ -24,6 +24,8 @@ export interface Result {
   samples: number[];
   /** The fewest calls to DynamoDB in one sample, by all functions. */
   calls: number;
+  /** The same for Jira. */
+  jiraCalls: number;
 }
 
 const countingCalls =
@@ -54,14 +56,16 @@ export async function openCourse() {
 
   async function sample(name: string, size: Size, repeats: number, work: () => Promise<unknown>) {
     const counts: number[] = [];
+    const jiraCounts: number[] = [];
     const samples = await repeated(repeats, async () => {
-      const before = calls;
+      const [before, jiraBefore] = [calls, jira.calls.length];
       const ms = await timed(work);
       counts.push(calls - before);
+      jiraCounts.push(jira.calls.length - jiraBefore);
       return ms;
     });
     assert(!results.has(name), `"${name}" is timed twice`);
-    results.set(name, { size, samples, calls: Math.min(...counts) });
+    results.set(name, { size, samples, calls: Math.min(...counts), jiraCalls: Math.min(...jiraCounts) });
   }
   /** For work that changes the service, and so cannot be repeated. */
   const once = (name: string, size: Size, work: () => Promise<unknown>) =>
@@ -72,7 +76,12 @@ export async function openCourse() {
     await sample(name, size, REPEATS, work);
   }
   async function hookwell(...args: string[]) {
-    const env = { HOOKWELL_URL: service.url, HOOKWELL_TOKEN: service.token };
+    const env = {
+      HOOKWELL_URL: service.url,
+      HOOKWELL_TOKEN: service.token,
+      HOOKWELL_JIRA_ADMIN_EMAIL: jira.connection.email,
+      HOOKWELL_JIRA_ADMIN_TOKEN: jira.connection.token,
+    };
     const { code, stdout, stderr } = await runCommand(args, env).exited;
     assert.equal(code, 0, stdout + stderr);
   }
@@ -93,8 +102,9 @@ export async function openCourse() {
     get: (path: string, size?: Size) => time(`GET ${general(path)}`, size, () => ok('GET', path)),
     command: (line: string, size?: Size) =>
       once(`hookwell ${line}`, size, () => hookwell(...line.split(' '))),
-    async page(this: void, path: string, size?: Size, selector = TABLE_ROW) {
-      if (tab) await time(`Console: /#/${general(path)}`, size, () => tab.load(path, selector));
+    async page(this: void, path: string, size?: Size, selector = TABLE_ROW, team?: string) {
+      const address = `/${team ? `?team=${team}` : ''}#/${path}`;
+      if (tab) await time(`Console: ${general(address)}`, size, () => tab.load(address, selector));
     },
     async runScript(this: void, source: string, more?: object) {
       assert.equal((await ok('POST', '/api/scripts/run', { source, ...more })).error, undefined);

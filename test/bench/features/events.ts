@@ -73,3 +73,23 @@ export async function deliveryQueue(course: Course, { queueRows }: Sizes) {
   await stockQueue(host, queueRows);
   await change('POST', '/api/delivery-queue/flush', 'flushed');
 }
+
+export async function customEvents(course: Course, { eventKb }: Sizes) {
+  const { ok, once, time, command, sink } = course;
+  const webhook = { name: 'custom', url: sink.url, events: ['custom'], immediate: true };
+  const { id } = await ok('POST', '/api/webhooks', webhook);
+  async function untilDelivered(path: string, body: object) {
+    const before = sink.requests;
+    await ok('POST', path, body);
+    await until(() => sink.requests > before, 'a custom event');
+  }
+  const rows = Array.from({ length: eventKb * 5 }, (_, n) => ({ n, text: sentence(`${n}`, 20) }));
+  await once('POST /api/events, until delivered', 'eventKb', () =>
+    untilDelivered('/api/events', { eventType: 'custom:report', elementId: 'r', data: rows }),
+  );
+  await time('POST /api/events/{eventType}, until delivered', 'webhooks', () =>
+    untilDelivered('/api/events/custom:deploy', { version: '1.4.0' }),
+  );
+  await command('send custom:deploy {}', 'webhooks');
+  await ok('DELETE', `/api/webhooks/${id}`);
+}

@@ -13,6 +13,7 @@ export async function mirror(course: Course, { issues }: Sizes) {
   await get(`/api/webhooks/${id}/backfill`, 'issues');
   await command('webhooks verify mirror', 'issues');
   await get(`/api/webhooks/${id}/verify`, 'issues');
+  await command('webhooks verify mirror --status', 'issues');
   await page(`webhooks/${id}`, 'issues');
 
   // Only Jira can evaluate this filter, so the save records the issues that match now.

@@ -24,6 +24,12 @@ export const SMALL = {
   textKb: 1,
   requests: 2,
   storeKeys: 10,
+  teams: 2,
+  teamWebhooks: 2,
+  sessions: 4,
+  comments: 2,
+  edits: 5,
+  lost: 5,
 };
 
 export type Sizes = typeof SMALL;
@@ -43,6 +49,12 @@ export const LARGE: Sizes = {
   textKb: 32,
   requests: 200,
   storeKeys: 2000,
+  teams: 200,
+  teamWebhooks: 50,
+  sessions: 3000,
+  comments: 300,
+  edits: 3000,
+  lost: 500,
 };
 
 export const times = <T>(count: number, work: (index: number) => Promise<T>) =>

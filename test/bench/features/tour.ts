@@ -1,13 +1,16 @@
 import { timed } from '../harness/report.ts';
 import { alerts } from './alerts.ts';
 import { backlogs } from './backlogs.ts';
-import { configuration, sites } from './configuration.ts';
+import { configuration, importing, sites } from './configuration.ts';
 import { openCourse } from './course.ts';
-import { deliveryQueue, events } from './events.ts';
+import { erasure } from './erasure.ts';
+import { customEvents, deliveryQueue, events } from './events.ts';
+import { catchUp, historyBackfill } from './history.ts';
 import { log } from './log.ts';
 import { mirror } from './mirror.ts';
 import { connections, queues, store } from './scripts.ts';
 import type { Sizes } from './stock.ts';
+import { sessions, teams, teamViews } from './teams.ts';
 
 /** What one part leaves in the service stays for the next, so later parts run beside all of it. */
 const PARTS = [
@@ -17,11 +20,19 @@ const PARTS = [
   store,
   connections,
   configuration,
+  importing,
+  customEvents,
   sites,
+  sessions,
   mirror,
+  historyBackfill,
+  catchUp,
+  teams,
   backlogs,
   log,
+  teamViews,
   deliveryQueue,
+  erasure,
 ];
 
 export async function tour(sizes: Sizes) {

@@ -17,6 +17,12 @@ const UNITS: Record<keyof Sizes, string> = {
   textKb: 'KB',
   requests: 'requests',
   storeKeys: 'keys',
+  teams: 'teams',
+  teamWebhooks: 'webhooks',
+  sessions: 'sessions',
+  comments: 'comments',
+  edits: 'edits',
+  lost: 'events',
 };
 
 function summaryOf(samples: number[]) {
@@ -28,14 +34,15 @@ export async function run() {
   const sizes = sized(LARGE, SMALL);
   const small = await tour(SMALL);
   const large = QUICK ? small : await tour(sizes);
-  for (const [name, { size, samples, calls }] of small) {
+  for (const [name, { size, samples, calls, jiraCalls }] of small) {
     const atSize = size && large.get(name)!;
     addRow('Other features, measured in ms', {
-      Feature: name.replace(/^(hookwell|[A-Z]+ \/)[^,]*|\/#\/.*/, '`$&`'),
+      Feature: name.replace(/^(hookwell|[A-Z]+ \/)[^,]*|\/\S*#\/.*/, '`$&`'),
       Inputs: size ? `${shown(SMALL[size])} and ${shown(sizes[size])} ${UNITS[size]}` : '',
       Small: summaryOf(samples),
       Large: atSize ? summaryOf(atSize.samples) : '',
       'Calls to DynamoDB': shown(calls) + (atSize ? ` and ${shown(atSize.calls)}` : ''),
+      'Calls to Jira': shown(jiraCalls) + (atSize ? ` and ${shown(atSize.jiraCalls)}` : ''),
     });
   }
 }
