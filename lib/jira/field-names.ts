@@ -53,6 +53,24 @@ export async function loadClausesHolding(jira: Jira, type: string): Promise<stri
   });
 }
 
+/** By each name that JQL has for a field, in lower case: the type of its values, and its app's own type. */
+export async function loadFieldTypes(
+  jira: Jira,
+): Promise<Map<string, { type?: string; custom?: string }[]>> {
+  const types = new Map<string, { type?: string; custom?: string }[]>();
+  for (const field of await fetchFields(jira)) {
+    const schema = own(field, 'schema');
+    const type = idAt(schema, 'items') ?? idAt(schema, 'type');
+    const id = idAt(field, 'id')?.replace(/^customfield_(\d+)$/, 'cf[$1]');
+    for (const name of [id, idAt(field, 'name'), own(field, 'clauseNames')].flat()) {
+      const key = idAt(name)?.trim().toLowerCase();
+      if (key)
+        types.set(key, [...(types.get(key) ?? []), { type, custom: idAt(schema, 'custom') }]);
+    }
+  }
+  return types;
+}
+
 const sameText = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
 
 /**

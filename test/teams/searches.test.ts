@@ -1,4 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
+import { leavesOf, parseJql } from '../../lib/jira/jql/parse.ts';
+import { loadReferencesByType } from '../../lib/jira/jql/team-clauses.ts';
+import { projectName } from '../../lib/local/jira/model.ts';
 import { HOUR, MINUTE } from '../../lib/platform/clock.ts';
 import { THEIRS, withTeams } from './bounds-rig.ts';
 
@@ -12,8 +15,8 @@ const left = (hook) =>
 
 describe.each(['cloud', 'datacenter'] as const)('on %s', (deployment) => {
   test.each([
-    'project = OPS OR project = WEB',
-    'status = "To Do" OR project = OPS ORDER BY created DESC',
+    'project != WEB OR project = WEB',
+    'status = "To Do" OR project != ABC ORDER BY created DESC',
     'NOT project = ABC ORDER BY key',
     'summary ~ "x) OR (project = OPS" OR status = "To Do"',
     'summary ~ "x\\") OR (project = OPS" OR status = "To Do"',
@@ -68,6 +71,93 @@ test.each([
       body: { field: 'jql' },
     });
   expect(world.jira.calls).toEqual([]);
+});
+
+describe.each(['cloud', 'datacenter'] as const)('on %s, what a team names in JQL', (deployment) => {
+  async function asMember() {
+    const rig = await withTeams({}, { jira: { deployment } });
+    rig.ours();
+    rig.theirs();
+    const web = await rig.hook();
+    const member = { name: 'ci', role: 'admin', team: 'web' };
+    const api = rig.world.apiAs((await rig.world.ok('POST', '/api/tokens', member)).token);
+    const definition = { name: 'new', url: 'https://receiver.example.com' };
+    const answers = async (jql: string) =>
+      [
+        await api('POST', '/api/jql/check', { jql }),
+        await api('POST', '/api/webhooks', { ...definition, jql, schedule: YEARLY }),
+        await api('POST', `${web.path}/backfill`, { jql }),
+        await api('PATCH', web.path, { jql }),
+      ].map(({ status, body }) => ({ status, code: body.code, detail: body.detail }));
+    return { ...rig, answers };
+  }
+
+  test.each([
+    ['project = %', 'OPS', 'NOPE'],
+    ['project NOT IN (WEB, %) OR status = Done', 'OPS', 'NOPE'],
+    ['project = "%"', projectName('OPS'), projectName('NOPE')],
+    ['project = %', '10001', '19999'],
+    ['key = % OR status = Done', 'OPS-1', 'OPS-99'],
+    ['parent = %', 'OPS-1', 'OPS-99'],
+    ['"Epic Link" != %', 'OPS-1', 'OPS-99'],
+    ['issueBlocks = %', 'OPS-1', 'OPS-99'],
+    ['issue in linkedIssues(%)', 'OPS-1', 'NOPE-1'],
+    ['fixVersion in releasedVersions(%)', 'OPS', 'NOPE'],
+  ])('gets the same answer to %j, whether %j exists or %j does not', async (jql, ...names) => {
+    const { answers } = await asMember();
+    const told = [];
+    for (const name of names)
+      told.push(JSON.stringify(await answers(jql.replace('%', name))).replaceAll(name, '%'));
+    expect(told[0]).toBe(told[1]);
+    expect(JSON.parse(told[0])).toMatchObject(Array(4).fill({ status: 400, code: 'outside-team' }));
+  });
+
+  test('may be its own, or what one of its issues shows', async () => {
+    const { jira, answers } = await asMember();
+    jira.relate('WEB-1', { parent: 'OPS-1' });
+    const [checked] = await answers(
+      `project in (web, 10002, "${projectName('WEB')}") AND key in (WEB-1, ABC-9, INVALID-0) ` +
+        'AND parent = OPS-1 AND labels = release-2 AND summary ~ OPS-1',
+    );
+    expect(checked).toMatchObject({ status: 200 });
+  });
+
+  test('may not be the key that one of its issues had in another project', async () => {
+    const { jira, answers } = await asMember();
+    jira.move('OPS-1', 'WEB');
+    expect((await answers('key = OPS-1'))[0]).toMatchObject({ code: 'outside-team' });
+  });
+
+  test('is not saved unchecked while Jira is down, for a later search to tell', async () => {
+    const { jira, answers } = await asMember();
+    jira.behaviour.outage = 503;
+    expect(await answers('parent = OPS-1')).toMatchObject(Array(4).fill({ status: 502 }));
+  });
+
+  test('is checked when a webhook is moved into the team', async () => {
+    const { hook } = await asMember();
+    const central = await hook({ team: undefined, jql: 'project in (WEB, OPS)' });
+    await expect(central.patch({ team: 'web' })).rejects.toThrow(/OPS.* is not the key of one/);
+    await central.patch({ team: 'web', jql: 'project = WEB' });
+  });
+});
+
+test("a custom field's type says whether its values are projects or issues", async () => {
+  const field = (number: number, name: string, schema: object) => {
+    return { id: `customfield_${number}`, name, schema };
+  };
+  const fields = [
+    field(1, 'Customer project', { type: 'project' }),
+    field(2, 'Epic', { type: 'any', custom: 'com.pyxis.greenhopper.jira:gh-epic-link' }),
+    field(3, 'Tier', { type: 'option' }),
+  ];
+  const jira = { deployment: 'cloud', call: async () => ({ status: 200, body: fields }) } as const;
+  const named = async (jql: string) =>
+    (await loadReferencesByType(jira, leavesOf(parseJql(jql).logic))).map(({ shownBy }) => shownBy);
+  expect(await named('"customer project" = OPS OR cf[ 2 ] = Merger OR Tier = gold-1')).toEqual([
+    '"customer project" = "OPS"',
+    'cf[2] = "Merger"',
+  ]);
 });
 
 test('a webhook whose JQL reads other issues cannot be moved into a team', async () => {

@@ -4,6 +4,7 @@ import { compileFilter } from '../../jira/jql/compile.ts';
 import type { SiteRecord } from '../../jira/site-store.ts';
 import type { Host } from '../../platform/host.ts';
 import { notFound } from '../../platform/problem.ts';
+import { loadOwnTeam } from '../../webhooks/config.ts';
 import { requireSite } from '../../webhooks/sites.ts';
 import { FOR_ADMINS, FOR_READERS } from '../access/roles.ts';
 import { loadCatchUpStatus } from '../../features/catch-up/progress.ts';
@@ -198,7 +199,8 @@ export const jiraRoutes = [
     },
     async ({ host, body }) => {
       const site = await requireSite(host, body.site, 'site');
-      const { filter, warnings } = await compileFilter(host, site, body.jql);
+      const projects = (await loadOwnTeam(host))?.projects;
+      const { filter, warnings } = await compileFilter(host, site, body.jql, projects);
       return { needsJira: filter.needsJira, warnings };
     },
   ),

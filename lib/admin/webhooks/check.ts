@@ -28,7 +28,7 @@ import { DAY, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { invalid, messageOf, Problem } from '../../platform/problem.ts';
 import { isSelfTest } from '../../platform/self-test.ts';
-import { loadConfig } from '../../webhooks/config.ts';
+import { loadConfig, loadOwnTeam } from '../../webhooks/config.ts';
 import type { Definition } from '../../webhooks/definition.ts';
 import { receiverOf } from '../../webhooks/destination.ts';
 import { headerValueOf } from '../../webhooks/headers.ts';
@@ -332,8 +332,9 @@ export async function checkDefinition(
 
   if (jql === undefined) return { warnings };
   const unchanged = jql === before?.jql ? before.filter : undefined;
+  const projects = (await loadOwnTeam(host))?.projects;
   const compiled = await (unchanged
-    ? refreshFilter(host, site, unchanged)
-    : compileFilter(host, site, jql));
+    ? refreshFilter(host, site, unchanged, projects)
+    : compileFilter(host, site, jql, projects));
   return { filter: compiled.filter, warnings: [...warnings, ...compiled.warnings] };
 }

@@ -44,7 +44,9 @@ export async function checkTeamAllows(
       `is not allowed for the team "${team.name}"; an admin can set its allowRestricted`,
       CODE,
     );
-  if (jql !== undefined && isNew('jql')) checkTeamClauses(jql);
+  // New JQL is checked when it is compiled.
+  if (jql !== undefined && changed.includes('team') && !changed.includes('jql'))
+    await checkTeamClauses(host, team, team.projects, jql);
   await checkTeamMayCall(host, {
     url: isNew('url') ? url : undefined,
     'oauth.tokenUrl': isNew('oauth') ? oauth?.tokenUrl : undefined,

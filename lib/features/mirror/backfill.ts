@@ -134,7 +134,10 @@ export async function startBackfill(
   const problem = whyNoBackfill(webhook, { include });
   if (problem) throw problem;
   await requireConnection(host, webhook, 'A backfill');
-  const narrower = jql === undefined ? undefined : await compileFilter(host, webhook, jql);
+  const narrower =
+    jql === undefined
+      ? undefined
+      : await compileFilter(host, webhook, jql, webhook.privacy.projects);
   const last = await loadBackfill(host, webhook.id);
   // A backfill of every issue does all that a mirror's own load would, and so takes its place.
   const isWhole = jql === undefined && since === undefined;

@@ -1,7 +1,6 @@
 import { SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { invalid, Problem } from '../../platform/problem.ts';
-import type { Owned } from '../../platform/team-scope.ts';
 import { findJira, type Jira } from '../client.ts';
 import { describeConnection } from '../connection.ts';
 import { howToConnect, unlessUnavailable } from '../errors.ts';
@@ -9,6 +8,7 @@ import { askForQueryErrors } from '../search.ts';
 import type { Site } from '../site.ts';
 import { leavesOf, type Parsed, parseJql } from './parse.ts';
 import type { Filter } from './predicate.ts';
+import type { Project } from './projects.ts';
 import { checkTeamClauses } from './team-clauses.ts';
 import { type IdsOf, resolveNames, translate } from './translate.ts';
 
@@ -40,16 +40,17 @@ async function reviewWith(jira: Jira, { query, logic }: Parsed): Promise<Review>
 }
 
 /**
- * Throws a `Problem` for invalid JQL, or for JQL that the team which owns it may not use. If Jira is unavailable, the filter is accepted with a
- * warning.
+ * Throws a `Problem` for invalid JQL, or for JQL that a team with `projects` may not use. If Jira is
+ * unavailable, the filter is accepted with a warning.
  */
 export async function compileFilter(
   host: Host,
-  site: Site & Owned,
+  site: Site,
   jql: string,
+  projects: Project[] | undefined,
 ): Promise<{ filter: Filter; warnings: string[] }> {
   const parsed = parseJql(jql);
-  if (site.team ?? host.team) checkTeamClauses(jql);
+  if (projects) await checkTeamClauses(host, site, projects, jql);
   const jira = await findJira(host, site, { timeoutMs: TIMEOUT_MS });
   const { idsOf, warnings } = jira
     ? await unlessUnavailable(reviewWith(jira, parsed), ({ message }): Review => ({
@@ -77,11 +78,12 @@ export async function refreshFilter(
   host: Host,
   site: Site,
   stored: Filter,
+  projects: Project[] | undefined,
 ): Promise<{ filter: Filter; warnings: string[] }> {
   if (stored.checked || !(await describeConnection(host, site)))
     return { filter: stored, warnings: [] };
   try {
-    return await compileFilter(host, site, stored.query);
+    return await compileFilter(host, site, stored.query, projects);
   } catch (error) {
     if (error instanceof Problem) return { filter: stored, warnings: [error.message] };
     throw error;

@@ -25,8 +25,11 @@ export type Logic =
       text: string;
       /** In lower case. */
       field: string;
-      /** The names of the functions that the clause calls. */
-      functions: string[];
+      /** In lower case, such as `not in`. */
+      operator: string;
+      /** Every value in the clause, but for the arguments of functions. */
+      values: string[];
+      calls: { name: string; args: string[] }[];
       /** Absent for any other kind of clause. */
       comparison?: Comparison;
     };
@@ -54,6 +57,13 @@ const NEGATES: Record<string, boolean> = {
 const flatten = (operand: Operand): Operand[] =>
   operand.operandType === 'list' ? operand.values.flatMap(flatten) : [operand];
 
+const valuesAmong = (operands: Operand[]): string[] =>
+  operands.flatMap((each) => (each.operandType === 'value' ? literalValue(each.text) : []));
+
+/** Spaces count: "Affected Version" is a custom field, and affectedVersion a built-in one. */
+const fieldName = (text: string): string =>
+  text.toLowerCase().replace(/^cf\s*\[\s*(\d+)\s*\]$/, 'cf[$1]');
+
 function comparisonOf(clause: TerminalClause, underNot: boolean): Comparison | undefined {
   const { field, operator, operand } = clause;
   const negates = NEGATES[operator?.value ?? ''];
@@ -61,29 +71,37 @@ function comparisonOf(clause: TerminalClause, underNot: boolean): Comparison | u
   const operands = flatten(operand);
   if (operands.some((each) => each.operandType === 'function')) return undefined;
   return {
-    // Spaces count: "Affected Version" is a custom field, and affectedVersion a built-in one.
-    field: field.value.toLowerCase().replace(/^cf\s*\[\s*(\d+)\s*\]$/, 'cf[$1]'),
+    field: fieldName(field.value),
     negated: negates !== underNot,
-    values: operands.flatMap((each) =>
-      each.operandType === 'value' ? literalValue(each.text) : [],
-    ),
+    values: valuesAmong(operands),
     orEmpty: operands.some((each) => each.operandType === 'keyword'),
   };
 }
 
-const functionsIn = ({ operand, predicates }: TerminalClause): string[] =>
-  [operand, ...predicates.map((predicate) => predicate.operand)]
-    .flatMap((each) => (each ? flatten(each) : []))
-    .flatMap((each) => (each.operandType === 'function' ? literalValue(each.function.text) : []));
+const operandsIn = ({ operand, predicates }: TerminalClause): Operand[] =>
+  [operand, ...predicates.map((predicate) => predicate.operand)].flatMap((each) =>
+    each ? flatten(each) : [],
+  );
+
+const callsAmong = (operands: Operand[]): Leaf['calls'] =>
+  operands
+    .filter((each) => each.operandType === 'function')
+    .map((call) => ({
+      name: literalValue(call.function.text),
+      args: call.arguments.map(({ text }) => literalValue(text)),
+    }));
 
 function logicOf(clause: Clause, chars: string[], underNot = false): Logic {
   if (clause.clauseType === 'not') return logicOf(clause.clause, chars, !underNot);
   if (clause.clauseType === 'terminal') {
     const text = tidy(chars.slice(...(clause.position ?? [])).join(''));
+    const operands = operandsIn(clause);
     return {
       text: underNot ? `NOT ${text}` : text,
-      field: literalValue(clause.field.text).trim().toLowerCase(),
-      functions: functionsIn(clause),
+      field: fieldName(literalValue(clause.field.text).trim()),
+      operator: clause.operator?.value ?? '',
+      values: valuesAmong(operands),
+      calls: callsAmong(operands),
       comparison: comparisonOf(clause, underNot),
     };
   }
