@@ -4,7 +4,7 @@ import { DAY, HOUR, MINUTE, SECOND } from '../../lib/platform/clock.ts';
 import type { Answer } from '../support/world/network.ts';
 import { createRandom, type Random } from '../support/world/random.ts';
 import { CRON_PERIODS_MS, type Definition, type Purpose, PURPOSES } from './purposes.ts';
-import { TEAMS, within } from './teams.ts';
+import { filterAllowedIn, TEAMS, within } from './teams.ts';
 
 /** The share of seeds in which each trouble is drawn. */
 const TROUBLES = {
@@ -281,7 +281,8 @@ function withTeams(plan: Plan): Plan {
   if (random.chance(0.3)) owners.reverse();
   const hooks = plan.hooks.map((hook, index) => {
     const [team, projects] = owners[index] ?? [];
-    return { ...hook, definition: within(projects, { ...hook.definition, team }) };
+    const jql = projects ? filterAllowedIn(projects, hook.definition.jql) : hook.definition.jql;
+    return { ...hook, definition: within(projects, { ...hook.definition, jql, team }) };
   });
   return { ...plan, hooks, teams: true, troubles: { ...plan.troubles, moves: true } };
 }

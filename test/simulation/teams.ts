@@ -15,6 +15,12 @@ export const TEAM_FILTERS = [...Object.values(TEAMS), ...OTHER_PROJECTS].flatMap
   [undefined, ...Object.values(FILTERS)].map((jql) => jqlWithin(projects, jql)),
 );
 
+/** A team may not name another's project, so one without ABC gets a filter that names none. */
+export function filterAllowedIn(projects: string[], jql?: string) {
+  if (projects.includes('ABC')) return jql;
+  return { [FILTERS.local]: FILTERS.either, [FILTERS.both]: FILTERS.asked }[jql ?? ''] ?? jql;
+}
+
 /** The definition as its owner writes it. */
 export const asWritten = ({ bounds, ...definition }: Definition): Definition =>
   bounds ? { ...definition, jql: bounds.jql } : definition;
