@@ -51,6 +51,7 @@ export {
   writeLog,
 } from './log/row.ts';
 export { type OtherName, rowShownTo, searchLogs } from './log/search.ts';
+export { updateTimeIndex } from './log/time-index.ts';
 export * from './plugins.ts';
 export { previewDeliveries, sampleCandidate, TOO_LARGE_TO_COPY } from './preview.ts';
 export {

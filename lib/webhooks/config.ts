@@ -36,6 +36,8 @@ export interface Config {
   hasFormerBots: boolean;
   /** Changes whenever the active erasures do. Absent until the first erasure. */
   erasureVersion?: string;
+  /** Set while log rows go into the index by time. It has every row from this time on. */
+  logIndexedSince?: number;
 }
 
 /** One item holds the settings that differ from the defaults, and a revision of all the config. */
@@ -45,6 +47,7 @@ interface Root extends Key, Partial<Settings> {
   /** Set with the first team, so that a deployment with none never reads them. */
   hasTeams?: true;
   erasureVersion?: string;
+  logIndexedSince?: number;
   /** By this time, the latest save of a webhook or a site has ended or died. */
   saveEndsBy?: number;
 }
@@ -96,6 +99,7 @@ async function readConfig(host: Host, cache: Cache): Promise<Config> {
     hasFormerBots = false,
     hasTeams,
     erasureVersion,
+    logIndexedSince,
     saveEndsBy,
     ...settings
   } = root;
@@ -125,6 +129,7 @@ async function readConfig(host: Host, cache: Cache): Promise<Config> {
     settings: { ...DEFAULT_SETTINGS, ...settings },
     hasFormerBots,
     erasureVersion,
+    logIndexedSince,
     sites: loaded.sites,
     teams: loaded.teams,
     webhooks: loaded.webhooks,
@@ -186,6 +191,15 @@ export async function requireTeam(host: Host, name: string, field?: string): Pro
 /** Sets `hasFormerBots`. The flag is in the item that every function reads anyway, so it costs no read. */
 export async function noteFormerBot(host: Host): Promise<void> {
   await rootTable(host).update(ROOT_KEY, { set: ['#hasFormerBots = :yes'], values: { yes: true } });
+}
+
+/** Undefined removes the time. One that is already saved is kept. */
+export async function saveLogIndexedSince(host: Host, since: number | undefined): Promise<void> {
+  const set = ['#logIndexedSince = if_not_exists(#logIndexedSince, :since)'];
+  await rootTable(host).update(
+    ROOT_KEY,
+    since === undefined ? { remove: ['#logIndexedSince'] } : { set, values: { since } },
+  );
 }
 
 /**

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { type ListedLog, LOG_STATUSES, searchLogs } from '../../delivery/index.ts';
+import { type ListedLog, LOG_STATUSES, searchLogs, updateTimeIndex } from '../../delivery/index.ts';
 import { FOR_ADMINS, FOR_READERS } from '../access/roles.ts';
 import { loadOtherNames } from '../explain/other-names.ts';
 import { replayedSchema, replayRow } from '../logs/replay.ts';
@@ -54,6 +54,8 @@ export const logRoutes = [
       reply: listOf(logRowSchema),
     },
     async ({ host, caller, query: { cursor, limit, since, ...filters } }) => {
+      // After an upgrade there can be many webhooks, and no save to start the index.
+      await updateTimeIndex(host);
       const query = {
         ...filters,
         otherNames: filters.issueKey

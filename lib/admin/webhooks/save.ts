@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { CLOSED_CIRCUIT, retryNow } from '../../delivery/index.ts';
+import { CLOSED_CIRCUIT, retryNow, updateTimeIndex } from '../../delivery/index.ts';
 import { newSigningSecret } from '../../destinations/signing.ts';
 import { rowKey } from '../../due/row.ts';
 import { wake } from '../../due/wake.ts';
@@ -345,7 +345,9 @@ async function store(
 export async function createWebhook(host: Host, definition: Json): Promise<Saved> {
   if ((await loadConfig(inTeam(host, undefined))).webhooks.length >= MAX_WEBHOOKS)
     throw conflict('limit-reached', `The limit is ${MAX_WEBHOOKS} webhooks`);
-  return store(host, await checkChanges(host, definition));
+  const saved = await store(host, await checkChanges(host, definition));
+  await updateTimeIndex(host);
+  return saved;
 }
 
 /** Saves changes, and retries the backlog at once, since the changes may have fixed the failure. */
@@ -402,4 +404,5 @@ export async function deleteWebhook(host: Host, webhook: Webhook): Promise<void>
   const rows = [backlogRowOf(webhook), ...standingRowsOf(webhook)];
   if (webhook.stored.loadVersion) rows.push(rowKey('backfill', webhook.id));
   await eachOf(rows, 3, (key) => wake(host, key));
+  await updateTimeIndex(host);
 }

@@ -6,10 +6,12 @@ import { type Table, table } from '../../platform/aws/table.ts';
 import { DAY, fromSortableTime, sortableTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { derivedId } from '../../platform/ids.ts';
+import { isSelfTest } from '../../platform/self-test.ts';
 import type { Settings } from '../../webhooks/settings.ts';
 import type { Webhook } from '../../webhooks/webhook.ts';
 import type { LogCode, LogStatus } from './codes.ts';
 import type { Content, PreparedRequest } from './content.ts';
+import { chooseShard } from './time-index.ts';
 
 /** What a list shows of a row. It is copied into the table's indexes. */
 export interface LogSummary {
@@ -80,6 +82,8 @@ export interface LogItem {
   /** The time, followed by an id that is derived from the row. */
   sk: string;
   feed: string;
+  /** Its partition in the index by time, if it is in that. */
+  shard?: string;
   issueKey?: string;
   /** Set on the rows of a replay. */
   replayId?: string;
@@ -160,6 +164,8 @@ export async function writeLog(
     pk: elementId,
     sk: sortableTime(now) + id,
     feed: feedOf(webhook.id, status),
+    // The list of every webhook's rows leaves out the self-test's.
+    shard: isSelfTest(webhook.site) ? undefined : await chooseShard(host, status, id),
     issueKey: issueKey?.toUpperCase(),
     replayId,
     row: JSON.stringify(summary),

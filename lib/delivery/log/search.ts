@@ -19,6 +19,7 @@ import {
   timeOf,
   webhookIdOf,
 } from './row.ts';
+import { shardsOf, TIME_INDEX } from './time-index.ts';
 
 /** Another name under which one site has rows about an issue: a key, or an element such as a worklog. */
 export type OtherName = { site: string } & (
@@ -85,19 +86,84 @@ function hasName(row: ListedLog, name: OtherName): boolean {
   return isNamed && siteOf(summaryOf(row)).site === name.site;
 }
 
-/** The fewest partitions that hold every row asked for. None of this is a scan. */
-async function partitionsFor(host: Host, query: LogQuery): Promise<Partition[]> {
-  const { elementId, issueKey, otherNames = [], status } = query;
-  if (elementId) return [partitionOf({ elementId })];
-  if (issueKey) return [{ issueKey }, ...otherNames].map(partitionOf);
-  return (await loadWebhookSpans(host, query)).flatMap(({ id, ...times }) =>
-    (status ? [status] : LOG_STATUSES).map((each) => ({
+/**
+ * The fewest partitions that hold every row asked for. None of this is a scan. They come in groups,
+ * and each group's rows are older than those of the one before, so a caller may never need it.
+ */
+async function* partitionsFor(host: Host, query: LogQuery): AsyncGenerator<Partition[]> {
+  const { elementId, issueKey, otherNames = [], status, webhookId, site } = query;
+  if (elementId) return yield [partitionOf({ elementId })];
+  if (issueKey) return yield [{ issueKey }, ...otherNames].map(partitionOf);
+
+  const statuses = status ? [status] : LOG_STATUSES;
+  const isOfAll = !webhookId && !site && host.team === undefined;
+  const from = isOfAll ? (await loadConfig(host)).logIndexedSince : undefined;
+  if (from !== undefined) {
+    const shards = statuses.flatMap(shardsOf);
+    yield shards.map((value) => ({ index: TIME_INDEX, attribute: 'shard', value, from }));
+    if (from <= (query.since ?? 0)) return;
+  }
+  yield (await loadWebhookSpans(host, query)).flatMap(({ id, ...times }) =>
+    statuses.map((each) => ({
       index: 'byFeed',
       attribute: 'feed',
       value: feedOf(id, each),
+      until: from,
       ...times,
     })),
   );
+}
+
+/** The rows of the partitions between two sort keys, newest first. */
+async function* readMerged(
+  host: Host,
+  all: Partition[],
+  { since, before }: { since: number; before: string },
+  expected: number,
+): AsyncGenerator<ListedLog> {
+  const partitions = all
+    .map(({ from = 0, until, ...partition }) => ({
+      ...partition,
+      from: sortableTime(Math.max(since, from)),
+      to: until && sortableTime(until) < before ? sortableTime(until) : before,
+    }))
+    .filter(({ from, to }) => from <= to);
+  const logs = logTable(host);
+
+  // Each partition starts with its share of the page, and is read further only if it runs out.
+  const firstLimit = Math.min(expected + 2, Math.ceil((3 * expected) / partitions.length) + 2);
+  let sources = await eachOf(partitions, 32, async ({ index, attribute, value, from, to }) => {
+    const search: Search = {
+      index,
+      where: `#${attribute} = :value AND #sk BETWEEN :from AND :to`,
+      values: { value, from, to },
+      descending: true,
+    };
+    return { search, limit: firstLimit, ...(await logs.page({ ...search, limit: firstLimit })) };
+  });
+  // Pages double, so what is read stays in proportion to what is taken, however many partitions.
+  async function topUp(source: (typeof sources)[number]): Promise<void> {
+    const limit = Math.min(2 * source.limit, Math.max(expected, 50));
+    const { items, next } = await logs.page({ ...source.search, limit, after: source.next });
+    Object.assign(source, { limit, items: [...source.items, ...items], next });
+  }
+
+  // A row can be in two of an issue's partitions, and then comes twice running.
+  let last: ListedLog | undefined;
+  for (;;) {
+    sources = sources.filter(({ items }) => items.length > 0);
+    if (sources.length === 0) return;
+    const newest = sources.reduce((a, b) =>
+      (a.items[0] as LogItem).sk > (b.items[0] as LogItem).sk ? a : b,
+    );
+    const row = newest.items.shift() as LogItem;
+    if (row.sk !== last?.sk || row.pk !== last.pk) yield row;
+    last = row;
+    if (newest.items.length === 0 && newest.next) {
+      const low = sources.filter(({ items, limit, next }) => next && items.length <= limit / 2);
+      await eachOf(low, 32, topUp);
+    }
+  }
 }
 
 /** Events that are about no project, and reach a team only if they are its own. */
@@ -136,32 +202,6 @@ export async function* searchLogs(
   const now = host.clock.now();
   const since = Math.max(query.since ?? 0, now - MAX_RETENTION_DAYS * DAY);
   const before = query.before ?? '~';
-  const partitions = (await partitionsFor(host, query))
-    .map(({ from = 0, until, ...partition }) => ({
-      ...partition,
-      from: sortableTime(Math.max(since, from)),
-      to: until && sortableTime(until) < before ? sortableTime(until) : before,
-    }))
-    .filter(({ from, to }) => from <= to);
-  const logs = logTable(host);
-
-  // Each partition starts with its share of the page, and is read further only if it runs out.
-  const firstLimit = Math.min(expected + 2, Math.ceil((3 * expected) / partitions.length) + 2);
-  let sources = await eachOf(partitions, 32, async ({ index, attribute, value, from, to }) => {
-    const search: Search = {
-      index,
-      where: `#${attribute} = :value AND #sk BETWEEN :from AND :to`,
-      values: { value, from, to },
-      descending: true,
-    };
-    return { search, limit: firstLimit, ...(await logs.page({ ...search, limit: firstLimit })) };
-  });
-  // Pages double, so what is read stays in proportion to what is taken, however many partitions.
-  async function topUp(source: (typeof sources)[number]): Promise<void> {
-    const limit = Math.min(2 * source.limit, Math.max(expected, 50));
-    const { items, next } = await logs.page({ ...source.search, limit, after: source.next });
-    Object.assign(source, { limit, items: [...source.items, ...items], next });
-  }
   const matches = (row: ListedLog): boolean =>
     row.sk !== before &&
     // An expired item stays readable until DynamoDB deletes it.
@@ -174,22 +214,10 @@ export async function* searchLogs(
       row.issueKey === query.issueKey ||
       otherNames.some((name) => hasName(row, name)));
 
-  // A row can be in two of an issue's partitions, and then comes twice running.
-  let last: ListedLog | undefined;
-  for (;;) {
-    sources = sources.filter(({ items }) => items.length > 0);
-    if (sources.length === 0) return;
-    const newest = sources.reduce((a, b) =>
-      (a.items[0] as LogItem).sk > (b.items[0] as LogItem).sk ? a : b,
-    );
-    const row = newest.items.shift() as LogItem;
-    const shown = rowShownTo(view, row);
-    const isRepeat = row.sk === last?.sk && row.pk === last.pk;
-    last = row;
-    if (shown && !isRepeat && matches(shown)) yield shown;
-    if (newest.items.length === 0 && newest.next) {
-      const low = sources.filter(({ items, limit, next }) => next && items.length <= limit / 2);
-      await eachOf(low, 32, topUp);
+  for await (const partitions of partitionsFor(host, { ...query, since })) {
+    for await (const row of readMerged(host, partitions, { since, before }, expected)) {
+      const shown = rowShownTo(view, row);
+      if (shown && matches(shown)) yield shown;
     }
   }
 }

@@ -30,6 +30,7 @@ const tableSpecs = {
     indexes: {
       byFeed: { partitionKey: 'feed', sortKey: 'sk', include: ['row', 'issueKey'] },
       byIssue: { partitionKey: 'issueKey', sortKey: 'sk', include: ['row', 'feed'] },
+      byTime: { partitionKey: 'shard', sortKey: 'sk', include: ['row', 'feed', 'issueKey'] },
     },
   },
   messages: {

@@ -7,7 +7,7 @@ import { eachOf } from '../../../lib/platform/batches.ts';
 import { DAY, SECOND } from '../../../lib/platform/clock.ts';
 import type { Host } from '../../../lib/platform/host.ts';
 import { randomId } from '../../../lib/platform/ids.ts';
-import { loadConfig } from '../../../lib/webhooks/config.ts';
+import { loadConfig, saveLogIndexedSince } from '../../../lib/webhooks/config.ts';
 
 export const SMALL = {
   webhooks: 2,
@@ -60,10 +60,14 @@ export const LARGE: Sizes = {
 export const times = <T>(count: number, work: (index: number) => Promise<T>) =>
   eachOf(Array(count).keys(), 30, work);
 
-/** Spread over a week and over every webhook. One row in a hundred has failed. */
+/** Spread over a week and over every webhook, as if all had been there for that long. One row in a hundred has failed. */
 export async function stockLog(host: Host, rows: number) {
-  const { webhooks, settings } = await loadConfig(host);
+  const { webhooks, settings, logIndexedSince } = await loadConfig(host, 0);
   const [now, clock] = [host.clock.now(), { ...host.clock }];
+  if (logIndexedSince !== undefined) {
+    await saveLogIndexedSince(host, undefined);
+    await saveLogIndexedSince(host, now - 7 * DAY);
+  }
   const past = { ...host, clock };
   await times(rows, (index) => {
     clock.now = () => now - Math.floor((7 * DAY * (rows - index)) / rows);

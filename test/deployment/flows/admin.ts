@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { routesByTag } from '../../../lib/admin/routes/index.ts';
-import { HOUR } from '../../../lib/platform/clock.ts';
+import { HOUR, MINUTE } from '../../../lib/platform/clock.ts';
 import { clientOf } from '../../support/client.ts';
 import { eventually } from '../../support/eventually.ts';
 import { createVisitor, startProvider } from '../../support/identity-provider.ts';
@@ -52,6 +52,17 @@ export function admin() {
       const query = path === '/api/explain' ? '?issueKey=WEB-1' : '';
       expect([path, (await stack.api('GET', path + query)).status]).toEqual([path, 200]);
     }
+  });
+
+  test('list and count the log of many webhooks', async () => {
+    await Promise.all(Array.from({ length: 16 }, (_, n) => addWebhook({ name: `idle-${n}`, events: ['sprint'] })));
+    const { id } = await addWebhook();
+    await stack.skip(2 * MINUTE);
+    await post(jira.create());
+    await eventually(async () => expect((await itemsOf('logs'))[0]).toMatchObject({ webhookId: id }));
+    // The sweep adds up the log at least every six hours.
+    await stack.skip(6 * HOUR - (stack.clock.now() % (6 * HOUR)));
+    await stack.sweep();
   });
 
   test('count each trouble', async () => {
