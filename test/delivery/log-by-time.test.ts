@@ -22,7 +22,7 @@ async function withWebhooks(count: number) {
   }
   async function listAll(query = '') {
     const listed: string[] = [];
-    for (let after = ''; ; ) {
+    for (let after = ''; ;) {
       const { items, cursor } = await world.ok('GET', `/api/logs?limit=3${query}${after}`);
       listed.push(...items.map(({ elementId }) => elementId));
       if (!cursor) return listed;

@@ -65,7 +65,12 @@ export async function openCourse() {
       return ms;
     });
     assert(!results.has(name), `"${name}" is timed twice`);
-    results.set(name, { size, samples, calls: Math.min(...counts), jiraCalls: Math.min(...jiraCounts) });
+    results.set(name, {
+      size,
+      samples,
+      calls: Math.min(...counts),
+      jiraCalls: Math.min(...jiraCounts),
+    });
   }
   /** For work that changes the service, and so cannot be repeated. */
   const once = (name: string, size: Size, work: () => Promise<unknown>) =>

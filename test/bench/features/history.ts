@@ -11,7 +11,8 @@ export async function historyBackfill(course: Course, { issues, edits }: Sizes) 
   for (const id of jira.populate(issues, () => ({ project: 'PAST' })))
     for (const status of ['In Progress', 'Done']) jira.edit(id, { status });
   const definition = { url: sink.url, events: ['issue'], batch: { size: 100, waitSeconds: 1 } };
-  const add = (name: string, jql: string) => ok('POST', '/api/webhooks', { name, jql, ...definition });
+  const add = (name: string, jql: string) =>
+    ok('POST', '/api/webhooks', { name, jql, ...definition });
 
   const path = `/api/webhooks/${(await add('busy', 'project = BUSY')).id}/backfill`;
   await once('POST /api/webhooks/{id}/backfill, of one history, until done', 'edits', async () => {

@@ -55,11 +55,15 @@ export function admin() {
   });
 
   test('list and count the log of many webhooks', async () => {
-    await Promise.all(Array.from({ length: 16 }, (_, n) => addWebhook({ name: `idle-${n}`, events: ['sprint'] })));
+    await Promise.all(
+      Array.from({ length: 16 }, (_, n) => addWebhook({ name: `idle-${n}`, events: ['sprint'] })),
+    );
     const { id } = await addWebhook();
     await stack.skip(2 * MINUTE);
     await post(jira.create());
-    await eventually(async () => expect((await itemsOf('logs'))[0]).toMatchObject({ webhookId: id }));
+    await eventually(async () =>
+      expect((await itemsOf('logs'))[0]).toMatchObject({ webhookId: id }),
+    );
     // The sweep adds up the log at least every six hours.
     await stack.skip(6 * HOUR - (stack.clock.now() % (6 * HOUR)));
     await stack.sweep();
