@@ -31,8 +31,10 @@ async function withWebhooks(count: number) {
   }
   async function indexesQueriedBy(path: string) {
     const names: string[] = [];
-    world.faults.call = ({ function: name, input }) =>
-      void (name === 'admin' && input?.IndexName && names.push(input.IndexName));
+    world.faults.call = ({ function: name, input }) => {
+      if (name === 'admin' && input?.IndexName) names.push(input.IndexName);
+      return undefined;
+    };
     await world.ok('GET', path);
     return names;
   }

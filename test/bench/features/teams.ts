@@ -18,7 +18,8 @@ export async function teams(course: Course, sizes: Sizes) {
   const [names, projects] = [namesOf(sizes.teams, 'team-'), namesOf(sizes.teams, 'T')];
   jira.populate(projects.length, (n) => ({ project: projects[n] }));
 
-  const all = names.map((name, n) => [name, { projects: [projects[n]] }]);
+  const allowTargets = ['127.0.0.0/8'];
+  const all = names.map((name, n) => [name, { projects: [projects[n]], allowTargets }]);
   await writeFile(file, JSON.stringify({ teams: Object.fromEntries(all) }));
   await run('apply, which creates teams', 'teams', 'apply', file);
   await run('export, with teams', 'teams', 'export', '-o', file);
