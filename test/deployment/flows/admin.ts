@@ -56,7 +56,9 @@ export function admin() {
 
   test('list and count the log of many webhooks', async () => {
     await Promise.all(
-      Array.from({ length: 16 }, (_, n) => addWebhook({ name: `idle-${n}`, events: ['sprint'] })),
+      Array.from({ length: 16 }, (_, n) =>
+        addWebhook({ name: `idle-${n}`, events: ['custom:idle'] }),
+      ),
     );
     const { id } = await addWebhook();
     await stack.skip(2 * MINUTE);
