@@ -16,7 +16,7 @@ import {
   isLeave,
   isSecondCopy,
   logOf,
-  mayBeMirrored,
+  mayBeRepaired,
   nameOf,
   subscribes,
   wasEver,
@@ -79,7 +79,7 @@ function* checkOutcome(
   const definitions = definitionsOf(hook, { from: event.at - 1000, to: Infinity });
   yield atRest(!['waiting', 'held', 'retrying'].includes(outcome), problem);
   const wasRecovered = event.recoverableAt && /already recovered/.test(reason);
-  if (wasConfirmed(run, hook, event) && !wasRecovered && !mayBeMirrored(hook, event))
+  if (wasConfirmed(run, hook, event) && !wasRecovered && !mayBeRepaired(run, hook, event))
     yield saysDelivered(outcome === 'delivered' || isTwinDelivered(run, hook, event), problem);
 
   if (outcome === 'delivered') {

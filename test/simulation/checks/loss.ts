@@ -38,7 +38,7 @@ const logged = rule('logIsTrue/each delivery is in the log');
 const oneRowEach = rule('logIsTrue/each attempt makes one row');
 
 /** Whether a `skipped` row gives a true reason for skipping the event. */
-function hasTrueReason(run: Run, hook: Hook, event: SentEvent, row: LogRow) {
+export function hasTrueReason(run: Run, hook: Hook, event: SentEvent, row: LogRow) {
   const { issueId, entity, body } = event;
   const span = { from: event.at, to: Date.parse(row.at) };
   const asked = { ...span, from: isEntry(event) ? event.at - INDEX_LAG_MS : event.at };

@@ -44,6 +44,7 @@ const equalEntries = rule(
 const lostDelete = rule('endsEqualToJira/an issue whose delete was lost is removed');
 const hiddenRow = rule('endsEqualToJira/an issue that is only hidden from the token keeps its row');
 const nothingToRepair = rule('endsEqualToJira/the last verification finds nothing to repair');
+const saysClean = rule('cleanMeansEqual/a verification says clean only if it counts nothing');
 const trulyClean = rule(
   "cleanMeansEqual/after a clean verification the receiver has Jira's content",
 );
@@ -281,8 +282,11 @@ function* checkClean(run: Run, hook: Hook, { view }: Verification) {
 export const cleanMeansEqual: Check = function* (run, hook) {
   // A chat message has none of Jira's structure, so no rows can be made from it.
   if (definitionsOf(hook).some(isChat)) return;
-  for (const verification of run.verifications.filter(isClean))
-    if (verification.webhookId === hook.id) yield* checkClean(run, hook, verification);
+  for (const verification of run.verifications.filter(({ webhookId }) => webhookId === hook.id)) {
+    const { view } = verification;
+    yield saysClean(view.clean === isClean(verification), `It gives ${JSON.stringify(view)}`);
+    if (isClean(verification)) yield* checkClean(run, hook, verification);
+  }
 };
 
 export const sendsNoOldIssues: Check = function* (run, hook) {

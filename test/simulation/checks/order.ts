@@ -23,8 +23,7 @@ import {
   askedForOldIssues,
   kept,
   movesOf,
-  mayBeMirrored,
-  mayHaveRecovered,
+  mayBeRepaired,
   nameOf,
   wasOutsideTeam,
   takesEverything,
@@ -58,18 +57,28 @@ function runsOf(steps: string[][]) {
   return runs;
 }
 
+/** The issue, with only the ids of its relatives. `staysInItsTeam` checks what else a team is shown of them. */
+function withBareRelatives(issue: any) {
+  const { parent, issuelinks } = issue?.fields ?? {};
+  const linked = issuelinks?.map((link: any) => (link.inwardIssue ?? link.outwardIssue).id);
+  return { ...issue, fields: { ...issue?.fields, parent: parent?.id, issuelinks: linked } };
+}
+
 export const burstsFold: Check = function* (run, hook) {
-  if (askedForOldIssues(run, hook)) return;
   const isWhole = definitionsOf(hook).every((each) => !each.fields && !excludesRestricted(each));
-  // `staysInItsTeam` checks what a team is shown of related issues.
-  const relatives = hook.definition.team && { parent: undefined, issuelinks: undefined };
-  const shownOf = (issue: any) =>
-    isWhole ? { ...issue, fields: { ...issue?.fields, ...relatives } } : issue?.fields?.summary;
+  function shownOf(issue: any) {
+    if (!isWhole) return issue?.fields?.summary;
+    return hook.definition.team ? withBareRelatives(issue) : issue;
+  }
   for (const request of hook.requests.filter((each) => !isLeave(each) && !isIdsOnly(each))) {
     const { body } = request;
     const events = eventsIn(run, request);
     if (!entityOf(request).startsWith('issue')) continue;
-    const history = body.hookwell.history.map(({ timestamp }: any) => timestamp);
+    // A state from a search has an entry in the history too, with no user.
+    const mayHaveSearched = askedForOldIssues(run, hook, request.at);
+    const history = body.hookwell.history
+      .filter(({ user }: any) => user ?? !mayHaveSearched)
+      .map(({ timestamp }: any) => timestamp);
     const stamps = events.map(({ at }) => at);
     yield jirasOrder(
       isDeepStrictEqual(history, stamps),
@@ -79,12 +88,16 @@ export const burstsFold: Check = function* (run, hook) {
       ({ entity, at }) => entity === entityOf(request) && at === body.timestamp,
     );
     // A recovered event has the state in which the issue was read, and so may a late event after it.
+    const hasRecovered = hook.requests.some(
+      (each) =>
+        each.at <= request.at && entityOf(each) === entityOf(request) && each.body.hookwell.recovered,
+    );
     const isReadState =
-      mayHaveRecovered(run, { entity: entityOf(request) }) &&
+      (hasRecovered || mayHaveSearched) &&
       wasEver(
         run,
         body.issue.id,
-        { from: Math.max(...history), to: request.at },
+        { from: Math.max(0, ...history), to: request.at },
         ({ issue }) => issue?.fields.summary === body.issue.fields?.summary,
       );
     yield newestState(
@@ -181,6 +194,8 @@ export const neverBackInTime: Check = function* (run, hook) {
   }
 };
 
+const authorOf = ({ body }: Arrival) => (body.comment ?? body.worklog)?.author?.displayName;
+
 export const repeatsAreRecognisable: Check = function* (run, hook) {
   for (const [id, requests] of Map.groupBy(hook.attempts, idOf)) {
     // A post to Slack names its thread, which may have been started meanwhile.
@@ -194,7 +209,7 @@ export const repeatsAreRecognisable: Check = function* (run, hook) {
   const isSingle = ({ entity }: { entity: string }) =>
     run.plan.deployment === 'cloud' || entity.startsWith('issue');
   for (const event of run.sent.filter(isSingle)) {
-    const requests = mayBeMirrored(hook, event)
+    const requests = mayBeRepaired(run, hook, event)
       ? []
       : hook.requests.filter((each) => carries(each, event));
     const replays = adminActionsOn(run, 'replay', hook, elementOf(event));
@@ -204,7 +219,13 @@ export const repeatsAreRecognisable: Check = function* (run, hook) {
     const landed = requests.findIndex(mayHaveLanded);
     const again = requests
       .slice(landed + 1)
-      .find((each) => landed >= 0 && idOf(each) !== idOf(requests[landed]));
+      .find(
+        (each) =>
+          landed >= 0 &&
+          idOf(each) !== idOf(requests[landed]) &&
+          // A mirror sends a comment or a worklog again once its author has a new name.
+          authorOf(each) === authorOf(requests[landed]),
+      );
     const parentId = event.body.issue?.fields?.parent?.id;
     const isExcused = (at: number) =>
       wasOutsideTeam(run, hook, parentId, { from: event.at, to: at }) ||

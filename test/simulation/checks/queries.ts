@@ -69,9 +69,17 @@ export const wasReceivedBefore = ({ posts }: SentEvent, time: number) =>
 export const firstPostOf = ({ posts, recoverableAt = Infinity }: SentEvent) =>
   Math.min(recoverableAt, ...posts.map(({ at }) => at));
 
-/** Whether catch-up may have added an event to the entity's bursts, at a time that no check knows. */
-export const mayHaveRecovered = ({ sent }: Run, { entity }: Pick<SentEvent, 'entity'>) =>
-  sent.some((each) => each.entity === entity && each.recoverableAt !== undefined);
+/**
+ * Whether catch-up may have added an event to the entity's bursts during the span. No check knows
+ * when it did, but an event that the receiver already had was added before.
+ */
+export const mayHaveRecovered = ({ sent }: Run, hook: Hook, entity: string, { from, to }: Span) =>
+  sent.some(
+    (event) =>
+      event.entity === entity &&
+      (event.recoverableAt ?? Infinity) <= to &&
+      !hook.requests.some((request) => request.at < from && carries(request, event)),
+  );
 
 // ---- Definitions
 
@@ -113,6 +121,24 @@ export const definitionsOf = ({ versions }: Hook, span: Span = { from: 0, to: In
 /** A mirror's load or repair of a comment or a worklog looks just like the entry's own event. */
 export const mayBeMirrored = (hook: Hook, event: SentEvent) =>
   isEntry(event) && definitionsOf(hook).some(({ mirror }) => mirror);
+
+/** Whether a mirror can have had cause to load or repair the event's comment or worklog. */
+export function mayBeRepaired(run: Run, hook: Hook, event: SentEvent) {
+  if (!mayBeMirrored(hook, event)) return false;
+  const { issueId, entity } = event;
+  const since = { from: event.at - INDEX_LAG_MS, to: run.settledAt - 1 };
+  const cameInTime = (each: SentEvent) => (acceptanceOf(each)?.endedAt ?? Infinity) < each.at + SECOND;
+  return (
+    hook.isEdited ||
+    !run.sent.filter((each) => each.entity === entity).every(cameInTime) ||
+    hook.requests.some((each) => entityOf(each) === entity && each.body.hookwell.backfill) ||
+    adminActionsOn(run, 'delete', hook, elementOf(event)).length > 0 ||
+    logOf(run, hook, entity).some(({ final }) => final) ||
+    (excludesRestricted(hook.definition) && hadSecrets(run, issueId, Infinity)) ||
+    wasHidden(run, issueId, since) ||
+    wasEver(run, issueId, since, (state) => !admits(hook.definition, state))
+  );
+}
 
 /** Whether the webhook is sent every event that it subscribes to, as nothing filters or withholds one. */
 export const takesEverything = ({ plan }: Run, { isEdited, definition }: Hook) =>

@@ -2,6 +2,7 @@ import { MINUTE, SECOND } from '../../../lib/platform/clock.ts';
 import type { SentEvent } from '../activity.ts';
 import type { Hook, Run } from '../run.ts';
 import { overlaps } from '../context.ts';
+import { hasTrueReason } from './loss.ts';
 import { type Check, rule } from './rule.ts';
 import {
   acceptanceOf,
@@ -15,6 +16,7 @@ import {
   isEntry,
   hadSecrets,
   logOf,
+  mayBeMirrored,
   mayHaveRecovered,
   nameOf,
   needsJira,
@@ -48,12 +50,13 @@ export const neverEarly: Check = function* (run, hook) {
   for (const request of hook.requests) {
     const events = eventsIn(run, request);
     if (events.length === 0 || isEntry(events[0])) continue;
+    const posted = events.map(firstPostOf);
+    const waiting = { from: Math.min(...posted), to: request.at };
     const isUndisturbed =
       takesAll &&
-      !mayHaveRecovered(run, events[0]) &&
+      !mayHaveRecovered(run, hook, events[0].entity, waiting) &&
       !run.awsFaults.some(({ at }) => at < request.at) &&
       !run.adminActions.some(({ from }) => from < request.at);
-    const posted = events.map(firstPostOf);
     // A row that is fired twice, or shared with a wider filter, holds events besides these.
     const first = Math.min(
       ...(isUndisturbed ? events : eventsInSameRow(run, events[0])).map(firstPostOf),
@@ -105,8 +108,6 @@ function usualLatenessMs({ plan, sent }: Run, { definition }: Hook) {
 function latestFor(run: Run, hook: Hook, event: SentEvent, slackMs: number) {
   const { windowMs, maxWaitMs } = windowOf(run, hook);
   const safeAt = acceptanceOf(event)!.endedAt;
-  // Any recovered event may hold the burst open, or the one that is ahead of it.
-  if (mayHaveRecovered(run, event)) return safeAt + 2 * (maxWaitMs + slackMs);
   const sameEntity = run.sent.filter(({ entity }) => entity === event.entity);
   // Data Center's issue update about a comment also joins the comment's burst.
   const twins = run.sent.filter(({ body }) => `comment ${body.comment?.id}` === event.entity);
@@ -132,7 +133,12 @@ function latestFor(run: Run, hook: Hook, event: SentEvent, slackMs: number) {
         (event.verb === 'deleted' ? maxWaitMs : windowMs) >
         safeAt,
   );
-  return waitsForEarlierEvent ? quietAt : Math.min(quietAt, safeAt + maxWaitMs + waitMs - windowMs);
+  const longestAt = safeAt + maxWaitMs + waitMs - windowMs;
+  const latest = waitsForEarlierEvent ? quietAt : Math.min(quietAt, longestAt);
+  if (!mayHaveRecovered(run, hook, event.entity, { from: safeAt, to: latest })) return latest;
+  // A recovered event may hold the burst open until its max wait, and then the burst that is ahead of it.
+  const mayFollowAnother = sameEntity.some(({ verb, at }) => verb !== event.verb && at < event.at);
+  return mayFollowAnother ? Math.max(latest, longestAt + maxWaitMs + slackMs) : longestAt;
 }
 
 /** A healthy receiver gets each event on time, or three minutes later for each fault. */
@@ -159,9 +165,12 @@ export const neverStarved: Check = function* (run, hook) {
     // A mirror's verification brings what was skipped, such as a worklog that Jira was hiding.
     const wasSkipped = logOf(run, hook, event.entity).some(
       (row) =>
-        row.status === 'skipped' && Date.parse(row.at) >= event.at && Date.parse(row.at) <= at,
+        row.status === 'skipped' &&
+        Date.parse(row.at) >= event.at &&
+        Date.parse(row.at) <= at &&
+        hasTrueReason(run, hook, event, row),
     );
-    if (definition.mirror && wasSkipped) continue;
+    if (mayBeMirrored(hook, event) && wasSkipped) continue;
     const latestWith = (slackMs: number) =>
       adminActionsOn(run, 'disabled', hook).reduce(
         (end, { from, to }) => (from <= end ? Math.max(end, to + slackMs) : end),
