@@ -72,7 +72,8 @@ const ACTORS = ['Developer', 'Developer', 'Tester'];
 
 /** Simulates users who edit issues, and Jira posting the webhooks: some late, twice or never. */
 export function createActivity(context: Context) {
-  const { plan, world, site, random, later, note } = context;
+  const { plan, world, site, later, note } = context;
+  const random = context.randomFor('users');
   const { clock } = world;
   const { jira } = site;
   const restricts = plan.troubles.restrictions;
@@ -133,7 +134,7 @@ export function createActivity(context: Context) {
 
   async function keepPosting(event: JiraEvent, record: SentEvent) {
     for (let tries = 0; tries < 6 && !(await post(event, record)); tries++)
-      await clock.sleep(random.spread(SECOND, 5 * MINUTE));
+      await clock.sleep(context.randomFor('retries').spread(SECOND, 5 * MINUTE));
   }
 
   function send(event: JiraEvent, matches: string[], isLost = false) {

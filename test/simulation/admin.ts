@@ -14,7 +14,8 @@ export interface AdminAction extends Span {
  * Simulates an admin who uses the API at random. `actions` lists each attempt, even a failed one.
  */
 export function startAdmin(context: Context, sent: SentEvent[]) {
-  const { plan, world, random, hooks, later, note } = context;
+  const { plan, world, hooks, later, note } = context;
+  const random = context.randomFor('admin');
   const { api, clock } = world;
   const actions: AdminAction[] = [];
   const verifications: Verification[] = [];

@@ -14,7 +14,8 @@ export interface AwsFault {
 
 /** Makes AWS misbehave. The returned list grows with each fault. */
 export function injectAwsFaults(context: Context) {
-  const { plan, world, random } = context;
+  const { plan, world } = context;
+  const random = context.randomFor('AWS');
   const awsFaults: AwsFault[] = [];
   let throttled = { table: '', until: 0 };
 

@@ -25,7 +25,11 @@ export interface Context {
   plan: Plan;
   world: World;
   site: Pick<World, 'jira' | 'post'> & { name: string };
-  random: Random;
+  /**
+   * Each actor has random choices of its own. So when the service makes one call more, the others
+   * still do much the same, and a seed usually goes on showing the bug that it showed.
+   */
+  randomFor(this: void, actor: string): Random;
   hooks: SavedHook[];
   /** For this span, every receiver gives this answer to everything. */
   outage?: Span & { answer: Answer };

@@ -1,5 +1,6 @@
 // An admin who edits any field of a webhook, and often changes it back.
 import { MINUTE, SECOND } from '../../lib/platform/clock.ts';
+import type { Random } from '../support/world/random.ts';
 import type { SentEvent } from './activity.ts';
 import { type Context, presentDefinitionOf, type SavedHook } from './context.ts';
 import {
@@ -21,7 +22,7 @@ export const UNPUBLISHED_MS = MINUTE + SECOND;
 type Changes = Record<string, unknown>;
 
 /** Returns a function that picks an edit. The API refuses some, such as `on` for a schedule. */
-function editPicker({ world, random }: Context, hook: SavedHook, sent: SentEvent[]) {
+function editPicker({ world }: Context, random: Random, hook: SavedHook, sent: SentEvent[]) {
   const { pick, chance } = random;
   const { slack, script, schedule } = presentDefinitionOf(hook);
   const tokenServer = world.receiver(() => ({ body: '{"access_token":"token","expires_in":60}' }));
@@ -89,9 +90,10 @@ function editPicker({ world, random }: Context, hook: SavedHook, sent: SentEvent
 
 /** Returns a function that edits the webhook, and adds to its `versions`. */
 export function createEditing(context: Context, hook: SavedHook, sent: SentEvent[]) {
-  const { world, random, note } = context;
+  const { world, note } = context;
+  const random = context.randomFor(`edits of ${hook.name}`);
   const { clock } = world;
-  const pickEdit = editPicker(context, hook, sent);
+  const pickEdit = editPicker(context, random, hook, sent);
   const storedEtag = async () =>
     (await world.items('config')).find(({ pk, sk }) => pk === 'webhook' && sk === hook.id).etag;
 

@@ -9,7 +9,8 @@ export type JiraFault = Span & Partial<Behaviour>;
 
 /** Makes Jira's API misbehave as the plan says. `periods` grows with each fault that has ended. */
 export function injectJiraFaults(context: Context, live: string[]) {
-  const { plan, world, site, random } = context;
+  const { plan, world, site } = context;
+  const random = context.randomFor('Jira');
   const { clock } = world;
   const periods: JiraFault[] = [];
 

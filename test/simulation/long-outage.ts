@@ -10,7 +10,8 @@ export const UNKNOWN_FAULT_WAIT_MS = 5 * MINUTE;
 
 /** Runs the plan's long outage, with edits in Jira near its start and near its end. */
 export async function runOutage(context: Context, activity: Activity) {
-  const { plan, world, random, note } = context;
+  const { plan, world, note } = context;
+  const random = context.randomFor('outage');
   const { clock, faults } = world;
   const { answer, lastsMs } = plan.outage!;
   const from = clock.now() + random.pick([0, 10 * SECOND]);

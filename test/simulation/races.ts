@@ -24,7 +24,8 @@ const issueLeavingBacklog = ({ operation, input }: Call) =>
  * Forces the races that need several things to happen at once, which random faults almost never do.
  */
 export function forceRaces(context: Context, awsFaults: AwsFault[], actors: Actors) {
-  const { plan, world, random, later } = context;
+  const { plan, world, later } = context;
+  const random = context.randomFor('races');
   const { edit, actAtRandom, flush, release } = actors;
   const randomFaultFor = world.faults.call!;
   let stalled = { issueId: '', instance: 0, until: 0 };

@@ -15,9 +15,10 @@ export const isPoisoned = (body: any): boolean => body.issue?.fields?.summary?.i
 /** A receiver that alternates between healthy periods and periods with the plan's kind of fault. */
 function answersOf(
   context: Context,
-  { receiverKind, definition, poisonStatus }: HookPlan,
+  { name, receiverKind, definition, poisonStatus }: HookPlan,
 ): Receiver['script'] {
-  const { random, world } = context;
+  const { world } = context;
+  const random = context.randomFor(`receiver of ${name}`);
   const timeoutMs = (definition.timeoutSeconds ?? 15) * SECOND;
   const faultyAnswers: Record<(typeof RECEIVER_FAULTS)[number], () => Answer> = {
     flaps: () => ({ status: random.pick(['unreachable', 502, 503, 504] as const) }),

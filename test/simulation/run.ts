@@ -1,6 +1,7 @@
 import type { LogRow } from '../../lib/admin/logs/view.ts';
 import { DEFAULT_SITE } from '../../lib/jira/site.ts';
 import { MINUTE, SECOND } from '../../lib/platform/clock.ts';
+import { memoized } from '../../lib/platform/memoized.ts';
 import { createRandom } from '../support/world/random.ts';
 import { addSite } from '../support/world/sites.ts';
 import { createWorld } from '../support/world/world.ts';
@@ -44,7 +45,7 @@ export async function runSimulation(plan: Plan) {
       plan: sitePlan,
       world,
       site,
-      random,
+      randomFor: memoized((actor: string) => createRandom(`${actor} ${site.name} ${seed}`)),
       hooks: [],
       faultsActive: true,
       later: (ms, task) => void tasks.push(clock.sleep(ms).then(task)),

@@ -12,7 +12,8 @@ export interface SilentChange {
 }
 
 export function startSilentChanges(context: Context, activity: Activity) {
-  const { plan, world, site, random, note } = context;
+  const { plan, world, site, note } = context;
+  const random = context.randomFor('silent changes');
   const { clock } = world;
   const { jira } = site;
   const { live } = activity;

@@ -11,7 +11,8 @@ export async function createTeams({ world }: Context) {
 
 /** Simulates an admin who keeps giving the team `product` other projects. */
 export function startChangingProjects(context: Context) {
-  const { world, random, hooks, note } = context;
+  const { world, hooks, note } = context;
+  const random = context.randomFor('teams');
   const { clock } = world;
   repeatDuringFaults(context, async () => {
     await clock.sleep(random.spread(5 * SECOND, 3 * MINUTE));

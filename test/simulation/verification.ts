@@ -70,7 +70,7 @@ export function verifyMirrors({ context, admin }: Site) {
 export async function verifyWhileHidden(site: Site) {
   const { context, activity, jiraFaults } = site;
   if (!hasMirror(context)) return;
-  for (const id of activity.live.filter(() => context.random.chance(0.3)))
+  for (const id of activity.live.filter(() => context.randomFor('lost deletes').chance(0.3)))
     activity.remove(id, { isLost: true });
   await context.world.clock.sleep(MINUTE);
   const secured = activity.live.filter((id) => context.site.jira.issue(id)?.fields?.security);
