@@ -70,7 +70,8 @@ function occurrencesInUpdate(event: Named, at: number): Occurrence[] {
     name: id && `change ${id}`,
     items: items.length > 0 ? hashOfItems(items) : undefined,
     isAssignment: body.issue_event_type_name === 'issue_assigned' || undefined,
-    times: [...new Set([at, updatedAt ?? at])],
+    // A recovered event has the issue's present `updated`, which is the time of some later change.
+    times: event.recovered ? [at] : [...new Set([at, updatedAt ?? at])],
   };
   if (isObject(body.comment)) {
     const name = `comment ${idAt(body.comment, 'id')} ${versionOf(body, body.comment)}`;

@@ -248,3 +248,49 @@ test("Forge's other events about an issue do not pass for its lost update", asyn
   await world.advance(5 * MINUTE);
   expect(eventsAt(hook)).toContain('summary=lost');
 });
+
+test.each(['ingest', 'batch'])(
+  'an event that %s queued for only one of its two windows reaches the other',
+  async (name) => {
+    const world = await catchingUp();
+    const hooks = [await world.webhook(), await world.webhook({ immediate: true })];
+    const created = await world.later(() => world.jira.create());
+    world.faults.call = ({ function: caller, input }) => {
+      if (caller !== name || !input.Key?.sk?.S.startsWith('windowed')) return undefined;
+      return { throttle: true };
+    };
+    if (name === 'ingest') await world.post(created);
+    while (hooks[1].requests.length === 0) await world.advance(SECOND);
+    await world.advance(10 * SECOND);
+    world.faults.call = undefined;
+    await world.advance(10 * MINUTE);
+    expect(hooks.map(eventsAt)).toEqual([['jira:issue_created'], ['jira:issue_created']]);
+  },
+);
+
+test('an event that an admin deleted from one of its two windows stays deleted', async () => {
+  const world = await catchingUp();
+  const hooks = [await world.webhook(), await world.webhook({ immediate: true })];
+  await world.send(await world.later(() => world.jira.create()));
+  await world.advance(5 * SECOND);
+  const [row] = (await world.ok('GET', '/api/delivery-queue')).items;
+  await world.ok('DELETE', `/api/delivery-queue/${row.id}`);
+  await world.advance(10 * MINUTE);
+  expect(hooks.map(eventsAt)).toEqual([[], ['jira:issue_created']]);
+});
+
+test('a recovered change is not taken for the same change made again later', async () => {
+  const world = await catchingUp({ jira: { behaviour: { historyIdsMatch: false } } });
+  const hook = await world.webhook();
+  const { issueId } = await world.send(world.jira.create({ priority: 'Low' }));
+  const edit = (priority: string) =>
+    world.later(() => world.jira.edit(issueId, { priority }), 20 * SECOND);
+  await edit('High');
+  await world.send(await edit('Low'));
+  await world.send(await edit('High'));
+  await world.advance(10 * MINUTE);
+  const times = hook
+    .bodies()
+    .flatMap(({ hookwell }) => hookwell.history.map((each) => each.timestamp));
+  expect([times.length, new Set(times).size]).toEqual([4, 4]);
+});

@@ -15,7 +15,7 @@ import { allOf, eachOf } from '../../platform/batches.ts';
 import { MINUTE } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import type { Search } from '../ingest/claims.ts';
-import { type Arrived, loadArrived, loadLogged, type Trail } from './arrivals.ts';
+import { type Arrived, finishQueueing, loadArrived, loadLogged, type Trail } from './arrivals.ts';
 import type { Cause, IssueWithPast, PastEvent } from './history-events.ts';
 
 /** An event in an issue's past. */
@@ -100,7 +100,7 @@ async function wasNeverSent(
   return arrived.flat().some((each) => !each.recovered && timeBetween(each, update) < Infinity);
 }
 
-/** Adds to `sendsUpdatesFor` what it sees. */
+/** It also adds to `sendsUpdatesFor` what it sees, and finishes queueing the events that have arrived. */
 export async function findLostEvents(
   host: Host,
   site: Site,
@@ -142,6 +142,7 @@ export async function findLostEvents(
     doubtful.map(({ trail }) => trail),
     WRITES_AT_ONCE,
   );
+  await finishQueueing(host, arrivals.flat());
   const unpaired = doubtful.map(({ candidates }, index) =>
     findUnpaired(candidates, arrivals[index] ?? []),
   );

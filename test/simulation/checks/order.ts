@@ -90,7 +90,9 @@ export const burstsFold: Check = function* (run, hook) {
     // A recovered event has the state in which the issue was read, and so may a late event after it.
     const hasRecovered = hook.requests.some(
       (each) =>
-        each.at <= request.at && entityOf(each) === entityOf(request) && each.body.hookwell.recovered,
+        each.at <= request.at &&
+        entityOf(each) === entityOf(request) &&
+        each.body.hookwell.recovered,
     );
     const isReadState =
       (hasRecovered || mayHaveSearched) &&
@@ -217,15 +219,13 @@ export const repeatsAreRecognisable: Check = function* (run, hook) {
     const mayHaveLanded = (each: Arrival) =>
       each.timedOut ? !hook.definition.script : hook.accepted.includes(each);
     const landed = requests.findIndex(mayHaveLanded);
-    const again = requests
-      .slice(landed + 1)
-      .find(
-        (each) =>
-          landed >= 0 &&
-          idOf(each) !== idOf(requests[landed]) &&
-          // A mirror sends a comment or a worklog again once its author has a new name.
-          authorOf(each) === authorOf(requests[landed]),
-      );
+    const again = requests.slice(landed + 1).find(
+      (each) =>
+        landed >= 0 &&
+        idOf(each) !== idOf(requests[landed]) &&
+        // A mirror sends a comment or a worklog again once its author has a new name.
+        authorOf(each) === authorOf(requests[landed]),
+    );
     const parentId = event.body.issue?.fields?.parent?.id;
     const isExcused = (at: number) =>
       wasOutsideTeam(run, hook, parentId, { from: event.at, to: at }) ||

@@ -127,7 +127,8 @@ export function mayBeRepaired(run: Run, hook: Hook, event: SentEvent) {
   if (!mayBeMirrored(hook, event)) return false;
   const { issueId, entity } = event;
   const since = { from: event.at - INDEX_LAG_MS, to: run.settledAt - 1 };
-  const cameInTime = (each: SentEvent) => (acceptanceOf(each)?.endedAt ?? Infinity) < each.at + SECOND;
+  const cameInTime = (each: SentEvent) =>
+    (acceptanceOf(each)?.endedAt ?? Infinity) < each.at + SECOND;
   return (
     hook.isEdited ||
     !run.sent.filter((each) => each.entity === entity).every(cameInTime) ||

@@ -69,7 +69,9 @@ async function requirePassing(copy: string, caught: Bug[]) {
   const tests = new Set(caught.flatMap(({ caughtBy }) => ('test' in caughtBy ? caughtBy : [])));
   for (const each of tests)
     if (await failsTest(copy, each)) throw new Error(`${each.test} fails even without a bug`);
-  const seeds = caught.flatMap(({ name, caughtBy }) => ('test' in caughtBy ? [] : remembered[name]));
+  const seeds = caught.flatMap(({ name, caughtBy }) =>
+    'test' in caughtBy ? [] : remembered[name],
+  );
   const failing = await findSeed(copy, '\\w+', [...new Set(seeds)]);
   if (failing) throw new Error(`Seed ${failing} fails even without a bug`);
 }
