@@ -125,7 +125,7 @@ export interface Arrival {
 }
 
 /** Picks out a delivery in a lane that may have changed since the delivery was read. */
-export type Target = Pick<Common, 'kind' | 'eventIds' | 'replayId'>;
+export type Target = Pick<Common, 'kind' | 'eventIds' | 'replayId' | 'newest'>;
 
 export interface Skip {
   code: SkipCode;
@@ -663,21 +663,29 @@ const skipRowOf = (
   replayId: delivery.replayId,
 });
 
-/** A skip names its events, so its log row is true even if others have merged in since. */
+/**
+ * A skip names its events and the state that it judged. So if others have merged in since, its log row
+ * is still true, and its leave notice does not undo their newer state.
+ */
 function skip(
   lane: Lane,
   delivery: Waiting,
-  given: Skip & { eventIds: string[] },
+  given: Skip & Pick<Target, 'eventIds' | 'newest'>,
   now: number,
 ): Step {
-  const { code, eventIds, leftReason, privateError, rejection } = given;
+  const { code, eventIds, newest, leftReason, privateError, rejection } = given;
   const skipped = new Set(eventIds);
   const remaining = delivery.eventIds.filter((id) => !skipped.has(id));
   const kept = remaining.length > 0 ? [{ ...withoutRequest(delivery), eventIds: remaining }] : [];
-  const leave = leftReason ? [{ ...asLeave(delivery, leftReason, now), eventIds }] : [];
+  const leave = leftReason ? [{ ...asLeave(delivery, leftReason, now), eventIds, newest }] : [];
   const changed = replacing(lane, delivery, [...kept, ...leave], now);
   const row = { ...skipRowOf(lane, delivery, { code, eventIds, privateError }), rejection };
-  const fact: Fact = { type: 'skipped', delivery: { ...delivery, eventIds }, code, leftReason };
+  const fact: Fact = {
+    type: 'skipped',
+    delivery: { ...delivery, eventIds, newest },
+    code,
+    leftReason,
+  };
   return {
     lane: kept.length > 0 ? changed : withTombstone(changed, delivery),
     log: [row],
@@ -724,8 +732,10 @@ function decide(lane: Lane, input: Extract<LaneInput, { target: Target }>, now: 
       eventIds.includes(target.eventIds[0] as string),
   );
   if (!delivery || delivery.state === 'in-flight') return stepTo(lane);
-  if (input.type === 'skip')
-    return skip(lane, delivery, { ...input, eventIds: input.eventIds ?? target.eventIds }, now);
+  if (input.type === 'skip') {
+    const judged = { eventIds: input.eventIds ?? target.eventIds, newest: target.newest };
+    return skip(lane, delivery, { ...input, ...judged }, now);
+  }
   if (input.type === 'group') return stepTo(group(lane, input, now));
   if (input.type === 'forget-request')
     return stepTo(replacing(lane, delivery, [withoutRequest(delivery)], now));

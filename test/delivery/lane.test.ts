@@ -222,6 +222,13 @@ describe('decisions', () => {
     expect(log).toMatchObject([{ code: 'filtered', content: { eventIds: ['edit 5'] } }]);
   });
 
+  test("a skip's leave notice does not undo an edit that merged in since", () => {
+    const secured = add(DELIVERED, 'edit 6');
+    const skip = { type: 'skip', code: 'restricted', leftReason: 'restricted' };
+    const lane = apply(add(secured, 'edit 7'), { ...skip, target: secured.deliveries[0] });
+    expect(queueOf(lane)).toEqual(['edit 7']);
+  });
+
   test("Jira's answer does not admit events that merged in since it was asked", () => {
     const asked = add(EMPTY, 'edit 1', { result: 'unknown' });
     const admit = { type: 'admit', filterVersion: 0, target: asked.deliveries[0] };

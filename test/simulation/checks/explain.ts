@@ -16,6 +16,7 @@ import {
   isLeave,
   isSecondCopy,
   logOf,
+  mayBeOfNoTeam,
   mayBeRepaired,
   nameOf,
   subscribes,
@@ -108,7 +109,9 @@ function* checkOutcome(
         ({ matches, deleted }) => !deleted && !matches.includes(jql),
       );
     yield trulyFiltered(
-      definitions.some(({ jql }) => jql && failsToMatch(jql)),
+      definitions.some(({ jql }) => jql && failsToMatch(jql)) ||
+        (row?.code === 'outside-team' &&
+          mayBeOfNoTeam(run, hook, event, { from: event.at, to: Date.parse(row.at) })),
       problem,
     );
   } else if (outcome === 'ignored') {

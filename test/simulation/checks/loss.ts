@@ -20,6 +20,7 @@ import {
   isEntry,
   isSecondCopy,
   logOf,
+  mayBeOfNoTeam,
   nameOf,
   subscribes,
   wasEver,
@@ -72,10 +73,8 @@ export function hasTrueReason(run: Run, hook: Hook, event: SentEvent, row: LogRo
       (hook.slack && wasEver(run, issueId, span, ({ deleted }) => deleted)),
     'left-since': hasLeft || (definitionsOf(hook).some(excludesRestricted) && wasSecured(event.at)),
     filtered: hasLeft,
-    // If the body does not show the project, and Jira does not show the issue, nobody knows whose it is.
     'outside-team':
-      wasOutsideTeam(run, hook, issueId, asked) ||
-      (hook.definition.team && !body.issue && wasHidden(run, issueId, span)),
+      wasOutsideTeam(run, hook, issueId, asked) || mayBeOfNoTeam(run, hook, event, span),
     'left-in-window': hasLeft,
     'never-delivered':
       definitions.some((each) => each.jql ?? excludesRestricted(each)) &&

@@ -224,6 +224,10 @@ export const wasHidden = (run: Run, issueId: string, span: Span) =>
         )),
   );
 
+/** If the body does not show the project, and Jira does not show the issue, nobody knows whose it is. */
+export const mayBeOfNoTeam = (run: Run, hook: Hook, { body, issueId }: SentEvent, span: Span) =>
+  hook.definition.team !== undefined && !body.issue && wasHidden(run, issueId, span);
+
 /** Whether the issue, or any comment on it, had been restricted by then. */
 export const hadSecrets = (run: Run, issueId: string, to: number) =>
   wasEver(run, issueId, { from: 0, to }, ({ secured }) => secured) ||
