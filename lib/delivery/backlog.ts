@@ -10,6 +10,7 @@ import { dispatch, type DispatchOptions } from './dispatch.ts';
 import { findEndpoint, heldUntil, maySend } from './endpoint.ts';
 import { jiraRound } from './jira-round.ts';
 import type { Endpoint, Plugins } from './plugins.ts';
+import { bookRound, endRound, gapMsOf } from './rate-limit.ts';
 import type { StoredLane } from './records.ts';
 import { deleteStatus, updateStatus } from './status.ts';
 import {
@@ -17,6 +18,7 @@ import {
   type BacklogList,
   deleteLanes,
   IDLE_CHECK_MS,
+  isBacklogEmpty,
   LANES_PER_ROUND,
   loadBacklog,
   loadLanes,
@@ -36,18 +38,10 @@ const MAX_PROBES_AT_ONCE = 3;
 const BATCHED_LANES_PER_ROUND = 1000;
 /** A round uses this much of a rate limit. */
 const ROUND_MS = 2 * SECOND;
-/** Send slightly below the rate limit, because network jitter bunches requests at the receiver. */
-const RATE_HEADROOM = 1.02;
 /** A delivery is prepared this long before its slot, so that its reads cost the rate nothing. */
 const PREPARE_MS = SECOND / 4;
-/** Slow reads and writes can put a round's requests off by this much. */
-const LATE_START_MS = 30 * SECOND;
 
 const FOR_RECEIVER: BacklogList[] = ['untried', 'failed'];
-
-function gapMsOf({ webhook }: Endpoint): number {
-  return (SECOND / (webhook.ratePerSecond ?? Infinity)) * RATE_HEADROOM;
-}
 
 /** Dispatches the lanes, and brings their backlog entries up to date. */
 export async function sendFromBacklog(
@@ -64,11 +58,8 @@ export async function sendFromBacklog(
   );
   let { lastRequestAt = 0 } = status;
   const nextSlot = (): number => Math.max(lastRequestAt + gapMs, host.clock.now());
-  // The round's slots are booked first, so that a crash cannot break the rate limit.
-  if (gapMs > 0)
-    await updateStatus(host, endpoint, {
-      lastRequestAt: nextSlot() + (batches.length - 1) * gapMs + LATE_START_MS,
-    });
+  const lastSlotAt = nextSlot() + (batches.length - 1) * gapMs;
+  if (gapMs > 0 && !(await bookRound(host, endpoint, lastSlotAt))) return;
 
   const requests: Promise<unknown>[] = [];
   const preparedAtOnce = Math.min(
@@ -83,15 +74,16 @@ export async function sendFromBacklog(
     if (host.clock.now() > (options.stopAt ?? Infinity) || !(await maySend(host, endpoint))) return;
     const works = lanes.map((lane) => ({ lane }));
     const slotTaken = Promise.withResolvers<void>();
-    function beforeSend(): Promise<void> {
+    async function waitForSlot(): Promise<boolean> {
       lastRequestAt = nextSlot();
       slotTaken.resolve();
-      return sleepUntil(host.clock, lastRequestAt);
+      await sleepUntil(host.clock, lastRequestAt);
+      return true;
     }
     const { claimed, leftOver, settled } = await dispatch(host, endpoint, works, {
       ...options,
       cache,
-      ...(gapMs > 0 && { beforeSend }),
+      ...(gapMs > 0 && { waitForSlot }),
     });
     // The entry of a lane that was left over is still right: it is due.
     const saved = settled.then((after) =>
@@ -112,7 +104,7 @@ export async function sendFromBacklog(
 
   const started = eachOf(batches, preparedAtOnce, (lanes) => sendBatch(lanes));
   await started.finally(() => allOf(requests));
-  if (gapMs > 0) await updateStatus(host, endpoint, { lastRequestAt });
+  if (gapMs > 0) await endRound(host, endpoint, lastRequestAt);
 }
 
 /**
@@ -241,6 +233,8 @@ async function workOff(
       await dropExpired(host, endpoint, stopAt);
       return { nextAt, state: { expiryCheckedAt: now } };
     }
+    // Most runs need one round, and this is cheaper than a second. Only a round clears a failure of Jira's.
+    if (!endpoint.status.jira && (await isBacklogEmpty(host, webhookId))) return {};
     await sleepUntil(host.clock, nextAt);
   } while (host.clock.now() < stopAt);
   return { nextAt: host.clock.now() };

@@ -84,8 +84,8 @@ export interface DispatchOptions {
   cache?: EventCache;
   /** Nothing is claimed after this time. */
   stopAt?: number;
-  /** Waits for the rate limit. */
-  beforeSend?(this: void): Promise<void>;
+  /** Waits for the rate limit. False means that there is no slot, and the request is not made. */
+  waitForSlot?(this: void): Promise<boolean>;
   /** Takes the deliveries in place of the destination. They are logged as skipped, with this code. */
   divert?: {
     code: SkipCode;
@@ -364,17 +364,16 @@ async function sendAndAssess(
   host: Host,
   endpoint: Endpoint,
   claims: Claim[],
-  beforeSend?: () => Promise<void>,
+  waitForSlot = (): Promise<boolean> => Promise.resolve(true),
 ): Promise<Result[]> {
   // Claiming took time. The wait for the rate limit comes last, so that nothing upsets its spacing.
   await endpoint.destination.warmUp?.();
   const { failure: missing, checkedAt } = await checkDestination(host, endpoint);
-  const isWanted = await maySend(host, endpoint);
-  if (isWanted) await beforeSend?.();
+  const mayStart = (await maySend(host, endpoint)) && (await waitForSlot());
   const wasProbe = endpoint.status.probeAt !== undefined;
   const startedAt = host.clock.now();
   const reply: Outcome | Outcome[] =
-    isWanted && heldUntil(endpoint) <= startedAt
+    mayStart && heldUntil(endpoint) <= startedAt
       ? (missing ?? (await send(host, endpoint, claims)))
       : { kind: 'not-sent' };
   const durationMs = host.clock.now() - startedAt;
@@ -440,7 +439,7 @@ async function finish(
   host: Host,
   endpoint: Endpoint,
   claims: Claim[],
-  { divert, beforeSend }: DispatchOptions,
+  { divert, waitForSlot }: DispatchOptions,
 ): Promise<StoredLane[]> {
   if (claims.length === 0) return [];
   await divert?.take(
@@ -453,7 +452,7 @@ async function finish(
         arrived: 'yes',
         row: { ...describeSkip(divert.code), code: divert.code },
       }))
-    : await sendAndAssess(host, endpoint, claims, beforeSend);
+    : await sendAndAssess(host, endpoint, claims, waitForSlot);
   return eachOf(claims.entries(), WRITES_AT_ONCE, ([index, claim]) =>
     settle(host, endpoint, claim, results[index] as Result),
   );

@@ -46,10 +46,13 @@ export async function maySend(host: Host, endpoint: Endpoint): Promise<boolean> 
   return isCurrent && heldUntil(endpoint) <= host.clock.now();
 }
 
-/** Whether a first attempt can be made on the spot. Otherwise the webhook's backlog makes it. */
-export function sendsDirectly(endpoint: Endpoint, now: number): boolean {
-  const { webhook, status, destination } = endpoint;
+/** Whether a first attempt can be made on the spot, if any rate limit has a slot. Otherwise the webhook's backlog makes it. */
+export function mayBypassBacklog(endpoint: Endpoint, now: number): boolean {
+  const { status, destination } = endpoint;
   const isInDoubt = status.probeAt !== undefined || status.batchFailed || status.slow;
-  const needsOneWorker = destination.limits.needsOneWorker || webhook.ratePerSecond !== undefined;
-  return heldUntil(endpoint) <= now && !isInDoubt && !needsOneWorker;
+  return heldUntil(endpoint) <= now && !isInDoubt && !destination.limits.needsOneWorker;
 }
+
+/** Whether any number of first attempts can be made on the spot. */
+export const sendsDirectly = (endpoint: Endpoint, now: number): boolean =>
+  endpoint.webhook.ratePerSecond === undefined && mayBypassBacklog(endpoint, now);

@@ -7,16 +7,19 @@ import { MINUTE } from '../platform/clock.ts';
 import type { Host } from '../platform/host.ts';
 import { loadFillMs } from './batching.ts';
 import { dispatch, type Work } from './dispatch.ts';
-import { sendsDirectly } from './endpoint.ts';
+import { mayBypassBacklog, sendsDirectly } from './endpoint.ts';
 import { type Arrival, dueDelivery, wasEnqueued } from './lane.ts';
 import { detailOf, loadElementLog } from './log/row.ts';
 import type { Endpoint } from './plugins.ts';
+import { isSlotFree, takeSlot } from './rate-limit.ts';
 import type { Correction, Input, StoredLane } from './records.ts';
 import { commit, loadLanes, saveBacklogEntry, unpackLane, wakeBacklogFor } from './store.ts';
 
 export interface EnqueueOptions {
   /** `when-full` leaves a batch that is not full to the backlog. By default, the backlog sends all. */
   send?: 'now' | 'when-full';
+  /** Under a rate limit, makes one request if its slot is free. By default, the backlog then sends all. */
+  mayTakeSlot?: boolean;
   cache?: EventCache;
   /** How long to wait for a reply before leaving the lanes for the backlog to follow up. */
   patienceMs?: number;
@@ -80,7 +83,7 @@ export async function enqueue(
   host: Host,
   endpoint: Endpoint,
   arrivals: CorrectingArrival[],
-  { send, cache = new Map(), patienceMs = Infinity }: EnqueueOptions = {},
+  { send, mayTakeSlot = false, cache = new Map(), patienceMs = Infinity }: EnqueueOptions = {},
 ): Promise<{ requestsEnded: Promise<unknown> }> {
   const { limits } = endpoint.destination;
   const byEntity = Map.groupBy(arrivals, ({ event }) => event.entity);
@@ -88,12 +91,20 @@ export async function enqueue(
     host,
     [...byEntity.keys()].map((sk) => ({ pk: endpoint.webhook.id, sk })),
   );
+  const groups = chunked(stored, limits.items);
+  const waitForSlot = endpoint.webhook.ratePerSecond ? () => takeSlot(host, endpoint) : undefined;
   const inFlight: Promise<unknown>[] = [];
   const sendsNow = (): boolean =>
     inFlight.length === 0 && sendsDirectly(endpoint, host.clock.now());
+  // Under a rate limit only one request could go, so several are all left to the backlog.
+  const sendsOne = async (): Promise<boolean> =>
+    mayTakeSlot &&
+    groups.length === 1 &&
+    mayBypassBacklog(endpoint, host.clock.now()) &&
+    (await isSlotFree(host, endpoint));
 
   async function attempt(works: Work[], attemptsLeft: number): Promise<StoredLane[]> {
-    const { claimed, settled } = await dispatch(host, endpoint, works, { cache });
+    const { claimed, settled } = await dispatch(host, endpoint, works, { cache, waitForSlot });
     const lanes = await within(host, patienceMs, settled);
     if (!lanes) {
       inFlight.push(settled);
@@ -120,7 +131,7 @@ export async function enqueue(
     const isWorthSending =
       send === 'now' || (send && (!limits.waitMs || group.length === limits.items));
     const lanes =
-      isWorthSending && sendsNow()
+      isWorthSending && (sendsNow() || (await sendsOne()))
         ? await attempt(works, MAX_DIRECT_ATTEMPTS)
         : await eachOf(works, WRITES_AT_ONCE, ({ lane, inputs }) =>
             commit(host, endpoint, lane, inputs),
@@ -138,7 +149,7 @@ export async function enqueue(
   }
 
   try {
-    const lanes = await eachOf(chunked(stored, limits.items), WRITES_AT_ONCE, enqueueGroup);
+    const lanes = await eachOf(groups, WRITES_AT_ONCE, enqueueGroup);
     await wakeBacklogFor(
       host,
       endpoint,

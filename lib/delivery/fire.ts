@@ -18,7 +18,7 @@ import { loadConfig } from '../webhooks/config.ts';
 import { type FilterResult, subscribesTo } from '../webhooks/filter.ts';
 import { subscriptionOf, type Webhook } from '../webhooks/webhook.ts';
 import { logDelivery } from './abandoned.ts';
-import { openEndpoint, sendsDirectly } from './endpoint.ts';
+import { mayBypassBacklog, openEndpoint } from './endpoint.ts';
 import { enqueue } from './enqueue.ts';
 import type { Arrival } from './lane.ts';
 import { describeSkip } from './log/codes.ts';
@@ -110,9 +110,9 @@ async function fire(
     const { team } = webhook;
     const mustWait =
       team !== undefined &&
-      !(sendsDirectly(endpoint, host.clock.now()) && (await hasDirectTurn(team)));
+      !(mayBypassBacklog(endpoint, host.clock.now()) && (await hasDirectTurn(team)));
     if (mustWait) return enqueue(host, endpoint, own, { cache });
-    const started = enqueue(host, endpoint, own, { send: 'when-full', cache, patienceMs });
+    const started = enqueue(host, endpoint, own, { send: 'when-full', mayTakeSlot: true, cache, patienceMs });
     const requestsEnded = pauseTurnsIfSlow(
       host,
       endpoint,

@@ -1,7 +1,7 @@
 // What is known about a webhook's receiver, its rate limit and Jira. The records share one
 // item, so that a delivery reads them once. The item is empty while all is well.
 import { signal } from '../due/watch.ts';
-import { type Key, type Table, table, type Update } from '../platform/aws/table.ts';
+import { type Condition, type Key, type Table, table, type Update } from '../platform/aws/table.ts';
 import type { Host } from '../platform/host.ts';
 import type { Webhook } from '../webhooks/webhook.ts';
 
@@ -45,7 +45,10 @@ export interface DestinationChecks {
 }
 
 export interface RateLimiter {
+  /** No request that has a slot starts after this time. */
   lastRequestAt?: number;
+  /** Set while the backlog's worker has slots booked. */
+  isInRound?: true;
 }
 
 export interface JiraStatus {
@@ -125,6 +128,22 @@ export async function updateStatus(
     return;
   Object.assign(status, changes);
   await writeStatus(host, webhook.id, changes);
+}
+
+/** Sets keys, in the copy in memory too, if the stored status meets a condition. Returns whether it did. */
+export async function updateStatusIf(
+  host: Host,
+  { webhook, status }: { webhook: Webhook; status: Status },
+  changes: RateLimiter,
+  { condition, values }: Condition,
+): Promise<boolean> {
+  const saved = await statusTable(host).update(keyOf(webhook.id), {
+    set: Object.keys(changes).map((key) => `#${key} = :${key}`),
+    condition,
+    values: { ...changes, ...values },
+  });
+  if (saved) Object.assign(status, changes);
+  return saved !== undefined;
 }
 
 export async function extendRetryAfter(host: Host, webhookId: string, at: number): Promise<void> {

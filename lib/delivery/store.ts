@@ -325,6 +325,15 @@ export async function recordDrop(
 export const countBacklog = (host: Host, webhookId: string): Promise<number> =>
   entryTable(host).count({ ...inPartition(webhookId), index: 'byTurn' });
 
+export async function isBacklogEmpty(host: Host, webhookId: string): Promise<boolean> {
+  const first = await entryTable(host).page({
+    ...inPartition(webhookId),
+    index: 'byTurn',
+    limit: 1,
+  });
+  return first.items.length === 0;
+}
+
 /** Every lane of a webhook, idle ones too. */
 export async function* lanePages(
   host: Host,

@@ -10,7 +10,7 @@ test.each([
   ['dies', { crash: 'before' }],
 ] as const)('a backlog job that %s on every run is told once', async (_, fate) => {
   const { world, pager, attention, metric } = await startWatched();
-  const hook = await world.webhook({ name: 'CRM', ratePerSecond: 1 });
+  const hook = await world.webhook({ name: 'CRM', batch: { size: 10 } });
   world.faults.call = ({ function: name, operation, input }) =>
     name === 'deliver' && operation === 'BatchGetItem' && isAboutLane(input) ? fate : undefined;
   // The burst's own read of the lane comes first, and must succeed.

@@ -181,10 +181,16 @@ const RACES_AND_TIMING = [
       ({ post, settings }) => post.late > 0.1 && settings.debounceSeconds > 2,
     ),
   ]),
+  bugsIn('delivery/rate-limit.ts', [
+    'A first attempt uses a slot that has passed',
+    'isBooked && host.clock.now() <= now + SLOT_MS',
+    'isBooked',
+    { test: 'test/delivery/rate-limit.test.ts' },
+  ]),
   bugsIn('delivery/backlog.ts', [
     "A round forgets the last round's requests",
-    'await updateStatus(host, endpoint, { lastRequestAt });',
-    'await updateStatus(host, endpoint, { lastRequestAt: 0 });',
+    'await endRound(host, endpoint, lastRequestAt);',
+    'await endRound(host, endpoint, 0);',
     delivery(
       'keepsTheRate',
       hasRelay(({ definition }) => definition.ratePerSecond === 0.2),
