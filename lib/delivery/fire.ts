@@ -112,7 +112,12 @@ async function fire(
       team !== undefined &&
       !(mayBypassBacklog(endpoint, host.clock.now()) && (await hasDirectTurn(team)));
     if (mustWait) return enqueue(host, endpoint, own, { cache });
-    const started = enqueue(host, endpoint, own, { send: 'when-full', mayTakeSlot: true, cache, patienceMs });
+    const started = enqueue(host, endpoint, own, {
+      send: 'when-full',
+      mayTakeSlot: true,
+      cache,
+      patienceMs,
+    });
     const requestsEnded = pauseTurnsIfSlow(
       host,
       endpoint,

@@ -32,7 +32,7 @@ test('bad signatures cost one read of each version a minute, and delay no rotati
   expect(reply.status).toBe(200);
 });
 
-test('a secret that keeps matching is read once an hour', async () => {
+test("Jira's secret is read once an hour while it keeps matching", async () => {
   const world = await createWorld();
   expect(await postFor(world, 110, MINUTE)).toEqual({ statuses: [200], reads: 2 });
 });
@@ -43,4 +43,13 @@ test('an instance that has only seen the old secret refuses it five minutes afte
   await world.ok('POST', '/api/secrets/jira/rotate', { overlap: false });
   await world.advance(4 * MINUTE);
   expect((await world.postEvent({})).status).toBe(401);
+});
+
+test('the admin token is read again after five minutes, in case it was replaced by hand', async () => {
+  const world = await createWorld();
+  for (let count = 0; count < 3; count++) {
+    await world.ok('GET', '/api/settings');
+    await world.advance(3 * MINUTE);
+  }
+  expect(world.calls.filter(({ service }) => service === 'secretsmanager')).toHaveLength(2);
 });

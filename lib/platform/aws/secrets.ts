@@ -20,8 +20,11 @@ const STAGES = ['AWSCURRENT', 'AWSPREVIOUS'] as const;
 /** An instance hears of a rotation within this time, and then stops accepting what it had read. */
 const CACHE_MS = 5 * MINUTE;
 
-/** While there is no rotation, a value that keeps matching is read again only this often. */
-const MATCH_CACHE_MS = HOUR;
+/**
+ * While there is no rotation, a value that keeps matching is read again only this often. Each read of
+ * Jira's secret adds to the price of events.
+ */
+const MATCH_CACHE_MS: Record<RotatingSecret, number> = { adminToken: CACHE_MS, jiraSecret: HOUR };
 
 /** After a mismatch a value this old is read again, in case it was changed in Secrets Manager. */
 const MISMATCH_CACHE_MS = MINUTE;
@@ -109,7 +112,7 @@ export async function secretAccepts(
     return previous !== undefined && matches(previous.value);
   }
   await forgetIfRotated(host, name, CACHE_MS);
-  if (await matchesEitherVersion(MATCH_CACHE_MS)) return true;
+  if (await matchesEitherVersion(MATCH_CACHE_MS[name])) return true;
   await forgetIfRotated(host, name, ROTATION_CACHE_MS);
   return matchesEitherVersion(MISMATCH_CACHE_MS);
 }
