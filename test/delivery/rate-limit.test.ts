@@ -9,25 +9,21 @@ const GAP_MS = 10 * SECOND;
 async function limited() {
   const world = await createWorld({ settings: { debounceSeconds: 5 } });
   const hook = await world.webhook({ ratePerSecond: SECOND / GAP_MS });
-  /** Holds up the first write to the status that `matches`. */
-  function delayBooking(matches: (set: string) => boolean, fate: Call['fate']) {
+  /** Gives a fate to the next booking, which is a first attempt's. */
+  function disturbSlot(fate: Call['fate']) {
     world.faults.call = ({ input }) => {
-      if (input.TableName !== 'owed' || !matches(input.UpdateExpression ?? '')) return undefined;
+      if (!input.UpdateExpression?.includes('#lastRequestAt')) return undefined;
       world.faults.call = undefined;
       return fate;
     };
   }
-  async function expectSpaced(count: number) {
+  /** For each request after the first, whether it kept the gap. */
+  async function keptGaps() {
     await world.advance(3 * MINUTE);
-    expect(hook.accepted).toHaveLength(count);
-    const times = hook.accepted.map(({ at }) => at);
-    for (const [index, at] of times.slice(1).entries())
-      expect(at - times[index]).toBeGreaterThanOrEqual(GAP_MS);
+    return hook.accepted.slice(1).map(({ at }, index) => at - hook.accepted[index].at >= GAP_MS);
   }
-  return { ...world, hook, delayBooking, expectSpaced };
+  return { ...world, hook, disturbSlot, keptGaps };
 }
-
-const isSlot = (set: string) => set.includes('#lastRequestAt') && !set.includes('#isInRound');
 
 test('a lone delivery under a rate limit takes one more write, and never enters the backlog', async () => {
   const writes: number[] = [];
@@ -51,7 +47,7 @@ test('a delivery that comes inside the gap waits in the backlog, and later ones 
     await world.post(world.jira.create());
     await world.advance(7 * SECOND);
   }
-  await world.expectSpaced(6);
+  expect(await world.keptGaps()).toEqual(Array(5).fill(true));
   const keys = world.hook.accepted.map(({ body }) => body.issue.key);
   expect(keys).toEqual(keys.toSorted());
 });
@@ -63,12 +59,12 @@ test.each([
   ['is followed by a crash', { crash: 'after' }],
 ] as const)("the limit holds if a first attempt's booking %s", async (_, fate) => {
   const world = await limited();
-  world.delayBooking(isSlot, fate);
+  world.disturbSlot(fate);
   for (const waitMs of [SECOND, 10 * SECOND, 0]) {
     await world.post(world.jira.create());
     await world.advance(waitMs);
   }
-  await world.expectSpaced(3);
+  expect(await world.keptGaps()).toEqual([true, true]);
 });
 
 test('a round gives way to a first attempt that took a slot after the round had read the status', async () => {
@@ -87,7 +83,7 @@ test('a round gives way to a first attempt that took a slot after the round had 
   await world.post(world.jira.create());
   await world.advance(5.5 * SECOND);
   await world.ok('POST', `/api/webhooks/${world.hook.id}/backfill`);
-  await world.expectSpaced(3);
+  expect(await world.keptGaps()).toEqual([true, true]);
   const refused = world.calls.filter(
     ({ input, status }) => status === 400 && input.UpdateExpression?.includes('#isInRound = '),
   );
