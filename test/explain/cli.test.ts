@@ -48,3 +48,18 @@ test('explain, backlog, logs and replay tell the story of a refused delivery', a
   );
   await receiver.stop();
 });
+
+test('explain tells the edits of a burst apart, by what each changed and who made it', async () => {
+  const receiver = await startReceiver();
+  await service.api('POST', '/api/webhooks', { name: 'all', url: receiver.url, events: ['issue'] });
+  const jira = createJira({ clock: systemClock });
+  const [, id] = jira.populate(2, () => ({ project: 'WEB' }));
+  await service.postEvent(jira.edit(id, { status: 'Done' }, 'Tester').body);
+  await service.postEvent(jira.edit(id, { priority: 'Highest' }, 'Developer').body);
+  await eventually(async () => {
+    const { stdout } = await command('explain WEB-2');
+    expect(stdout).toMatch(/changed status.*, by Tester\n/);
+    expect(stdout).toContain('changed priority, by Developer\n');
+  });
+  await receiver.stop();
+});

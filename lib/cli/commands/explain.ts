@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { describeEdit } from '../../admin/explain/edit-summary.ts';
 import type { TimelineItem } from '../../admin/explain/timeline.ts';
 import { subjectIn } from '../../jira/issue-key.ts';
 import { DEFAULT_LIMIT, limitOption, sinceOption } from '../arguments.ts';
@@ -32,6 +33,7 @@ function describeTimeline(items: (TimelineItem & { webhook: string })[]): string
           eventType,
           elementId,
           hasSites && site,
+          describeEdit(lines),
           recovered && 'recovered by catch-up',
         ].flatMap((cell) => cell || []),
         [],

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { type Query, withQuery } from '../../admin/client.ts';
+import { describeEdit } from '../../admin/explain/edit-summary.ts';
 import type { TimelineItem } from '../../admin/explain/timeline.ts';
 import { unlessDefault } from '../../jira/site.ts';
 import { capitalised } from '../../platform/words.ts';
@@ -63,10 +64,7 @@ function Outcome({ item, webhooks }: Named & { item: TimelineItem }): VNode {
 
 function Event({ items, webhooks }: Named & { items: TimelineItem[] }): VNode {
   const { at, eventType, elementId, issueKey, site, recovered } = items[0] as TimelineItem;
-  const { changedFields, actor } = items.find((item) => item.changedFields ?? item.actor) ?? {};
-  const edit = [changedFields && `changed ${changedFields.join(', ')}`, actor && `by ${actor}`]
-    .filter(Boolean)
-    .join(', ');
+  const edit = describeEdit(items);
   return (
     <li class="card stack tight">
       <div class="spread">
