@@ -41,7 +41,7 @@ function greeting(url: string, folder: string, given: GivenSecrets = {}): string
 
 In another terminal, add a webhook, with the URL of your own receiver:
 
-${call('webhooks', { name: 'first', url: 'http://127.0.0.1:3000/', events: ['*'], immediate: true })}
+${call('webhooks', { name: 'hello', url: 'http://127.0.0.1:3000/', events: ['custom:hello'], immediate: true })}
 
 Send it an event, and see how the delivery went:
 
