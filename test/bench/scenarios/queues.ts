@@ -153,9 +153,18 @@ export async function run() {
     watch.charges = undefined;
     return charges.filter(({ table }) => table === 'messages');
   }
+  /** For each step of a batch's cycle, the processor time that it took, in microseconds a message. */
+  const cpuTimes: Record<string, number[]> = { push: [], pull: [], ack: [], floor: [] };
+  async function withCpuTime<T>(step: string, work: () => Promise<T>) {
+    const before = process.cpuUsage();
+    const result = await work();
+    const { user, system } = process.cpuUsage(before);
+    cpuTimes[step].push((user + system) / BATCH);
+    return result;
+  }
   async function batchCycle(name: string) {
     const post = async (verb: string, body: object) =>
-      (await ok('POST', `/api/queues/${name}/${verb}`, body)).items;
+      (await withCpuTime(verb, () => ok('POST', `/api/queues/${name}/${verb}`, body))).items;
     await post('push', { messages: batchOf(() => ({ payload: PAYLOAD })) });
     const pulled = await post('pull', { count: BATCH });
     const acked = await post('ack', {
@@ -223,12 +232,14 @@ export async function run() {
     batched("The emulator's floor: three bare writes, one at a time", () =>
       repeated(BATCH, () => floorCycle(service, 1)),
     ),
-    batched(`↳ with ${BATCH} writes at once`, () => floorCycle(service, BATCH)),
+    batched(`↳ with ${BATCH} writes at once`, () => withCpuTime('floor', () => floorCycle(service, BATCH))),
   ]);
   reportRatio(`Batches with ${deep} waiting, against ${depthText(0)}`, deepMany, shallowMany, 0.8);
   reportRatio('↳ against the floor, one write at a time', deepMany, floorOne, 0.5);
   reportRatio(`↳ against the floor, ${BATCH} writes at once`, deepMany, floorMany, 0.5);
   reportRatio('↳ against BullMQ', deepMany, peerMany);
+  for (const [step, samples] of Object.entries(cpuTimes))
+    report({ name: `Processor time for a message of a batch: ${step}`, unit: 'µs', samples, basis: 'measured' });
   await peer.close();
   await redis.stop();
 
