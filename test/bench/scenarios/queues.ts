@@ -232,14 +232,21 @@ export async function run() {
     batched("The emulator's floor: three bare writes, one at a time", () =>
       repeated(BATCH, () => floorCycle(service, 1)),
     ),
-    batched(`↳ with ${BATCH} writes at once`, () => withCpuTime('floor', () => floorCycle(service, BATCH))),
+    batched(`↳ with ${BATCH} writes at once`, () =>
+      withCpuTime('floor', () => floorCycle(service, BATCH)),
+    ),
   ]);
   reportRatio(`Batches with ${deep} waiting, against ${depthText(0)}`, deepMany, shallowMany, 0.8);
   reportRatio('↳ against the floor, one write at a time', deepMany, floorOne, 0.5);
   reportRatio(`↳ against the floor, ${BATCH} writes at once`, deepMany, floorMany, 0.5);
   reportRatio('↳ against BullMQ', deepMany, peerMany);
   for (const [step, samples] of Object.entries(cpuTimes))
-    report({ name: `Processor time for a message of a batch: ${step}`, unit: 'µs', samples, basis: 'measured' });
+    report({
+      name: `Processor time for a message of a batch: ${step}`,
+      unit: 'µs',
+      samples,
+      basis: 'measured',
+    });
   await peer.close();
   await redis.stop();
 
