@@ -10,7 +10,10 @@ export function memoized<Key, Value>(
   known: Store<Key, Value> = new Map(),
 ): (key: Key) => Value {
   return (key) => {
-    if (!known.has(key)) known.set(key, compute(key));
-    return known.get(key) as Value;
+    const found = known.get(key);
+    if (found !== undefined || known.has(key)) return found as Value;
+    const value = compute(key);
+    known.set(key, value);
+    return value;
   };
 }
