@@ -14,7 +14,7 @@ import { originOf } from './access/browser.ts';
 import type { Caller } from './access/caller.ts';
 import { ROLE_SUMMARIES } from './access/roles.ts';
 import { enterTeam, refusalOfTeam, type TeamRequest, withChosenTeam } from './access/scope.ts';
-import { listSessions, refusalOfOldSignIn } from './access/sessions.ts';
+import { findSession, refusalOfOldSignIn } from './access/sessions.ts';
 import { etagOf, staleETag } from './routes/etag.ts';
 import { routes } from './routes/index.ts';
 import { type Call, createsObject, paramFor, type Route, type RouteSpec } from './routes/route.ts';
@@ -28,7 +28,7 @@ async function loadNamed(
   const webhookId = paramFor('webhook', route, params);
   if (webhookId) return (await loadConfig(host)).webhooksById.get(webhookId);
   const sessionId = paramFor('session', route, params);
-  return sessionId ? (await listSessions(host)).find(({ id }) => id === sessionId) : undefined;
+  return sessionId ? findSession(host, sessionId) : undefined;
 }
 
 /** Whether a token with the role `queues` lists the queue that the request is about, if any. */

@@ -1,7 +1,8 @@
 import { hash } from 'node:crypto';
 import { DynamoDBClient, PutItemCommand } from '@aws-sdk/client-dynamodb';
-import { afterAll, beforeAll, beforeEach, describe, expect, test } from '@jest/globals';
+import { afterAll, beforeAll, beforeEach, describe, expect, jest, test } from '@jest/globals';
 import { create } from '../../lambdas/admin.ts';
+import { endSessionById } from '../../lib/admin/access/sessions.ts';
 import { httpEvent } from '../../lib/local/aws/gateway.ts';
 import { clientOptions } from '../../lib/platform/aws/client-options.ts';
 import { toAttributes } from '../../lib/platform/aws/items.ts';
@@ -279,6 +280,16 @@ describe('sessions', () => {
     expect((await api('DELETE', `/api/sessions/${items[0].id}`)).status).toBe(404);
     aheadMs += 8 * HOUR;
     expect((await listed()).items).toEqual([]);
+  });
+
+  test('ending one reads no other, and takes its whole id', async () => {
+    await Promise.all([signedIn('admin'), signedIn('reader')]);
+    const [{ id }] = (await listed()).items;
+    expect((await api('DELETE', `/api/sessions/${id.slice(0, 4)}`)).status).toBe(404);
+    const all = jest.spyOn(table(service.host, 'config'), 'all');
+    await endSessionById(service.host, id);
+    expect(await Promise.all(all.mock.results.map(({ value }) => value))).toMatchObject([[{}]]);
+    all.mockRestore();
   });
 
   test("the CLI lists them, and ends all of one person's", async () => {

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import * as z from 'zod';
 import { ttlAt } from '../../platform/aws/items.ts';
-import { EXISTS, inPartition, type Key, type Table, table } from '../../platform/aws/table.ts';
+import { EXISTS, inPartition, type Key, type Search, type Table, table, withPrefix } from '../../platform/aws/table.ts';
 import { HOUR, isoTime, MINUTE, optionalTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { notFound, Problem } from '../../platform/problem.ts';
@@ -46,8 +46,10 @@ const sessions = (host: Host): Table<SessionItem> => table(host, 'config');
 /** Only the hash of a session's secret is stored. */
 const keyOf = (secret: string): Required<Key> => ({ pk: 'session', sk: hash('sha256', secret) });
 
+const ID_LENGTH = 16;
+
 /** A session's id is the start of that hash, so it cannot be used as the cookie. */
-const idOf = ({ sk }: Required<Key>): string => sk.slice(0, 16);
+const idOf = ({ sk }: Required<Key>): string => sk.slice(0, ID_LENGTH);
 
 /** Any change to single sign-on ends the sessions that began before it. */
 const isOpen = (session: SessionItem, sso: Sso | undefined, now: number): boolean =>
@@ -109,22 +111,34 @@ export async function loadSession(host: Host, secret: string): Promise<Caller | 
   );
 }
 
-/** Those that have a role which the host may see. */
-async function loadOpenSessions(host: Host): Promise<SessionItem[]> {
-  const [all, sso] = await Promise.all([sessions(host).all(inPartition('session')), loadSso(host)]);
+/** Those among the results of `search` that are open, and have a role which the host may see. */
+async function loadOpenSessions(host: Host, search: Search): Promise<SessionItem[]> {
+  const [all, sso] = await Promise.all([sessions(host).all(search), loadSso(host)]);
   return all.filter(
     (session) => isOpen(session, sso, host.clock.now()) && rolesOf(host, session).length > 0,
   );
 }
 
+async function findOpenSession(host: Host, id: string): Promise<SessionItem | undefined> {
+  if (id.length !== ID_LENGTH) return undefined;
+  return (await loadOpenSessions(host, withPrefix('session', id)))[0];
+}
+
+const viewOf = (host: Host, session: SessionItem): SessionView => ({
+  id: idOf(session),
+  name: session.name,
+  ...(viewOfRoles(rolesOf(host, session)) as Pick<Caller, 'role'>),
+  signedInAt: isoTime(session.signedInAt),
+  expiresAt: isoTime(session.expiresAt),
+});
+
 export const listSessions = async (host: Host): Promise<SessionView[]> =>
-  (await loadOpenSessions(host)).map((session) => ({
-    id: idOf(session),
-    name: session.name,
-    ...(viewOfRoles(rolesOf(host, session)) as Pick<Caller, 'role'>),
-    signedInAt: isoTime(session.signedInAt),
-    expiresAt: isoTime(session.expiresAt),
-  }));
+  (await loadOpenSessions(host, inPartition('session'))).map((each) => viewOf(host, each));
+
+export async function findSession(host: Host, id: string): Promise<SessionView | undefined> {
+  const session = await findOpenSession(host, id);
+  return session && viewOf(host, session);
+}
 
 export async function endSession(host: Host, secret: string): Promise<void> {
   await sessions(host).delete(keyOf(secret));
@@ -132,7 +146,7 @@ export async function endSession(host: Host, secret: string): Promise<void> {
 
 /** A team ends only the person's role in that team, and leaves them their others. */
 export async function endSessionById(host: Host, id: string): Promise<void> {
-  const session = (await loadOpenSessions(host)).find((each) => idOf(each) === id);
+  const session = await findOpenSession(host, id);
   if (!session) throw notFound(`open session with the id "${id}"`);
   if (host.team === undefined) await sessions(host).delete(session);
   else {

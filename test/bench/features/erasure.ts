@@ -5,9 +5,9 @@ import { type Sizes, times } from './stock.ts';
 
 export async function erasure(course: Course, { comments }: Sizes) {
   const { ok, once, get, command, page, untilReply, send, sink, jira } = course;
+  const [busy, quiet] = [jira.create({ project: 'HR' }), jira.create({ project: 'HR' })];
   const definition = { url: sink.url, events: ['issue', 'comment'], jql: 'project = HR' };
   await ok('POST', '/api/webhooks', { name: 'people', ...definition });
-  const [busy, quiet] = [jira.create({ project: 'HR' }), jira.create({ project: 'HR' })];
   await Promise.all([send(busy), send(quiet)]);
   await times(comments, (n) => send(jira.comment(busy.issueId, `Remark ${n}`, 'Leaver')));
   await ok('POST', '/api/delivery-queue/flush');

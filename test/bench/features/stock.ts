@@ -72,16 +72,17 @@ export async function stockLog(host: Host, rows: number) {
   await times(rows, (index) => {
     clock.now = () => now - Math.floor((7 * DAY * (rows - index)) / rows);
     const failed = index % 100 === 0;
+    const webhook = webhooks[index % webhooks.length];
     return writeLog(
       past,
-      { webhook: webhooks[index % webhooks.length], settings },
+      { webhook, settings },
       {
         status: failed ? 'failed' : 'success',
         code: failed ? 'refused' : 'delivered',
         statusCode: failed ? 500 : 200,
         eventType: ISSUE_UPDATED,
         elementId: String(index % 5000),
-        issueKey: `ABC-${index % 5000}`,
+        issueKey: `${webhook.privacy.projects?.[0].key ?? 'ABC'}-${index % 5000}`,
       },
     );
   });
