@@ -39,6 +39,7 @@ export type PastOrPresentWebhook = OnSites &
   Pick<StoredWebhook, 'id' | 'team' | 'teamSince'> & {
     /** Absent if release 0.2.0 deleted it. */
     name?: string;
+    createdAt?: number;
   };
 
 const retired = (
@@ -48,7 +49,7 @@ const retired = (
 
 export async function retireWebhook(
   host: Host,
-  { id, name, site, siteSpans, team, teamSince }: StoredWebhook,
+  { id, name, createdAt, site, siteSpans, team, teamSince }: StoredWebhook,
 ): Promise<void> {
   // Every search of the log would go on reading the rows of each self-test that has ever run.
   if (isSelfTest(siteOf({ site }).site)) return;
@@ -56,6 +57,7 @@ export async function retireWebhook(
     pk: 'retired-webhook',
     sk: id,
     name,
+    createdAt,
     site,
     siteSpans,
     team,

@@ -49,6 +49,13 @@ test('a page takes six queries, however many webhooks there are', async () => {
   expect(await indexesQueriedBy('/api/logs?limit=3')).toEqual(Array(6).fill('byTime'));
 });
 
+test('a page that reaches back before the index asks only the webhooks that existed then', async () => {
+  const { world, add, indexesQueriedBy } = await withWebhooks(17);
+  await world.advance(3 * MINUTE);
+  for (let n = 17; n < 22; n++) await add(n);
+  expect(await indexesQueriedBy('/api/logs?status=failed')).toHaveLength(1 + 17);
+});
+
 test('each row is listed and counted once, as the 17th webhook comes, goes and comes again', async () => {
   const { world, add, sent, send, listAll, indexedRows } = await withWebhooks(16);
   await send(1, 2);

@@ -51,14 +51,17 @@ interface Partition extends Times {
 /** Work that began before a webhook moved can log a row for the old site until its function ends. */
 const MOVE_MARGIN_MS = 20 * MINUTE;
 
+/** The clocks of two functions can differ a little. */
+const CLOCK_SKEW_MS = MINUTE;
+
 /** The webhooks, deleted ones too, that may have rows, and the times between which those can be. */
 async function loadWebhookSpans(
   host: Host,
   { webhookId, site }: LogQuery,
-): Promise<({ id: string } & Times)[]> {
+): Promise<({ id: string; createdAt?: number } & Times)[]> {
   if (webhookId && !site) return [{ id: webhookId }];
   const byId = await loadPastAndPresentWebhooks(host);
-  if (!site) return Array.from(byId.keys(), (id) => ({ id }));
+  if (!site) return Array.from(byId.values(), ({ id, createdAt }) => ({ id, createdAt }));
   return [...byId.values()]
     .filter(({ id }) => !webhookId || id === webhookId)
     .flatMap((webhook) =>
@@ -66,8 +69,7 @@ async function loadWebhookSpans(
         .filter((span) => span.site === site)
         .map(({ from, until }) => ({
           id: webhook.id,
-          // The clocks of two functions can differ a little.
-          from: from && from - MINUTE,
+          from: from && from - CLOCK_SKEW_MS,
           until: until && until + MOVE_MARGIN_MS,
         })),
     );
@@ -103,7 +105,10 @@ async function* partitionsFor(host: Host, query: LogQuery): AsyncGenerator<Parti
     yield shards.map((value) => ({ index: TIME_INDEX, attribute: 'shard', value, from }));
     if (from <= (query.since ?? 0)) return;
   }
-  yield (await loadWebhookSpans(host, query)).flatMap(({ id, ...times }) =>
+  const spans = (await loadWebhookSpans(host, query)).filter(
+    ({ createdAt = 0 }) => from === undefined || createdAt < from + CLOCK_SKEW_MS,
+  );
+  yield spans.flatMap(({ id, createdAt: _, ...times }) =>
     statuses.map((each) => ({
       index: 'byFeed',
       attribute: 'feed',
