@@ -302,6 +302,20 @@ describe('work that is in flight', () => {
   });
 });
 
+test("an erasure's writes do not grow with the webhooks that have no backlog", async () => {
+  async function countWrites(idleWebhooks: number) {
+    const { world, jira, tell, erase } = await erasureWorld();
+    await world.webhook();
+    for (let n = 0; n < idleWebhooks; n++) await world.webhook({ events: ['custom'] });
+    await tell(jira.create());
+    let writes = 0;
+    world.faults.call = ({ input }) => void (writes += input?.Item?.pk.S === 'erasure' ? 1 : 0);
+    await erase('ABC-1');
+    return writes;
+  }
+  expect(await countWrites(10)).toBe(await countWrites(0));
+});
+
 describe('a queue', () => {
   test("is given an issue's text without SQS, whose dead-letter queues no erasure can reach", async () => {
     const { world, jira, tell, messagesOf } = await erasureWorld();

@@ -9,19 +9,19 @@ import { LATE_ARRIVAL_MS, readActiveErasures, retireErasures } from '../../event
 import { HOUR, MINUTE, SECOND } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { messageOf } from '../../platform/problem.ts';
-import { type Config, loadConfig } from '../../webhooks/config.ts';
+import { loadConfig } from '../../webhooks/config.ts';
 import { loadPastAndPresentWebhooks } from '../../webhooks/history.ts';
 import { SUMMARY_ELEMENT_ID } from '../alerts/summary.ts';
 import { NeedsSeparating, scanBlobs, scanEvents, separateOldEvents } from './events.ts';
 import { begin, eraseEntity, eraseNamesFromJira, findBursts, followName } from './follow.ts';
-import { eraseFromBacklog } from './lanes.ts';
+import { eraseFromBacklog, listBacklogs } from './lanes.ts';
 import { eraseFromLog } from './log.ts';
 import { eraseFromQueue, listQueues } from './messages.ts';
 import { Pass } from './pass.ts';
 import { type ErasureRecord, loadRecords, newRecord, saveRecord } from './record.ts';
 import { awaitConsumers, scanRuns } from './runs.ts';
 import { awaitSlack, scanSlack, takeBackIssue } from './slack.ts';
-import { backlogTasks, COPY_TASKS, type Next, type Task, type TaskOf } from './tasks.ts';
+import { COPY_TASKS, type Next, type Task, type TaskOf } from './tasks.ts';
 
 /** A run is short, since only the next one sees an erasure that was started meanwhile. */
 const RUN_MS = 10 * SECOND;
@@ -44,6 +44,7 @@ const HANDLERS: { [Type in Task['type']]: (pass: Pass, task: TaskOf<Type>) => Pr
   'scan-log': eraseFromLog,
   'scan-slack': scanSlack,
   'separate-old-events': separateOldEvents,
+  backlogs: listBacklogs,
   backlog: eraseFromBacklog,
   queues: listQueues,
   queue: eraseFromQueue,
@@ -72,10 +73,10 @@ async function doTask(pass: Pass): Promise<boolean> {
 async function planRound(pass: Pass, record: ErasureRecord): Promise<void> {
   const { subject, names, work } = record;
   if (subject !== 'issue') return;
-  const { webhooks, webhooksById } = await loadConfig(pass.host);
+  const { webhooksById } = await loadConfig(pass.host);
   for (const name of [...names, ...work.relatives]) pass.followName(name);
   if (work.tasks.length > 0) {
-    work.tasks.unshift({ type: 'find-bursts' }, ...backlogTasks(webhooks));
+    work.tasks.unshift({ type: 'find-bursts' }, { type: 'backlogs' });
     return;
   }
   if (work.namesAtCopies === names.length) return;
@@ -147,14 +148,14 @@ interface State {
   lastRecheckAt?: number;
 }
 
-function newScan({ webhooks }: Config, records: ErasureRecord[], now: number): Scan {
+function newScan(records: ErasureRecord[], now: number): Scan {
   return {
     startedAt: now,
     nameCounts: Object.fromEntries(records.map(({ id, names }) => [id, names.length])),
     tasks: [
       { type: 'scan-events' },
       { type: 'scan-blobs' },
-      ...backlogTasks(webhooks),
+      { type: 'backlogs' },
       { type: 'scan-log' },
       ...COPY_TASKS,
       { type: 'scan-slack' },
@@ -242,7 +243,7 @@ async function takeTurns(
 
   const now = host.clock.now();
   if (!state.scan && nextScanAt(erasures, state) <= now) {
-    state.scan = newScan(await loadConfig(host), erasures, now);
+    state.scan = newScan(erasures, now);
     if (!erasures.some(awaitsScan)) state.lastRecheckAt = now;
   }
   const { scan } = state;

@@ -15,13 +15,16 @@ import { byPosition } from '../../events/event.ts';
 import { keyName } from '../../events/mentions.ts';
 import type { StoredEvent } from '../../events/store.ts';
 import { needsAnswerIfErased } from '../../payloads/ask-jira.ts';
+import { eachOf } from '../../platform/batches.ts';
+import { loadConfig } from '../../webhooks/config.ts';
 import { eraseEvents } from './events.ts';
 import { eraseMessageOf } from './messages.ts';
 import type { Pass } from './pass.ts';
 import { isMadeAfter, skipErased } from './review.ts';
-import { continued, type Next, type TaskOf } from './tasks.ts';
+import { continued, type Next, type Task, type TaskOf } from './tasks.ts';
 
 const LANES_PER_TASK = 500;
+const READS_AT_ONCE = 16;
 
 function eventIdsIn({ eventIds, unconfirmed, refused }: DeliveryView): string[] {
   const stateId = (unconfirmed ?? refused)?.stateId;
@@ -78,6 +81,15 @@ export const namesFollowedIssue = (
   { owner }: Pass,
   { issueKey, elementId }: { issueKey?: string; elementId: string },
 ): boolean => owner?.work.followed.includes(keyName(issueKey ?? elementId)) ?? false;
+
+/** Each task is saved, so only a webhook that has a backlog gets one. Most have none. */
+export async function listBacklogs({ host }: Pass): Promise<Next> {
+  const { webhooks } = await loadConfig(host);
+  const tasks = await eachOf(webhooks, READS_AT_ONCE, async ({ id }): Promise<Task[]> =>
+    (await loadHeldLanes(host, id, {}).next()).done ? [] : [{ type: 'backlog', webhookId: id }],
+  );
+  return tasks.flat();
+}
 
 export async function eraseFromBacklog(pass: Pass, task: TaskOf<'backlog'>): Promise<Next> {
   const { host, owner } = pass;

@@ -1,5 +1,4 @@
 // An erasure is done as a list of small tasks, which is saved after each. Every task can be repeated.
-import type { Webhook } from '../../webhooks/webhook.ts';
 
 type Cursor = Record<string, unknown>;
 
@@ -19,6 +18,7 @@ export type Task =
   | { type: 'scan-slack'; after?: Cursor }
   | { type: 'separate-old-events'; step: number; after?: Cursor }
   // Both ways of working use these.
+  | { type: 'backlogs' }
   | { type: 'backlog'; webhookId: string; after?: string }
   | { type: 'queues' }
   | { type: 'queue'; queueId: string; after?: Cursor }
@@ -35,9 +35,6 @@ export type Next = Task[] | 'wait';
 /** The task for the next page, if there is one. */
 export const continued = <T extends Task & { after?: unknown }>(task: T, after: T['after']): T[] =>
   after === undefined ? [] : [{ ...task, after }];
-
-export const backlogTasks = (webhooks: Webhook[]): Task[] =>
-  webhooks.map(({ id }) => ({ type: 'backlog', webhookId: id }));
 
 /** Runs are read last, since a consumer that has taken a message can still be writing one. */
 export const COPY_TASKS: Task[] = [
