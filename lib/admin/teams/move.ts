@@ -43,7 +43,8 @@ export type Names = Partial<Record<Kind, string[]>>;
 const DEFINITION_KINDS = ['connection', 'script', 'queue'] as const;
 const KINDS = [...DEFINITION_KINDS, 'webhook'] as const;
 
-const WEBHOOKS_AT_ONCE = 8;
+/** Each save makes the configuration be read again, and saves that overlap share those reads. */
+const WEBHOOKS_AT_ONCE = 50;
 
 const storeOf = <K extends DefinitionKind>(host: Host, kind: K): Definitions<Stored[K]> =>
   definitions(host, kind);
