@@ -1,7 +1,15 @@
 import { hash } from 'node:crypto';
 import * as z from 'zod';
 import { ttlAt } from '../../platform/aws/items.ts';
-import { EXISTS, inPartition, type Key, type Search, type Table, table, withPrefix } from '../../platform/aws/table.ts';
+import {
+  EXISTS,
+  inPartition,
+  type Key,
+  type Search,
+  type Table,
+  table,
+  withPrefix,
+} from '../../platform/aws/table.ts';
 import { HOUR, isoTime, MINUTE, optionalTime } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { notFound, Problem } from '../../platform/problem.ts';

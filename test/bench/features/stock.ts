@@ -68,7 +68,8 @@ export async function stockLog(host: Host, rows: number) {
     await saveLogIndexedSince(host, undefined);
     await saveLogIndexedSince(host, now - 7 * DAY);
   }
-  const past = { ...host, clock };
+  // With `instance`, the configuration is still cached by the real clock.
+  const past = { ...host, instance: host, clock };
   await times(rows, (index) => {
     clock.now = () => now - Math.floor((7 * DAY * (rows - index)) / rows);
     const failed = index % 100 === 0;
