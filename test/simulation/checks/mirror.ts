@@ -92,7 +92,7 @@ function textOf(value: any): string {
 function contentOf(issue: any, { fields }: Definition, compared: string[]) {
   if (!issue) return 'nothing';
   const sent = compared.filter((field) => fields?.includes(field) ?? true);
-  return `${issue.key} [${sent.map((field) => textOf(issue.fields[field])).join()}]`;
+  return `${issue.key} [${sent.map((field) => textOf(issue.fields?.[field])).join()}]`;
 }
 
 function entryContentOf({ body }: Arrival) {

@@ -119,6 +119,11 @@ const RACES_AND_TIMING = [
     'LOST_AFTER_MS = 300 * SECOND',
     delivery(
       'neverStarved',
+      hasRelay(({ receiverKind, definition }) => receiverKind === 'healthy' && !definition.jql),
+      spares('adminActions'),
+      spares('disabling'),
+      spares('catchUp'),
+      ({ settings }) => settings.debounceSeconds > 0,
       ({ faultRate, faults, faultShare, schedulerOnly }) =>
         faultRate === 'rare' && faults[0] === 'timers' && faultShare > 0.02 && !schedulerOnly,
     ),
