@@ -242,7 +242,7 @@ export const access: Readonly<Record<FunctionName, Access>> = {
       config('GetItem', 'last-event'),
       config('Query', 'catch-up*'),
       config('PutItem', 'catch-up*'),
-      on('due', 'BatchGetItem'),
+      on('due', 'GetItem', 'BatchGetItem'),
       // To find what a deleted event bus dropped.
       query('logs', 'byFeed'),
       on('logs', 'BatchGetItem'),
