@@ -2,7 +2,12 @@
 // issue, the fields of linked issues and epics, past changes, and all that is another team's.
 import { type BodySource, type SkipCode, Unsendable } from '../delivery/index.ts';
 import { pastChangesIn } from '../events/fold.ts';
-import { hasMovedOut, issueEntity, loadRestrictions } from '../events/restrictions.ts';
+import {
+  hasMovedOut,
+  issueEntity,
+  loadRestrictions,
+  type RestrictionRecord,
+} from '../events/restrictions.ts';
 import type { StoredEvent } from '../events/store.ts';
 import { CALLS_PER_JOB } from '../jira/call-limits.ts';
 import { unlessUnavailable } from '../jira/errors.ts';
@@ -258,6 +263,20 @@ export async function findWithheldChanges(
   return withheld?.length ? withheld.map(({ id }) => id) : undefined;
 }
 
+/**
+ * Jira's answer about a comment gives no time of its own, so it covers each copy from before the question.
+ * Nothing else shows that a comment is internal once its issue has moved out of the service desk.
+ */
+function isRestrictedCopy(
+  entity: string,
+  record: RestrictionRecord | undefined,
+  seenAt: number,
+): boolean {
+  const check = entity.startsWith('comment:') ? record?.check : undefined;
+  const wasSaidInternal = check?.result === 'restricted' && check.servesUntil >= seenAt;
+  return wasSaidInternal || isKnownRestricted(record, seenAt);
+}
+
 interface OmissionOptions extends Origin {
   /** The time, in Jira, of the oldest state in the body. */
   madeAt: number;
@@ -289,7 +308,9 @@ export async function decideOmissions(
     ...[...teamsIssues].map(issueEntity),
   ]);
   const restricted = [...copies].flatMap(([entity, seenAt]) =>
-    !format.includeRestricted && isKnownRestricted(records.get(entity), seenAt) ? entity : [],
+    !format.includeRestricted && isRestrictedCopy(entity, records.get(entity), seenAt)
+      ? entity
+      : [],
   );
   const { movedListed = [], movedOut } = Object.groupBy(
     [...teamsIssues].sort().filter((id) => {

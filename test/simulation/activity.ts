@@ -63,6 +63,8 @@ export interface CommentVersion {
   text?: string;
   /** Whether the comment is internal, restricted to a role, or deleted. */
   isSecret: boolean;
+  /** Set if it is internal, and not also restricted to a role. */
+  isOnlyInternal: boolean;
 }
 
 /** How many issues match every filter from the start, and are never touched. */
@@ -228,6 +230,7 @@ export function createActivity(context: Context) {
       at,
       text: deletes ? undefined : text,
       isSecret,
+      isOnlyInternal: audience.internal && !audience.role,
     });
     if (deletes) entries(id).delete(`comment ${commentId}`);
     else entries(id).set(`comment ${commentId}`, { content: text, isSecret });

@@ -103,3 +103,17 @@ test('explain gives the first arrival of an event that Jira had to send again', 
   expect(items).toMatchObject([{ outcome: 'filtered' }]);
   expect(Date.parse(items[0].at) - firstAt).toBeLessThan(MINUTE);
 });
+
+test('a comment that Jira said was internal stays out when its issue leaves the service desk', async () => {
+  const world = await createWorld({ jira: { deployment: 'datacenter', serviceDesks: ['ABC'] } });
+  const { jira } = world;
+  await world.connectJira();
+  const [id] = jira.populate(1);
+  const hook = await world.webhook();
+  const comment = jira.comment(id, 'For agents', { internal: true, markedIn: 'neither' });
+  await Promise.all([world.post(comment), world.post(comment.twin)]);
+  await world.advance(MINUTE);
+  await world.post(jira.move(id, 'WEB'));
+  await world.advance(MINUTE);
+  expect(hook.requests.map(({ text }) => text.includes('For agents'))).toEqual([false]);
+});

@@ -14,6 +14,7 @@ import {
   isLeave,
   issueIdOf,
   statesByIssue,
+  wasEver,
   wasReceivedBefore,
   nameOf,
   excludesRestricted,
@@ -103,8 +104,17 @@ function* checkComments(run: Run, request: Arrival) {
     const problem = `${idOf(request) ?? request.url} shows "${version.text}"`;
     // Jira is asked about a comment as it is now, so an internal version may be sent if the comment
     // was later made public.
-    const mayLookOpen =
-      run.plan.deployment === 'datacenter' && since.some(({ isSecret }) => !isSecret);
+    const wasMadePublic = since.some(({ isSecret }) => !isSecret);
+    // Only a service desk has internal comments, so elsewhere one with no mark is an ordinary one.
+    const wasOutsideDesk =
+      version.isOnlyInternal &&
+      wasEver(
+        run,
+        version.issueId,
+        { from: version.at, to: request.at },
+        ({ issue }) => issue && issue.fields.project.projectTypeKey !== 'service_desk',
+      );
+    const mayLookOpen = run.plan.deployment === 'datacenter' && (wasMadePublic || wasOutsideDesk);
     if (version.isSecret && !mayLookOpen) yield secretComment(!shows, problem);
     else if (since.some((each) => wasKnownSecret(run, each, decidedBy(run, request))))
       yield withdrawnComment(!shows, problem);
