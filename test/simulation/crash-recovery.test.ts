@@ -30,6 +30,18 @@ async function withEachCrash(
   }
 }
 
+test('sends a burst within three minutes of its lost timer', async () => {
+  const world = await createWorld({ settings: { debounceSeconds: 1 } });
+  const hook = await world.webhook();
+  world.faults.carry = (cargo) => (cargo === 'message' ? [] : undefined);
+  await world.post(world.jira.create());
+  await world.advance(2 * SECOND);
+  world.faults.carry = undefined;
+  expect(hook.requests).toHaveLength(0);
+  await world.advance(3 * MINUTE);
+  expect(hook.requests).toHaveLength(1);
+});
+
 test('leaves nothing behind, wherever a replay crashes', async () => {
   await withEachCrash('admin', async (world, enableCrash) => {
     const hook = await world.webhook();

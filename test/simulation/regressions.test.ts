@@ -117,3 +117,15 @@ test('a comment that Jira said was internal stays out when its issue leaves the 
   await world.advance(MINUTE);
   expect(hook.requests.map(({ text }) => text.includes('For agents'))).toEqual([false]);
 });
+
+test('a comment that is waiting is not sent to a webhook that has become an alert', async () => {
+  const world = await createWorld();
+  await world.connectJira();
+  const [id] = world.jira.populate(1);
+  const hook = await world.webhook({ events: ['issue', 'comment'], jql: 'project = ABC' });
+  await world.post(world.jira.comment(id, 'Hello'));
+  await world.ok('PATCH', `/api/webhooks/${hook.id}`, { on: 'enter' });
+  await world.advance(2 * MINUTE);
+  expect(hook.requests).toEqual([]);
+  expect((await world.ok('GET', '/api/logs')).items).toMatchObject([{ code: 'not-subscribed' }]);
+});

@@ -294,7 +294,8 @@ async function store(
     // The parsed version includes the team's. Counting on from there keeps it rising in another team.
     filterVersion: nextVersion(
       isInSameTeam ? before?.stored.filterVersion : before?.filterVersion,
-      isFilterEdited,
+      // An alert takes no comments or deletes, so `on` also decides which waiting events may go.
+      isFilterEdited || (before && changed.includes('on')),
     ),
     subscribedAt: before && !isFilterEdited ? before.stored.subscribedAt : now,
     reconcilingSince:

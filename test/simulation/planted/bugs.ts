@@ -117,16 +117,7 @@ const RACES_AND_TIMING = [
     'The sweep waits five minutes for a lost timer',
     'LOST_AFTER_MS = 5 * SECOND',
     'LOST_AFTER_MS = 300 * SECOND',
-    delivery(
-      'neverStarved',
-      hasRelay(({ receiverKind, definition }) => receiverKind === 'healthy' && !definition.jql),
-      spares('adminActions'),
-      spares('disabling'),
-      spares('catchUp'),
-      ({ settings }) => settings.debounceSeconds > 0,
-      ({ faultRate, faults, faultShare, schedulerOnly }) =>
-        faultRate === 'rare' && faults[0] === 'timers' && faultShare > 0.02 && !schedulerOnly,
-    ),
+    { test: 'test/simulation/crash-recovery.test.ts', named: 'its lost timer' },
   ]),
   bugsIn(
     'delivery/store.ts',
