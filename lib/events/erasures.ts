@@ -91,7 +91,12 @@ export function isBefore(event: EventMeta, erasure: Erasure): boolean {
   const wasOnItsWay = isFromWebhook && event.at < at && event.at > at - LATE_ARRIVAL_MS;
   // A summary is stored a moment after the deliveries in it were reviewed.
   const marginMs = event.eventType === SUMMARY ? MINUTE : 0;
-  return event.receivedAt <= at + marginMs || wasOnItsWay;
+  // An earlier event may have started a mirror's own repair. A person's erasure lets those through,
+  // since they carry the new name of an account that was anonymised.
+  const isOwnRepair = event.byMirror === true && event.repair !== undefined;
+  const repairsEarlierState =
+    isOwnRepair && erasure.subject === 'issue' && (event.updatedAt ?? event.at) < at;
+  return event.receivedAt <= at + marginMs || wasOnItsWay || repairsEarlierState;
 }
 
 /** A restricted comment or worklog stays marked, so that not even its delete goes where it may not. */

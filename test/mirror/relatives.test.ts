@@ -2,6 +2,7 @@
 // issues. Jira sends no event for it when one of those changes.
 import { describe, expect, test } from '@jest/globals';
 import { MINUTE } from '../../lib/platform/clock.ts';
+import { erase, placesWith } from '../erasure/rig.ts';
 import { DEPLOYMENTS } from '../schedules/rig.ts';
 import { mirrored } from './rig.ts';
 
@@ -123,6 +124,16 @@ test.each([
   const { jira, sentAfter } = await withRelatives(definition);
   jira.calls.length = 0;
   expect([await sentAfter(jira.edit('OPS-1', edit)), jira.calls]).toEqual([[], []]);
+});
+
+test('a repair that was requested before an epic was erased does not bring its text back', async () => {
+  const { world, jira, hook, lastSent } = await withRelatives();
+  await world.post(jira.edit('OPS-1', { summary: 'Planted' }));
+  await erase(world, 'OPS-1');
+  await world.advance(10 * MINUTE);
+  expect(Object.keys(lastSent().fields.parent).sort()).toEqual(['id', 'key', 'self']);
+  expect(JSON.stringify(hook.bodies())).not.toContain('Planted');
+  expect(await placesWith(world, /Planted/)).toEqual([]);
 });
 
 test('a subtask and its parent show each other', async () => {
