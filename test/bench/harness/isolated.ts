@@ -69,7 +69,11 @@ export async function startIsolated(names: FunctionName[], settings: object, max
     ok: okOf(service),
     restartFunctions,
     /** Peak resident megabytes, in the order of `names`. */
-    peaks: (): Promise<number[]> => Promise.all([...started.values()].map(({ ask }) => ask())),
+    peaks: (): Promise<number[]> =>
+      Promise.all([...started.values()].map(async ({ ask }) => (await ask()).peakMb)),
+    /** The processor time that a function has used since it started. */
+    processorMsOf: async (name: FunctionName): Promise<number> =>
+      (await started.get(name)!.ask()).processorMs,
     async [Symbol.asyncDispose]() {
       await service.stop();
       for (const each of started.values()) await each[Symbol.asyncDispose]();

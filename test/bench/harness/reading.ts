@@ -9,7 +9,7 @@ import { MINUTE, SECOND } from '../../../lib/platform/clock.ts';
 import type { Send } from '../../../lib/platform/exchange.ts';
 import { startChild } from './children.ts';
 import { startIsolated } from './isolated.ts';
-import { timed } from './report.ts';
+import { processorMs, timed } from './report.ts';
 import { startSink, until } from './sink.ts';
 
 export const DEPLOYMENTS = [
@@ -110,8 +110,13 @@ export async function startReading(site: Site) {
   async function measure(work: () => Promise<unknown>) {
     await service.restartFunctions();
     await jira.takeCounts();
+    const before = { batch: await service.processorMsOf('batch'), emulators: processorMs() };
     const ms = await timed(work);
-    return { ms, peaks: await service.peaks(), ...(await jira.takeCounts()) };
+    const busyMs = {
+      batch: (await service.processorMsOf('batch')) - before.batch,
+      emulators: processorMs() - before.emulators,
+    };
+    return { ms, busyMs, peaks: await service.peaks(), ...(await jira.takeCounts()) };
   }
 
   return {

@@ -73,3 +73,9 @@ export async function timed(work: () => Promise<unknown>) {
   await work();
   return performance.now() - startedAt;
 }
+
+/** The processor time that this process has used so far. */
+export function processorMs() {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
+}

@@ -75,7 +75,9 @@ export async function run() {
         measured(`↳ the same against ${few}`, peaks[nth] / small[job][index].peaks[nth], '×', 1.2);
       }
     }
-    const { lateness } = large.backfill[index];
+    const { lateness, busyMs } = large.backfill[index];
+    measured(`${title}: processor time of the backfill's function`, busyMs.batch / SECOND, 's');
+    measured('↳ of the emulators and the receivers', busyMs.emulators / SECOND, 's');
     measured(
       `${title}: p99 lateness of live events beside the backfill`,
       percentile(lateness, 0.99),

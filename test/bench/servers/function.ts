@@ -5,6 +5,7 @@ import { systemClock } from '../../../lib/platform/clock.ts';
 import { localClientOptions } from '../../../lib/local/aws/environment.ts';
 import { logTo } from '../../../lib/local/log.ts';
 import { printTrouble } from '../harness/log.ts';
+import { processorMs } from '../harness/report.ts';
 
 const { name, env, endpoint, authorizations } = JSON.parse(process.argv[2]);
 const { create } = await import(`../../../lambdas/${name}.ts`);
@@ -23,7 +24,8 @@ const peakKb = () =>
     : process.resourceUsage().maxRSS;
 
 process.on('message', ({ event }: any) => {
-  if (!event) return void process.send?.({ result: peakKb() / 1024 });
+  if (!event)
+    return void process.send?.({ result: { peakMb: peakKb() / 1024, processorMs: processorMs() } });
   handler(event).then(
     (result) => process.send?.({ result }),
     (error) => process.send?.({ error: String(error) }),
