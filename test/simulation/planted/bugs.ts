@@ -49,9 +49,6 @@ const hangsForAMinute = hasRelay(
 );
 const hasFlakyJira = meets('flakyJira');
 const asksJira = hasRelay(({ definition }) => needsJira(definition));
-const editsAHangingWebhook: Condition = (plan) =>
-  plan.troubles.edits &&
-  hasRelay(({ receiverKind, definition }) => receiverKind === 'hangs' && !definition.jql)(plan);
 const isBusy: Condition = ({ issues, settings }) => issues <= 2 && settings.debounceSeconds <= 10;
 const forcesRaces: Condition = (plan) => plan.forcesRaces;
 
@@ -307,6 +304,8 @@ const ORDER = [
   ),
 ];
 
+const REPEATS_TEST = { test: 'test/delivery/what-may-leave.test.ts', named: 'may have landed' };
+
 const WHAT_MAY_LEAVE = [
   bugsIn(
     'events/restrictions.ts',
@@ -367,13 +366,19 @@ const WHAT_MAY_LEAVE = [
     'A request is repeated to a new URL',
     'earlier.destinationVersion === webhook.destinationVersion',
     'true',
-    inSeeds(editsAHangingWebhook, isEventful)('obeysEdits'),
+    REPEATS_TEST,
   ]),
   bugsIn('payloads/what-may-leave.ts', [
     'A request is repeated whatever is now forbidden',
     'const before = inputsOf(source.request);',
     'return true; $&',
-    inSeeds(editsAHangingWebhook, isEventful, meets('restrictions'))('obeysEdits|keepsSecrets'),
+    REPEATS_TEST,
+  ]),
+  bugsIn('payloads/redaction.ts', [
+    'A body has every field, whatever the webhook names',
+    'wanted.has(canonicalField(id))',
+    'true',
+    inSeeds(hasRelay(({ definition }) => definition.fields && !definition.jql))('obeysEdits'),
   ]),
   bugsIn('delivery/endpoint.ts', [
     'A round does not notice an edit',
