@@ -98,9 +98,9 @@ export const burstsFold: Check = function* (run, hook) {
       (hasRecovered || mayHaveSearched) &&
       wasEver(
         run,
-        body.issue.id,
+        body.hookwell.elementId,
         { from: Math.max(0, ...history), to: request.at },
-        ({ issue }) => issue?.fields.summary === body.issue.fields?.summary,
+        ({ issue }) => issue?.fields.summary === body.issue?.fields?.summary,
       );
     yield newestState(
       isReadState ||

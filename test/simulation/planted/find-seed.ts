@@ -8,7 +8,10 @@ const [check, ...seeds] = process.argv.slice(2);
 const isExpected = new RegExp(`^(${check})/`);
 
 for (const seed of seeds) {
-  const { violations } = runChecks(await runSimulation(planOf(Number(seed))));
+  // A bug can give a body that some other check cannot read, and that must not end the search.
+  const violations = await runSimulation(planOf(Number(seed)))
+    .then((run) => runChecks(run).violations)
+    .catch((error) => [`exception/${error}`]);
   if (!violations.some((violation) => isExpected.test(violation))) continue;
   console.log(seed);
   break;
