@@ -26,7 +26,7 @@ const RECEIVER_REPLY_MS = 100;
 const EVENTS_IN_A_VISIT = [1, 1, 1, 2, 2, 3, 4, 6];
 const GAP_MS = [2 * SECOND, 40 * SECOND] as const;
 
-/** AWS does not say how long it keeps an instance. These are at the short end of what users report. */
+/** AWS does not say how long it keeps an instance, so these are assumptions. */
 const INSTANCE_LIMITS = { idleMs: 5 * MINUTE, ageMs: 2 * HOUR };
 
 const SAMPLE = { events: sized(3000, 100), issues: sized(2000, 100) };

@@ -102,7 +102,7 @@ async function costOf(load: Load, seed: number) {
     writes: perEvent(loaded.writes, idle.writes),
     awsCalls: perEvent(loaded.awsCalls, idle.awsCalls),
     sentBytes: sum(sizes) / sizes.length,
-    storedBytes: median((await world.items('events')).map(({ z }) => z.length)),
+    storedBytes: median((await world.items('events')).flatMap(({ z }) => z?.length ?? [])),
   };
 }
 
