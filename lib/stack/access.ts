@@ -150,7 +150,7 @@ export const access: Readonly<Record<FunctionName, Access>> = {
       config('PutItem', 'last-event', 'team-project'),
       config('GetItem', 'last-sweep'),
       on('events', 'BatchGetItem', 'PutItem', 'UpdateItem'),
-      on('due', 'GetItem', 'UpdateItem'),
+      on('due', 'BatchGetItem', 'UpdateItem'),
       on('lanes', 'BatchGetItem'),
       // To write receipts, and to recognise a retry that a lane has forgotten.
       on('logs', 'Query', 'PutItem'),
@@ -242,7 +242,7 @@ export const access: Readonly<Record<FunctionName, Access>> = {
       config('GetItem', 'last-event'),
       config('Query', 'catch-up*'),
       config('PutItem', 'catch-up*'),
-      on('due', 'GetItem', 'BatchGetItem'),
+      on('due', 'BatchGetItem'),
       // To find what a deleted event bus dropped.
       query('logs', 'byFeed'),
       on('logs', 'BatchGetItem'),

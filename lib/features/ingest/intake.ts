@@ -118,7 +118,7 @@ async function wasQueued(
   config: Config,
 ): Promise<boolean> {
   if (host.clock.now() - event.receivedAt >= JIRA_RETRY_MS) return true;
-  const stored = await dueTable(host).get(burstKey(event.entity, name, event.eventType));
+  const [stored] = await dueTable(host).getMany([burstKey(event.entity, name, event.eventType)]);
   const row = stored && (await loadWholeBurst(host, stored));
   if ([...(row?.members ?? [])].some((member) => eventIdOf(member) === event.id)) return true;
   const webhookIds = Object.keys(event.results[name] ?? {}).filter((id) =>
