@@ -579,7 +579,7 @@ const BENEATH_A_MIRROR = [
     "A fingerprint leaves out a user's name",
     "['accountId', 'displayName', 'active']",
     "['accountId']",
-    beneath('cleanMeansEqual', ({ deployment }) => deployment === 'cloud'),
+    beneath('cleanMeansEqual', keepsLists, ({ deployment }) => deployment === 'cloud'),
   ]),
   bugsIn('features/mirror/differences.ts', [
     'The content of a comment or a worklog is not compared',
@@ -593,7 +593,7 @@ const BENEATH_A_MIRROR = [
       'A comment or a worklog that Jira no longer lists stays',
       "? { kind: 'hidden' } : certainly('not-found');",
       "? { kind: 'hidden' } : { kind: 'stays' };",
-      beneath('cleanMeansEqual', keepsLists, meets('lostWebhooks')),
+      { ...LISTS_TEST, named: 'can be repaired and removed' },
     ],
     [
       'An archived issue stays',
