@@ -129,3 +129,16 @@ test('a comment that is waiting is not sent to a webhook that has become an aler
   expect(hook.requests).toEqual([]);
   expect((await world.ok('GET', '/api/logs')).items).toMatchObject([{ code: 'not-subscribed' }]);
 });
+
+test("an alert's leave notice for a deleted issue says that it was not found", async () => {
+  const world = await createWorld();
+  await world.connectJira();
+  const hook = await world.webhook({ on: 'enter', jql: 'project = ABC', notifyOnLeave: true });
+  const created = world.jira.create();
+  await world.post(created);
+  await world.advance(MINUTE);
+  await world.post(world.jira.delete(created.issueId));
+  await world.advance(MINUTE);
+  const reasons = hook.requests.map(({ body }) => body.hookwell.leftReason);
+  expect(reasons).toEqual([undefined, 'not-found']);
+});

@@ -54,11 +54,12 @@ function skipStates(review: Review, states: LaneState[], code: SkipCode): Decisi
   const hasLeft =
     last?.id === candidate.events.at(-1)?.id &&
     bursts.some((burst) => burst.at(-1) === last && !endsInside(burst));
+  const reason = last?.event && isDelete(last.event) ? 'not-found' : 'filter';
   return {
     type: 'skip',
     code,
     eventIds: states.map(({ id }) => id),
-    leftReason: hasLeft && wantsLeaveNotice(webhook, candidate.delivery) ? 'filter' : undefined,
+    leftReason: hasLeft && wantsLeaveNotice(webhook, candidate.delivery) ? reason : undefined,
     record: recordStates(webhook, candidate.lane, states, bursts),
   };
 }

@@ -22,6 +22,7 @@ import {
   statesByIssue,
   wasDropped,
   wasHidden,
+  wasOutsideTeam,
   wasReceivedBefore,
 } from './queries.ts';
 
@@ -169,10 +170,12 @@ function* checkBursts(run: Run, hook: Hook, steps: Step[]) {
       if (isSeenWhole) yield briefEntry(count === 0, problem);
       continue;
     }
-    // Nothing is sent about an issue that is known to be deleted or secured.
+    // Nothing is sent about an issue that is known to be deleted, secured or outside the team.
     const wasWithdrawn = steps.some(
-      ({ event: { at, state } }) =>
-        at > first[0].event.at && !admits({ ...hook.definition, jql: undefined }, state),
+      ({ event: { at, state, issueId } }) =>
+        at > first[0].event.at &&
+        (!admits({ ...hook.definition, jql: undefined }, state) ||
+          wasOutsideTeam(run, hook, issueId, { from: at, to: at })),
     );
     const wasAccepted = idsOf(bursts.flat(), accepted).size > 0;
     const holds = (wasAccepted || wasWithdrawn) && count <= (isSeenWhole ? 1 : entries.length);
