@@ -92,13 +92,14 @@ export const eventPayload: PayloadPolicy = {
     const events = await requireEvents(host, content.eventIds, cache);
     const burst = await loadBurst(events);
     const [state] = await requireEvents(host, request.stateId ? [request.stateId] : [], cache);
-    // An issue from a search has the time of its last edit, so its state can be the newest without being last.
+    // A searched or recovered event has the state in which it was read, which can be the newest without being last.
     const newest = events.reduce((a, b) => (isBehind(b, a) ? a : b));
-    const searched = newest.readAt && newest !== events.at(-1) ? newest : undefined;
+    const read =
+      (newest.readAt ?? newest.recovered) && newest !== events.at(-1) ? newest : undefined;
     const { idsOnly, issueKey, omitsHistoryIds, withheldChanges } = inputsOf(request);
     burst.pastChanges = burst.pastChanges?.filter(({ id }) => !withheldChanges?.includes(id));
     if (omitsHistoryIds) for (const edit of burst.edits) delete edit.id;
-    const body = foldBurst(burst, request, await (state ?? searched)?.loadBody());
+    const body = foldBurst(burst, request, await (state ?? read)?.loadBody());
     const { meta } = burst.newest;
     if (idsOnly || meta.erasedAt)
       return withIdsOnly(body, meta, idsOnly ? issueKey : meta.issueKey);

@@ -294,3 +294,15 @@ test('a recovered change is not taken for the same change made again later', asy
     .flatMap(({ hookwell }) => hookwell.history.map((each) => each.timestamp));
   expect([times.length, new Set(times).size]).toEqual([4, 4]);
 });
+
+test("a burst has a recovered event's state, if that is newer than its last event's", async () => {
+  const world = await catchingUp({ settings: { debounceSeconds: 200 } });
+  const hook = await world.webhook();
+  const { issueId: id } = await world.send(world.jira.create());
+  await world.later(() => world.jira.edit(id, { summary: 'lost' }));
+  await world.send(await world.later(() => world.jira.edit(id, { priority: 'High' })));
+  await world.later(() => world.jira.comment(id, 'This moves `updated`'));
+  await world.advance(10 * MINUTE);
+  expect(eventsAt(hook)).toEqual(['jira:issue_created', 'summary=lost', 'priority=High']);
+  expect(hook.bodies()[1].issue.fields.updated).toBe(world.jira.issue(id).fields.updated);
+});
