@@ -12,7 +12,7 @@ const resumesClosed = rule('outagesHeal/a closed circuit resumes within five min
 const passesPoison = rule('outagesHeal/a poisoned delivery costs good ones at most two probes');
 const evidence = rule('givesUpOnlyOnEvidence/another delivery was accepted between two failures');
 
-/** A probe that is in flight when the receiver recovers may still take its whole timeout. */
+/** For the timer, and for sending the backlog. */
 const SLACK_MS = 20 * SECOND;
 
 /** Whether the outage gave the evidence on which a circuit opens. */
@@ -30,8 +30,13 @@ export const outagesHeal: Check = function* (run, hook) {
   const poisoned = new Set(sent.filter(({ body }) => isPoisoned(body)).map(({ entity }) => entity));
   const probeMs = plan.settings.probeSeconds * SECOND;
   const pacedMs = (sent.length * SECOND) / (hook.definition.ratePerSecond ?? Infinity);
+  // A probe that is in flight when the receiver recovers may still take its whole timeout.
+  const inFlight = hook.attempts.filter(({ at }) => at < outage.to).map(({ endedAt }) => endedAt);
   const resumesBy =
-    outage.to + Math.max(probeMs, wasOpen ? 0 : UNKNOWN_FAULT_WAIT_MS) + SLACK_MS + pacedMs;
+    Math.max(outage.to, ...inFlight) +
+    Math.max(probeMs, wasOpen ? 0 : UNKNOWN_FAULT_WAIT_MS) +
+    SLACK_MS +
+    pacedMs;
   const resumes = wasOpen ? resumesOpen : resumesClosed;
   const escalationMs = (hook.definition.afterSeconds ?? 0) * SECOND;
   const accepted = hook.requests.filter((request) => hook.accepted.includes(request));
