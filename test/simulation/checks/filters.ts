@@ -47,7 +47,8 @@ function matchesFilter(
   const { jql } = definition;
   if (!jql || event.matches.includes(jql)) return true;
   const isDecidedByBody = !needsJira(definition) && event.body.issue?.fields;
-  if (isDecidedByBody) return false;
+  // An issue that enters a mirror brings the comments and worklogs that it got while it was outside.
+  if (isDecidedByBody && !(definition.mirror && isEntry(event))) return false;
   // A delete goes to a receiver that has the entity, whichever filter let it in.
   if (event.verb === 'deleted' && hook.isEdited) return true;
   // A comment's event has no `updated` time for the issue, so a stale answer from the index may be
