@@ -129,6 +129,18 @@ test('an old edit that arrives after a later entry is no entry, though Jira says
   expect(hook.requests).toHaveLength(1);
 });
 
+test('a delete undoes an entry whose window the later edits have kept open', async () => {
+  const { world, jira, hook, id } = await prepared({ on: 'enter', jql: 'priority = Highest' }, {}, CALM);
+  await world.ok('PATCH', '/api/settings', { debounceSeconds: 25 });
+  for (const edit of [URGENT, { summary: 'Edited' }]) {
+    await world.post(jira.edit(id, edit));
+    await world.advance(20 * SECOND);
+  }
+  await world.post(jira.delete(id));
+  await world.advance(5 * MINUTE);
+  expect(hook.requests).toEqual([]);
+});
+
 test('a delete is not logged as a failure to match', async () => {
   const definition = { on: 'enter', jql: 'priority = Highest' };
   const { jira, tell, skips, id } = await prepared(definition, {}, URGENT);

@@ -121,17 +121,17 @@ export async function loadTimeline(
 
 /**
  * A create, its edits and a delete wait in separate bursts. If one of those still holds an event
- * for this webhook that arrived by `arrivedBy`, this gives the time at which to look again.
+ * for this webhook that `isAwaited`, this gives the time at which to look again.
  */
 export async function findUnfinishedBurst(
   host: Host,
   webhook: Webhook,
   { lane, cache }: Candidate,
-  arrivedBy: number,
+  isAwaited: (event: StoredEvent) => boolean,
 ): Promise<number | undefined> {
   const name = subscriptionOf(webhook).window;
   const isMissing = (event: StoredEvent): boolean =>
-    event.receivedAt <= arrivedBy &&
+    isAwaited(event) &&
     event.results[name]?.[webhook.id] !== undefined &&
     lane.wasEnqueued(event) === 'no';
   for (const row of await loadBurstRows(host, lane.entity)) {

@@ -89,7 +89,8 @@ async function decideChange(review: Review): Promise<Decision | undefined> {
   const [first] = candidate.events as [StoredEvent];
   const isCreate = typeNamed(first.eventType).phase === 'create';
   if (isCreate && windowMs > 0) {
-    const at = await findUnfinishedBurst(host, webhook, candidate, first.receivedAt + windowMs);
+    const isInWindow = ({ receivedAt }: StoredEvent): boolean => receivedAt <= first.receivedAt + windowMs;
+    const at = await findUnfinishedBurst(host, webhook, candidate, isInWindow);
     if (at !== undefined) return { type: 'wait', at };
   }
 
@@ -153,7 +154,9 @@ async function announce(
       : { type: 'wait', at };
   }
   const arrivedBy = since + Math.max(afterMs, windowMs);
-  const at = await findUnfinishedBurst(host, webhook, candidate, arrivedBy);
+  // Edits keep the window open, so a later delete can still undo the entry. To wait for later edits too might never end.
+  const isAwaited = (event: StoredEvent): boolean => event.receivedAt <= arrivedBy || isDelete(event);
+  const at = await findUnfinishedBurst(host, webhook, candidate, isAwaited);
   if (at !== undefined) return { type: 'wait', at };
   return {
     ...groupEvents(entryPayload.kind, eventsOf(sent)),
