@@ -91,3 +91,18 @@ test("when the site is connected to another Jira, the old one's rows are removed
   await world.advance(2 * MINUTE);
   expect(Object.keys(rows())).toEqual(ids);
 });
+
+test('the notice to a receiver that the mirror comes back to is dated no earlier than the last one', async () => {
+  const { world, jira, hook, ids } = await mirrored(1, mirror);
+  const other = world.receiver();
+  await hook.patch({ url: other.url });
+  await world.advance(MINUTE);
+  jira.behaviour.timestampLagMs = 500;
+  await world.post(jira.move(ids[0], 'OPS'));
+  await world.advance(MINUTE);
+  await hook.patch({ url: hook.url });
+  await world.advance(2 * MINUTE);
+  const [first, second] = [other.accepted.at(-1)!.body, hook.bodies().at(-1)];
+  expect([first.hookwell.left, second.hookwell.left]).toEqual([true, true]);
+  expect(second.timestamp).toBeGreaterThanOrEqual(first.timestamp);
+});
