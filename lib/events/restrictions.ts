@@ -45,6 +45,9 @@ export interface RestrictionRecord {
 /** No later event can bring a deleted comment back. */
 const FOR_EVER = Number.MAX_SAFE_INTEGER;
 
+export const isDeletedComment = (record: RestrictionRecord | undefined): boolean =>
+  record?.learnt?.at === FOR_EVER;
+
 const records = (host: Host): Table<Key & RestrictionRecord> => table(host, 'events');
 /** Entities in this file are as one Jira names them, such as `issue:10001`. */
 const keyOf = (site: Site, entity: string): Key => ({ pk: `restriction ${siteKey(site, entity)}` });

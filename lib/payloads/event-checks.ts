@@ -9,7 +9,7 @@ import type {
   SkipCode,
 } from '../delivery/index.ts';
 import type { EventMeta } from '../events/event.ts';
-import { hasMovedOut, issueEntity, loadRestrictions } from '../events/restrictions.ts';
+import { hasMovedOut, isDeletedComment, issueEntity, loadRestrictions } from '../events/restrictions.ts';
 import { loadEvents, type StoredEvent } from '../events/store.ts';
 import { typeNamed } from '../jira/events/catalogue.ts';
 import { filterEvaluator } from '../jira/jql/evaluate.ts';
@@ -191,10 +191,12 @@ async function checkRestrictions(
   const code = strictest === 'unknown' ? whyUnknown : strictest;
   const affected = events.filter((_, index) => visibilities[index] === strictest);
   // On Data Center an internal comment comes as an update of its issue, and the issue has not left.
-  const hasLeft =
-    (code === 'restricted' && typeNamed(delivery.eventType).noun !== 'issue') ||
-    isOnSecuredIssue(restrictions, restrictions.observations.at(-1) as Observation);
-  return skipEvents(webhook, candidate, affected, code, hasLeft ? 'restricted' : undefined);
+  const isEntry = typeNamed(delivery.eventType).noun !== 'issue';
+  const newest = restrictions.observations.at(-1) as Observation;
+  const hasLeft = (code === 'restricted' && isEntry) || isOnSecuredIssue(restrictions, newest);
+  const isDeleted = isEntry && isDeletedComment(restrictions.records.get(newest.commentOrWorklog?.entity ?? ''));
+  const reason = isDeleted ? 'not-found' : 'restricted';
+  return skipEvents(webhook, candidate, affected, code, hasLeft ? reason : undefined);
 }
 
 /** A late event is sent with a newer event's state. That state must pass the same checks. */

@@ -1,6 +1,6 @@
 // A mirror whose events include comments or worklogs keeps those equal to Jira too.
 import { describe, expect, test } from '@jest/globals';
-import { MINUTE } from '../../lib/platform/clock.ts';
+import { MINUTE, SECOND } from '../../lib/platform/clock.ts';
 import { DEPLOYMENTS } from '../schedules/rig.ts';
 import { mirrored } from './rig.ts';
 
@@ -226,4 +226,12 @@ test('a comment that catch-up recovered can be repaired and removed', async () =
   jira.deleteComment(ids[1], other.commentId);
   expect(await verify()).toMatchObject({ extra: 1, unrepaired: 0 });
   expect(texts()).not.toContain('Recovered too');
+});
+
+test('a comment that is deleted while its edit waits leaves as not found', async () => {
+  const { jira, hook, ids, comments, post, texts } = await withLists();
+  await post(jira.editComment(ids[0], comments[0], { text: 'Edited' }), 20 * SECOND);
+  await post(jira.deleteComment(ids[0], comments[0]));
+  expect(texts()).toEqual(['Comment 1']);
+  expect(hook.bodies().flatMap(({ hookwell }) => hookwell.leftReason ?? [])).toEqual(['not-found']);
 });
