@@ -9,7 +9,12 @@ import type {
   SkipCode,
 } from '../delivery/index.ts';
 import type { EventMeta } from '../events/event.ts';
-import { hasMovedOut, isDeletedComment, issueEntity, loadRestrictions } from '../events/restrictions.ts';
+import {
+  hasMovedOut,
+  isDeletedComment,
+  issueEntity,
+  loadRestrictions,
+} from '../events/restrictions.ts';
 import { loadEvents, type StoredEvent } from '../events/store.ts';
 import { typeNamed } from '../jira/events/catalogue.ts';
 import { filterEvaluator } from '../jira/jql/evaluate.ts';
@@ -194,7 +199,8 @@ async function checkRestrictions(
   const isEntry = typeNamed(delivery.eventType).noun !== 'issue';
   const newest = restrictions.observations.at(-1) as Observation;
   const hasLeft = (code === 'restricted' && isEntry) || isOnSecuredIssue(restrictions, newest);
-  const isDeleted = isEntry && isDeletedComment(restrictions.records.get(newest.commentOrWorklog?.entity ?? ''));
+  const isDeleted =
+    isEntry && isDeletedComment(restrictions.records.get(newest.commentOrWorklog?.entity ?? ''));
   const reason = isDeleted ? 'not-found' : 'restricted';
   return skipEvents(webhook, candidate, affected, code, hasLeft ? reason : undefined);
 }

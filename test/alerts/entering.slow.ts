@@ -130,7 +130,11 @@ test('an old edit that arrives after a later entry is no entry, though Jira says
 });
 
 test('a delete undoes an entry whose window the later edits have kept open', async () => {
-  const { world, jira, hook, id } = await prepared({ on: 'enter', jql: 'priority = Highest' }, {}, CALM);
+  const { world, jira, hook, id } = await prepared(
+    { on: 'enter', jql: 'priority = Highest' },
+    {},
+    CALM,
+  );
   await world.ok('PATCH', '/api/settings', { debounceSeconds: 25 });
   for (const edit of [URGENT, { summary: 'Edited' }]) {
     await world.post(jira.edit(id, edit));

@@ -89,7 +89,8 @@ async function decideChange(review: Review): Promise<Decision | undefined> {
   const [first] = candidate.events as [StoredEvent];
   const isCreate = typeNamed(first.eventType).phase === 'create';
   if (isCreate && windowMs > 0) {
-    const isInWindow = ({ receivedAt }: StoredEvent): boolean => receivedAt <= first.receivedAt + windowMs;
+    const isInWindow = ({ receivedAt }: StoredEvent): boolean =>
+      receivedAt <= first.receivedAt + windowMs;
     const at = await findUnfinishedBurst(host, webhook, candidate, isInWindow);
     if (at !== undefined) return { type: 'wait', at };
   }
@@ -155,7 +156,8 @@ async function announce(
   }
   const arrivedBy = since + Math.max(afterMs, windowMs);
   // Edits keep the window open, so a later delete can still undo the entry. To wait for later edits too might never end.
-  const isAwaited = (event: StoredEvent): boolean => event.receivedAt <= arrivedBy || isDelete(event);
+  const isAwaited = (event: StoredEvent): boolean =>
+    event.receivedAt <= arrivedBy || isDelete(event);
   const at = await findUnfinishedBurst(host, webhook, candidate, isAwaited);
   if (at !== undefined) return { type: 'wait', at };
   return {

@@ -259,7 +259,12 @@ function removalOf(webhook: Webhook, lane: LaneView, goes: Goes, row = lane): Ex
     entryOf: noun === 'issue' ? undefined : { noun, issueId: issueIdOf(row) },
     reason,
     updatedAt,
-    at: Math.max(updatedAt, lastSentAt + 1, row.lastSent?.at ?? 0, lane.tombstone?.position.at ?? 0),
+    at: Math.max(
+      updatedAt,
+      lastSentAt + 1,
+      row.lastSent?.at ?? 0,
+      lane.tombstone?.position.at ?? 0,
+    ),
     // A lane sends no notice unless its record shows a copy.
     correction:
       lane.receiver.has === 'copy'

@@ -3,6 +3,7 @@ import type { SentEvent } from '../activity.ts';
 import type { Hook, Run } from '../run.ts';
 import { type Check, rule } from './rule.ts';
 import {
+  acceptanceOf,
   adminActionsOn,
   carries,
   definitionsOf,
@@ -19,6 +20,7 @@ import {
   mayBeOfNoTeam,
   mayBeRepaired,
   nameOf,
+  statesByIssue,
   subscribes,
   wasEver,
 } from './queries.ts';
@@ -124,6 +126,11 @@ function* checkOutcome(
   }
 }
 
+/** Explain is asked by key. Nothing can tell Hookwell the key of a deleted issue, if no webhook that came had it. */
+const hasKnownKey = (run: Run, { issueId }: SentEvent) =>
+  !statesByIssue(run).get(issueId)?.at(-1)?.deleted ||
+  run.sent.some((each) => each.issueId === issueId && each.body.issue?.key && acceptanceOf(each));
+
 export const explainIsTrue: Check = function* (run, hook) {
   for (const [event, all] of run.explained) {
     const items = all.filter(
@@ -133,6 +140,7 @@ export const explainIsTrue: Check = function* (run, hook) {
     const posting = acceptedPost && { from: firstPostOf(event) - 1000, to: acceptedPost.endedAt };
     if (
       posting &&
+      hasKnownKey(run, event) &&
       definitionsOf(hook, posting).every(
         (each) => subscribes(each, event) && !isSecondCopy(each, event),
       )
