@@ -56,6 +56,7 @@ export interface Store {
     close(): Promise<void>;
     batch(writes: Write[], done: Done): void;
     getSync(key: string): Attributes | undefined;
+    values(options: object): { close(): Promise<void> };
   };
   getTable(name: string, done: Done<object>): void;
   getItemDb(table: string): KeyValueStore;
@@ -77,6 +78,19 @@ function intercept(
 ): void {
   target.put = (key, value, done) => take({ type: 'put', key: prefix + key, value }, key, done);
   target.del = (key, done) => take({ type: 'del', key: prefix + key }, key, done);
+}
+
+/**
+ * dynalite ends a query by calling `return` on its iterator, which has only `close`. An iterator that
+ * stays open makes LevelDB keep every later version of every item. That fills the disk, keeps erased
+ * text, and lets a compaction bring an old version back (https://github.com/google/leveldb/issues/320).
+ */
+function closeIterators({ db }: Store): void {
+  const open = db.values.bind(db);
+  db.values = (options) => {
+    const iterator = open(options);
+    return Object.assign(iterator, { return: () => iterator.close() });
+  };
 }
 
 type WriteBatch = Store['db']['batch'];
@@ -161,6 +175,7 @@ export async function openStore(path: string | undefined, onWrite: OnWrite): Pro
   const getUndeclared = store.getTable.bind(store);
   store.getTable = (name, done) =>
     definitions.has(name) ? done(null, definitions.get(name)) : getUndeclared(name, done);
+  closeIterators(store);
   const writeBatch = groupedWrites(store);
   for (const table of tableNames) {
     readDirectly(store, table);
