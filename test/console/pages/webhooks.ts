@@ -202,7 +202,7 @@ export function webhooks() {
       'Escalate after': '30m',
       'Debounce window': '5s',
     });
-    await expectText('Now matches the filter');
+    await expectText('after waiting 30 minutes', group('Preview'));
     await write('Message template', 'See {{issue.key}}');
     await expectText('See DEMO-1', group('Preview'));
     await button('Save changes').click();
