@@ -156,6 +156,7 @@ test("the mirror ends equal to Jira's filter result, though webhooks are lost", 
 
 test('the limits that the page on schedules states are the real ones', () => {
   const { issues, megabytes, megabytesForScript } = LIST_LIMITS;
-  expect(page('reference/schedules')).toMatch(`| ${issues.toLocaleString('en-US')} `);
-  expect(page('reference/schedules')).toMatch(`| ${megabytes} MB; ${megabytesForScript} MB if`);
+  expect(page('reference/schedules')).toMatch(
+    `A list can have ${issues.toLocaleString('en-US')} issues and ${megabytes} MB of JSON, or ${megabytesForScript} MB for a script.`,
+  );
 });
