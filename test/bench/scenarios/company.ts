@@ -1,5 +1,5 @@
 // A company's month. Each part of it is counted on the real handlers for a while, and then scaled.
-// docs/performance.md states the assumptions, which are the constants here.
+// docs/maintainers/cost-model.md states the assumptions, which are the constants here.
 import assert from 'node:assert/strict';
 import { DAY, HOUR, MINUTE, SECOND, sleepUntil } from '../../../lib/platform/clock.ts';
 import { BUILT_IN, PEOPLE } from '../../../lib/local/jira/model.ts';
